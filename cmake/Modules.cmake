@@ -1,0 +1,35 @@
+# Compiler options, and the function that turns a source folder into a target.
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(PICKET_VERSION="${PROJECT_VERSION}" FMT_SHARED)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<BOOL:${PICKET_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # g++ 12 reports overlapping copies inside std::string's own operators.
+  add_compile_options(-Wno-restrict)
+endif()
+if(PICKET_SANITIZE)
+  add_compile_options(-fsanitize=${PICKET_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PICKET_SANITIZE})
+endif()
+
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+target_precompile_headers(precompiled PRIVATE
+  <algorithm> <array> <charconv> <chrono> <deque> <functional> <map> <memory> <optional> <set>
+  <span> <string> <string_view> <unordered_map> <unordered_set> <variant> <vector>
+  <fmt/format.h>)
+
+# picket_module(FOLDER [USES target...]) makes the sources below FOLDER one library, named after
+# its path: node/store is node_store.
+function(picket_module folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
+  string(REPLACE "/" "_" name ${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${arg_USES})
+  target_precompile_headers(${name} REUSE_FROM precompiled)
+endfunction()

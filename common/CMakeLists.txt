@@ -1,0 +1,9 @@
+picket_module(base USES fmt::fmt spdlog::spdlog)
+picket_module(resp USES common_base)
+picket_module(catalog USES common_resp Boost::headers)
+picket_module(runtime USES common_base Boost::headers Threads::Threads)
+
+# A sanitizer brings its own malloc.
+if(NOT PICKET_SANITIZE)
+  target_link_libraries(common_base PUBLIC ${PICKET_ALLOCATOR})
+endif()

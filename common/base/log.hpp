@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string_view>
+
+#include <fmt/core.h>
+
+/// The process's log, on standard output. Any thread. Control characters are escaped, so a user's
+/// text cannot forge a line.
+namespace picket::log {
+
+enum class Level { Debug, Info, Warning, Error, Off };
+
+void set_level(Level lowest);
+void write(Level level, fmt::string_view format, fmt::format_args values);
+
+template <class... Values>
+void debug(fmt::format_string<const Values&...> format, const Values&... values) {
+  write(Level::Debug, format, fmt::make_format_args(values...));
+}
+
+template <class... Values>
+void info(fmt::format_string<const Values&...> format, const Values&... values) {
+  write(Level::Info, format, fmt::make_format_args(values...));
+}
+
+template <class... Values>
+void warning(fmt::format_string<const Values&...> format, const Values&... values) {
+  write(Level::Warning, format, fmt::make_format_args(values...));
+}
+
+template <class... Values>
+void error(fmt::format_string<const Values&...> format, const Values&... values) {
+  write(Level::Error, format, fmt::make_format_args(values...));
+}
+
+}  // namespace picket::log

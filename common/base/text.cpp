@@ -1,0 +1,170 @@
+#include "common/base/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "common/base/hash.hpp"
+
+namespace picket {
+namespace {
+
+constexpr std::string_view kEscapeLetters = "nrtab";
+constexpr std::string_view kEscapedBytes = "\n\r\t\a\b";
+
+bool is_blank(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+
+std::string hex_escape(char c) { return fmt::format("\\x{:02x}", static_cast<unsigned char>(c)); }
+
+/// Takes one escape from the front of `rest`, which starts just after the backslash.
+char take_escape(std::string_view& rest) {
+  unsigned char byte = 0;
+  if (rest.size() >= 3 && rest[0] == 'x' &&
+      std::from_chars(&rest[1], &rest[1] + 2, byte, 16).ptr == &rest[1] + 2) {
+    rest.remove_prefix(3);
+    return static_cast<char>(byte);
+  }
+  const char letter = rest.front();
+  rest.remove_prefix(1);
+  const size_t known = kEscapeLetters.find(letter);
+  return known == std::string_view::npos ? letter : kEscapedBytes[known];
+}
+
+/// Moves a quoted run from `rest`, which starts just after the opening quote, to `word`.
+bool take_quoted(std::string_view& rest, char mark, std::string& word) {
+  while (!rest.empty()) {
+    const char c = rest.front();
+    rest.remove_prefix(1);
+    if (c == mark) return rest.empty() || is_blank(rest.front());
+    const bool escapes = c == '\\' && !rest.empty() && (mark == '"' || rest.front() == mark);
+    word += escapes ? take_escape(rest) : c;
+  }
+  return false;
+}
+
+/// Matches `c` against the class that starts at pattern[at], just after its '['; moves past it.
+bool match_class(std::string_view pattern, size_t& at, char c, bool ignore_case) {
+  const auto fold = [&](char x) { return ignore_case ? to_lower(x) : x; };
+  const bool negated = at < pattern.size() && pattern[at] == '^';
+  if (negated) ++at;
+  bool found = false;
+  for (; at < pattern.size() && pattern[at] != ']'; ++at) {
+    if (pattern[at] == '\\' && at + 1 < pattern.size()) {
+      found |= pattern[++at] == c;
+    } else if (at + 2 < pattern.size() && pattern[at + 1] == '-') {
+      const auto [low, high] = std::minmax({fold(pattern[at]), fold(pattern[at + 2])});
+      found |= low <= fold(c) && fold(c) <= high;
+      at += 2;
+    } else {
+      found |= fold(pattern[at]) == fold(c);
+    }
+  }
+  if (at < pattern.size()) ++at;
+  return found != negated;
+}
+
+/// Matches `c` against the element at pattern[at], which is not a star; moves past it.
+bool match_element(std::string_view pattern, size_t& at, char c, bool ignore_case) {
+  char wanted = pattern[at++];
+  if (wanted == '?') return true;
+  if (wanted == '[') return match_class(pattern, at, c, ignore_case);
+  if (wanted == '\\' && at < pattern.size()) wanted = pattern[at++];
+  return ignore_case ? to_lower(wanted) == to_lower(c) : wanted == c;
+}
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string lower{text};
+  for (char& c : lower) c = to_lower(c);
+  return lower;
+}
+
+std::string to_upper(std::string_view text) {
+  std::string upper{text};
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return upper;
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    if (std::iscntrl(static_cast<unsigned char>(c))) {
+      out += hex_escape(c);
+    } else {
+      out += c;
+    }
+  }
+  return out;
+}
+
+std::string quote(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') {
+      out += {'\\', c};
+    } else if (const size_t known = kEscapedBytes.find(c); known != std::string_view::npos) {
+      out += {'\\', kEscapeLetters[known]};
+    } else if (std::isprint(static_cast<unsigned char>(c))) {
+      out += c;
+    } else {
+      out += hex_escape(c);
+    }
+  }
+  return out + '"';
+}
+
+Result<std::vector<std::string>> split_words(std::string_view line) {
+  std::vector<std::string> words;
+  while (true) {
+    while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
+    if (line.empty()) return words;
+    std::string& word = words.emplace_back();
+    while (!line.empty() && !is_blank(line.front())) {
+      const char c = line.front();
+      line.remove_prefix(1);
+      if (c != '"' && c != '\'') {
+        word += c;
+      } else if (!take_quoted(line, c, word)) {
+        return fail("unbalanced quotes");
+      }
+    }
+  }
+}
+
+bool glob_match(std::string_view pattern, std::string_view text, bool ignore_case) {
+  // Only the latest star ever needs to take more text, so there is one place to return to.
+  size_t after_star = std::string_view::npos;
+  size_t star_end = 0;
+  size_t at = 0;
+  for (size_t next = 0; next < text.size();) {
+    if (at < pattern.size() && pattern[at] == '*') {
+      after_star = ++at;
+      star_end = next;
+      if (at == pattern.size()) return true;
+    } else if (at < pattern.size() && match_element(pattern, at, text[next], ignore_case)) {
+      ++next;
+    } else if (after_star != std::string_view::npos) {
+      at = after_star;
+      next = ++star_end;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', at) == std::string_view::npos;
+}
+
+size_t TextHash::operator()(std::string_view text) const { return hash_bytes(text); }
+
+OwnedArgs::OwnedArgs(Args args) {
+  size_t total = 0;
+  for (const std::string_view word : args) total += word.size();
+  bytes_.reserve(total);
+  views_.reserve(args.size());
+  for (const std::string_view word : args) {
+    views_.emplace_back(bytes_.data() + bytes_.size(), word.size());
+    bytes_.insert(bytes_.end(), word.begin(), word.end());
+  }
+}
+
+}  // namespace picket

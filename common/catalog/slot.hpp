@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace picket {
+
+using Slot = uint16_t;
+inline constexpr Slot kSlotCount = 16384;
+inline constexpr int kDatabaseCount = 16;
+
+/// Redis Cluster's slot: CRC16 of the key, or of its first non-empty {hash tag}, mod 16384.
+Slot slot_of(std::string_view key);
+
+}  // namespace picket

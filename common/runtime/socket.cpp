@@ -1,0 +1,291 @@
+#include "common/runtime/socket.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
+
+#include "common/base/log.hpp"
+
+namespace picket::runtime {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+// Naming the executor spares every operation a type-erased copy of it.
+using Executor = asio::io_context::executor_type;
+using TcpSocket = asio::basic_stream_socket<tcp, Executor>;
+using Endpoints = std::vector<tcp::endpoint>;
+
+namespace {
+
+constexpr size_t kSmallestRead = 2 * 1024;
+constexpr size_t kLargestRead = 256 * 1024;
+constexpr size_t kIdleBufferLimit = 2 * kLargestRead;
+constexpr Duration kAcceptRetry = 100ms;
+
+Address to_address(const tcp::endpoint& endpoint) {
+  return {endpoint.address().to_string(), endpoint.port()};
+}
+
+/// Blocks while a name is looked up.
+Endpoints resolve(const Address& address, error_code& error) {
+  asio::io_context context;
+  const auto found = tcp::resolver{context}.resolve(address.host, std::to_string(address.port),
+                                                    tcp::resolver::numeric_service, error);
+  return {found.begin(), found.end()};
+}
+
+}  // namespace
+
+struct Socket::State : std::enable_shared_from_this<State> {
+  explicit State(TcpSocket connected) : socket(std::move(connected)) {
+    error_code ignored;
+    socket.non_blocking(true, ignored);
+    socket.set_option(tcp::no_delay{true}, ignored);
+    socket.set_option(asio::socket_base::keep_alive{true}, ignored);
+    peer = socket.remote_endpoint(ignored);
+  }
+
+  void read() {
+    if (reading || paused || handler == nullptr) return;
+    reading = true;
+    input.recycle(kIdleBufferLimit);
+    char* room = input.reserve(read_size);
+    socket.async_read_some(
+        asio::buffer(room, read_size),
+        [self = shared_from_this()](error_code error, size_t size) { self->on_read(error, size); });
+  }
+
+  void on_read(error_code error, size_t size) {
+    if (error) return close(error);
+    input.commit(size);
+    if (size == read_size) read_size = std::min(4 * read_size, kLargestRead);
+    if (handler != nullptr) handler->on_input();
+    reading = false;
+    read();
+  }
+
+  void write() {
+    error_code error;
+    while (sent < flushed && !error) {
+      const size_t size = socket.write_some(asio::buffer(output.data(), flushed - sent), error);
+      output.consume(size);
+      sent += size;
+    }
+    if (!error) return output.recycle(kIdleBufferLimit);
+    writing = true;
+    if (error != asio::error::would_block) {
+      return asio::post(socket.get_executor(),
+                        [self = shared_from_this(), error] { self->close(error); });
+    }
+    socket.async_wait(tcp::socket::wait_write,
+                      [self = shared_from_this()](error_code why) { self->on_writable(why); });
+  }
+
+  void on_writable(error_code error) {
+    if (error) return close(error);
+    writing = false;
+    write();
+    if (!writing && handler != nullptr) handler->on_drained();
+  }
+
+  void close(error_code error) {
+    if (Handler* last = std::exchange(handler, nullptr)) {
+      last->on_closed(error == asio::error::eof ? "closed by the peer" : error.message());
+    }
+  }
+
+  TcpSocket socket;
+  tcp::endpoint peer;
+  Handler* handler = nullptr;
+  Buffer input;
+  Buffer output;
+  size_t read_size = kSmallestRead;
+  uint64_t sent = 0;
+  uint64_t flushed = 0;
+  bool reading = false;
+  bool writing = false;
+  bool paused = false;
+};
+
+Socket::Socket(std::shared_ptr<State> state)
+    : state_(std::move(state)), input_(&state_->input), output_(&state_->output) {}
+
+Socket::~Socket() {
+  if (!state_) return;
+  state_->handler = nullptr;
+  error_code ignored;
+  state_->socket.close(ignored);
+}
+
+void Socket::start(Handler& handler) {
+  state_->handler = &handler;
+  state_->read();
+}
+
+void Socket::move_to(EventLoop& loop) {
+  INVARIANT(state_->handler == nullptr);
+  state_->socket = {loop.context().get_executor(), state_->peer.protocol(),
+                    state_->socket.release()};
+  state_->socket.non_blocking(true);
+}
+
+void Socket::pause_reading() { state_->paused = true; }
+
+void Socket::resume_reading() {
+  state_->paused = false;
+  state_->read();
+}
+
+void Socket::flush_to(uint64_t position) {
+  if (position <= state_->flushed) return;
+  state_->flushed = position;
+  if (!state_->writing) state_->write();
+}
+
+uint64_t Socket::output_end() const { return state_->sent + output_->size(); }
+size_t Socket::backlog() const { return state_->flushed - state_->sent; }
+Address Socket::remote() const { return to_address(state_->peer); }
+bool Socket::is_loopback() const { return state_->peer.address().is_loopback(); }
+int Socket::descriptor() const { return state_->socket.native_handle(); }
+
+Address Socket::local() const {
+  error_code ignored;
+  return to_address(state_->socket.local_endpoint(ignored));
+}
+
+struct Listener::Acceptor : std::enable_shared_from_this<Acceptor> {
+  Acceptor(EventLoop& loop, OnAccept callback)
+      : acceptor(loop.context().get_executor()), retry(loop), on_accept(std::move(callback)) {}
+
+  error_code listen(const std::string& host, uint16_t port) {
+    error_code error;
+    const std::string name = host == "*" ? "0.0.0.0" : host == "::*" ? "::" : host;
+    const Endpoints found = resolve({name, port}, error);
+    if (error) return error;
+    const auto v4 = std::ranges::find(found, tcp::v4(), &tcp::endpoint::protocol);
+    const tcp::endpoint& endpoint = v4 == found.end() ? found.front() : *v4;
+    if (acceptor.open(endpoint.protocol(), error)) return error;
+    acceptor.set_option(asio::socket_base::reuse_address{true});
+    if (v4 == found.end()) acceptor.set_option(asio::ip::v6_only{true});
+    if (acceptor.bind(endpoint, error)) return error;
+    return acceptor.listen(asio::socket_base::max_listen_connections, error);
+  }
+
+  void accept() {
+    acceptor.async_accept([self = shared_from_this()](error_code error, TcpSocket socket) {
+      if (!self->acceptor.is_open()) return;
+      if (error) {
+        // Out of descriptors, most likely. Trying again at once would spin.
+        log::warning("cannot accept a connection: {}", error.message());
+        return self->retry.after(kAcceptRetry, [waiting = self.get()] { waiting->accept(); });
+      }
+      self->accept();
+      self->on_accept(Socket{std::make_shared<Socket::State>(std::move(socket))});
+    });
+  }
+
+  asio::basic_socket_acceptor<tcp, Executor> acceptor;
+  Timer retry;
+  OnAccept on_accept;
+};
+
+Result<Listener> Listener::open(EventLoop& loop, const std::vector<std::string>& hosts,
+                                uint16_t port, const OnAccept& on_accept) {
+  Listener listener;
+  for (const std::string& entry : hosts) {
+    const bool optional = entry.starts_with('-');
+    const std::string host = entry.substr(optional ? 1 : 0);
+    auto acceptor = std::make_shared<Acceptor>(loop, on_accept);
+    if (const error_code error = acceptor->listen(host, port)) {
+      if (optional && error != asio::error::address_in_use) continue;
+      return fail("cannot listen on {}: {}", Address{host, port}.text(), error.message());
+    }
+    acceptor->accept();
+    listener.acceptors_.push_back(std::move(acceptor));
+  }
+  if (listener.acceptors_.empty()) return fail("this machine has none of the addresses in `bind`");
+  return listener;
+}
+
+Listener::~Listener() {
+  for (const auto& acceptor : acceptors_) {
+    acceptor->retry.cancel();
+    acceptor->acceptor.close();
+  }
+}
+
+struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
+  Attempt(Dialer& dialer, Address to)
+      : owner(&dialer), address(std::move(to)), socket(dialer.loop_.context().get_executor()) {}
+
+  /// Runs on a thread of its own, which may outlive the dialer and its loop.
+  void look_up() {
+    error_code error;
+    Endpoints found = resolve(address, error);
+    const std::scoped_lock lock{owner_mutex};
+    if (owner == nullptr) return;
+    owner->loop_.post([self = shared_from_this(), error, found = std::move(found)] {
+      if (self->owner != nullptr) error ? self->report(error) : self->connect(found);
+    });
+  }
+
+  void connect(const Endpoints& endpoints) {
+    asio::async_connect(*socket, endpoints, [self = shared_from_this()](error_code error, auto) {
+      if (self->owner != nullptr) self->report(error);
+    });
+  }
+
+  void report(error_code error) {
+    // Dialling a free local port can be given that very port, and so connect to itself.
+    error_code ignored;
+    if (!error && socket->local_endpoint(ignored) == socket->remote_endpoint(ignored)) {
+      error = asio::error::connection_refused;
+    }
+    if (error) return owner->finish(fail("cannot reach {}: {}", address.text(), error.message()));
+    owner->finish(Socket{std::make_shared<Socket::State>(std::move(*socket))});
+  }
+
+  std::mutex owner_mutex;
+  Dialer* owner;
+  const Address address;
+  std::optional<TcpSocket> socket;
+};
+
+void Dialer::dial(const Address& address, Duration timeout,
+                  std::function<void(Result<Socket>)> done) {
+  cancel();
+  done_ = std::move(done);
+  attempt_ = std::make_shared<Attempt>(*this, address);
+  timeout_.after(timeout, [this, attempt = attempt_.get()] {
+    finish(fail("cannot reach {}: no answer in time", attempt->address.text()));
+  });
+  error_code not_an_ip;
+  const auto ip = asio::ip::make_address(address.host, not_an_ip);
+  if (!not_an_ip) return attempt_->connect({{ip, address.port}});
+  std::thread{[attempt = attempt_] { attempt->look_up(); }}.detach();
+}
+
+void Dialer::cancel() {
+  timeout_.cancel();
+  const auto attempt = std::exchange(attempt_, nullptr);
+  if (!attempt) return;
+  const std::scoped_lock lock{attempt->owner_mutex};
+  attempt->owner = nullptr;
+  error_code ignored;
+  attempt->socket->close(ignored);
+}
+
+void Dialer::finish(Result<Socket> outcome) {
+  const auto done = std::move(done_);
+  cancel();
+  done(std::move(outcome));
+}
+
+}  // namespace picket::runtime

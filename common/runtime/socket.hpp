@@ -1,0 +1,112 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/address.hpp"
+#include "common/base/buffer.hpp"
+#include "common/base/result.hpp"
+#include "common/runtime/event_loop.hpp"
+
+namespace picket::runtime {
+
+/// A buffered connection on an EventLoop. Destroying it closes it, also from inside its handler;
+/// no handler is called afterwards, and none is ever called from inside a Socket method.
+class Socket {
+ public:
+  class Handler {
+   public:
+    /// More bytes are in input().
+    virtual void on_input() = 0;
+    /// A send that had to wait for the peer has finished.
+    virtual void on_drained() {}
+    /// The peer closed the connection, or it broke. The last call.
+    virtual void on_closed(std::string_view cause) = 0;
+
+   protected:
+    ~Handler() = default;
+  };
+
+  struct State;
+  explicit Socket(std::shared_ptr<State> state);
+  Socket(Socket&&) noexcept = default;
+  Socket& operator=(Socket&&) = delete;
+  ~Socket();
+
+  /// Starts reading; a later call changes the handler.
+  void start(Handler& handler);
+  /// Hands a socket that was never started to another loop, on whose thread it is then used.
+  void move_to(EventLoop& loop);
+
+  /// Bytes received and not yet consumed. A view stays valid until control returns to the loop or
+  /// resume_reading() is called.
+  [[nodiscard]] std::string_view input() const { return input_->view(); }
+  void consume(size_t bytes) { input_->consume(bytes); }
+  /// A read that is already under way may still deliver once.
+  void pause_reading();
+  void resume_reading();
+
+  /// Bytes not yet sent. Append at any time; nothing leaves until a flush.
+  [[nodiscard]] Buffer& output() const { return *output_; }
+  void flush() { flush_to(output_end()); }
+  /// Sends output up to a value that output_end() once had, and holds back the rest.
+  void flush_to(uint64_t position);
+  /// The number of bytes ever appended to output().
+  [[nodiscard]] uint64_t output_end() const;
+  /// Flushed bytes that the peer has not taken yet.
+  [[nodiscard]] size_t backlog() const;
+
+  [[nodiscard]] Address remote() const;
+  [[nodiscard]] Address local() const;
+  [[nodiscard]] bool is_loopback() const;
+  [[nodiscard]] int descriptor() const;
+
+ private:
+  std::shared_ptr<State> state_;
+  Buffer* input_;
+  Buffer* output_;
+};
+
+/// Accepts connections until it is destroyed.
+class Listener {
+ public:
+  using OnAccept = std::function<void(Socket)>;
+
+  /// Listens on each of `hosts`, as in Redis's `bind`: "*" and "::*" are every IPv4 and IPv6
+  /// address, and a leading "-" marks one that this machine may lack.
+  static Result<Listener> open(EventLoop& loop, const std::vector<std::string>& hosts,
+                               uint16_t port, const OnAccept& on_accept);
+  Listener(Listener&&) noexcept = default;
+  ~Listener();
+
+ private:
+  struct Acceptor;
+  Listener() = default;
+  std::vector<std::shared_ptr<Acceptor>> acceptors_;
+};
+
+/// Makes one connection at a time. The name is resolved anew for each, on a thread of its own, so
+/// a slow look-up delays nothing else. Destruction or a new dial() abandons the attempt.
+class Dialer {
+ public:
+  explicit Dialer(EventLoop& loop) : loop_(loop), timeout_(loop) {}
+  ~Dialer() { cancel(); }
+
+  void dial(const Address& address, Duration timeout, std::function<void(Result<Socket>)> done);
+  void cancel();
+  [[nodiscard]] bool pending() const { return attempt_ != nullptr; }
+
+ private:
+  struct Attempt;
+  void finish(Result<Socket> outcome);
+
+  EventLoop& loop_;
+  Timer timeout_;
+  std::shared_ptr<Attempt> attempt_;
+  std::function<void(Result<Socket>)> done_;
+};
+
+}  // namespace picket::runtime

@@ -1,0 +1,25 @@
+find_package(Catch2 REQUIRED)
+
+add_library(test_main STATIC support/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+# Optimising Catch2's macros takes far longer than running them.
+target_compile_options(test_main PUBLIC -O0)
+
+add_library(test_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(test_precompiled PRIVATE test_main)
+get_target_property(headers precompiled PRECOMPILE_HEADERS)
+target_precompile_headers(test_precompiled PRIVATE ${headers} <tests/support/catch.hpp>)
+
+# picket_test(FOLDER target...) makes the sources below FOLDER one Catch2 program, named after the
+# folder: unit/store is store_test.
+function(picket_test folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE test_main ${ARGN})
+  target_precompile_headers(${name}_test REUSE_FROM test_precompiled)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+picket_test(unit/base common_base)
+picket_test(unit/resp common_resp)
