@@ -1,0 +1,1 @@
+picket_module(store USES common_catalog)

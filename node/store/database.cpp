@@ -1,0 +1,231 @@
+#include "node/store/database.hpp"
+
+#include <algorithm>
+
+#include "node/store/keyspace.hpp"
+
+namespace picket::node {
+namespace {
+
+bool slow_to_free(const Entry& entry) {
+  constexpr size_t kQuickElements = 256;
+  constexpr size_t kQuickBytes = 1 << 20;
+  const Object* object = entry.object();
+  return object && (object->size() > kQuickElements || object->memory_usage() > kQuickBytes);
+}
+
+}  // namespace
+
+Error wrong_type() {
+  return fail("WRONGTYPE Operation against a key holding the wrong kind of value");
+}
+
+const Entry* Database::find(std::string_view key) {
+  const Entry* entry = peek(key);
+  if (keyspace_.counts_hits) ++(entry != nullptr ? keyspace_.stats.hits : keyspace_.stats.misses);
+  if (entry != nullptr) touch(*entry);
+  return entry;
+}
+
+const Dataset& Database::all() {
+  static const auto empty = std::make_unique<const Dataset>();
+  keyspace_.depend_on(Keyspace::kEverything);
+  return data_ ? *data_ : *empty;
+}
+
+bool Database::is_expired(const Entry& entry) const {
+  return entry.deadline() < keyspace_.now_ && keyspace_.expiry != Expiry::Ignore;
+}
+
+void Database::set(std::string_view key, std::string_view string, UnixMillis deadline) {
+  const Key located = locate(key);
+  Entry* old = live(located);
+  if (old != nullptr && old->object() == nullptr) {
+    before_change(located, *old);
+    if (old->overwrite(string, deadline)) return touch(*old);
+  }
+  store(located, old, Entry::make(key, string, deadline));
+}
+
+void Database::put(EntryPtr entry) {
+  const Key located = Key::of(entry->key());
+  store(located, live(located), std::move(entry));
+}
+
+void Database::set_deadline(std::string_view key, UnixMillis deadline) {
+  const Key located = locate(key);
+  Entry* entry = stored(located);
+  INVARIANT(entry != nullptr);
+  before_change(located, *entry);
+  if (entry->has_deadline() && deadline != kNever) return entry->change_deadline(deadline);
+  EntryPtr successor = entry->move_to(key, deadline);
+  successor->set_stamp(keyspace_.stamp_);
+  data_->replace(located, *entry, std::move(successor));
+}
+
+void Database::note_field_deadlines(std::string_view key) {
+  const Key located = locate(key);
+  if (Entry* entry = stored(located)) data_->reindex_fields(*entry, located.hash);
+}
+
+bool Database::erase(std::string_view key) {
+  const Key located = locate(key);
+  Entry* entry = live(located);
+  if (entry != nullptr) remove(located, *entry);
+  return entry != nullptr;
+}
+
+EntryPtr Database::take(std::string_view key) {
+  const Key located = locate(key);
+  Entry* entry = live(located);
+  if (entry == nullptr) return nullptr;
+  before_change(located, *entry);
+  return data_->extract(located, *entry);
+}
+
+void Database::flush(bool in_background) {
+  mark_ = keyspace_.write_mark_;
+  std::shared_ptr<const Dataset> flushed = std::move(data_);
+  if (!flushed) return;
+  if (keyspace_.snapshot_ != nullptr) return keyspace_.snapshot_->adopt(std::move(flushed));
+  if (in_background) keyspace_.discard(std::move(flushed));
+}
+
+void Database::evict(const Entry& entry) {
+  remove(Key::of(entry.key()), const_cast<Entry&>(entry));
+}
+
+bool Database::expire(const Entry& entry, size_t limit) {
+  return expire(Key::of(entry.key()), const_cast<Entry&>(entry), limit);
+}
+
+bool Database::postpones_write(std::string_view key) {
+  const Entry* entry = data_ ? data_->find(locate(key)) : nullptr;
+  return entry != nullptr && entry->object() != nullptr && entry->stamp() != keyspace_.stamp_ &&
+         keyspace_.snapshot_ != nullptr && keyspace_.snapshot_->postpones_write(*data_, *entry);
+}
+
+bool Database::erase_if_empty(std::string_view key) {
+  const Key located = locate(key);
+  Entry* entry = stored(located);
+  const Object* object = entry != nullptr ? entry->object() : nullptr;
+  if (object == nullptr || object->size() > 0 || !object->vanishes_when_empty()) return false;
+  remove(located, *entry);
+  return true;
+}
+
+Key Database::locate(std::string_view key) const {
+  const Key* hint = keyspace_.hint_;
+  const bool hinted = hint && hint->name.data() == key.data() && hint->name.size() == key.size();
+  return hinted ? *hint : Key::of(key);
+}
+
+Entry* Database::stored(const Key& key) {
+  // Never 0: even the absence of a key may be told only by a node that is still the primary.
+  keyspace_.depend_on(std::max({mark_, data_ ? data_->mark(key.slot) : 0, uint64_t{1}}));
+  return data_ ? data_->find(key) : nullptr;
+}
+
+Entry* Database::live(const Key& key) {
+  Entry* entry = stored(key);
+  if (entry == nullptr || (!entry->has_deadline() && entry->type() != Type::Hash)) return entry;
+  return expire(key, *entry, SIZE_MAX) ? nullptr : entry;
+}
+
+bool Database::expire(const Key& key, Entry& entry, size_t limit) {
+  if (keyspace_.expiry != Expiry::Remove) return is_expired(entry);
+  if (!is_expired(entry)) return entry.type() == Type::Hash && expire_fields(key, entry, limit);
+  ++keyspace_.stats.expired_keys;
+  if (keyspace_.observer_ != nullptr) keyspace_.observer_->on_expired(index_, key.name);
+  remove(key, entry);
+  return true;
+}
+
+bool Database::expire_fields(const Key& key, Entry& entry, size_t limit) {
+  if (entry.object()->next_field_deadline() >= keyspace_.now_) return false;
+  before_change(key, entry);
+  std::vector<std::string> fields;
+  entry.editable()->expire_fields(keyspace_.now_, limit,
+                                  [&](std::string_view field) { fields.emplace_back(field); });
+  keyspace_.stats.expired_fields += fields.size();
+  data_->reindex_fields(entry, key.hash);
+
+  const bool emptied = entry.object()->size() == 0;
+  if (keyspace_.observer_ != nullptr && !fields.empty()) {
+    const std::vector<std::string_view> names{fields.begin(), fields.end()};
+    keyspace_.observer_->on_fields_expired(index_, key.name, names, emptied);
+  }
+  if (emptied) remove(key, entry);
+  return emptied;
+}
+
+Result<Object*> Database::edit(const Key& key, Type type) {
+  Entry* entry = live(key);
+  if (entry == nullptr) return nullptr;
+  if (entry->type() != type) return wrong_type();
+  touch(*entry);
+  before_change(key, *entry);
+  if (entry->object() != nullptr) return entry->editable();
+
+  EntryPtr boxed =
+      Entry::make(key.name, type, std::make_unique<LongString>(entry->string()), entry->deadline());
+  boxed->set_usage(entry->usage());
+  boxed->set_stamp(keyspace_.stamp_);
+  Object* string = boxed->editable();
+  data_->replace(key, *entry, std::move(boxed));
+  return string;
+}
+
+Object* Database::create(const Key& key, Type type, std::unique_ptr<Object> object) {
+  Object* created = object.get();
+  add(key, Entry::make(key.name, type, std::move(object)));
+  keyspace_.created_.emplace_back(index_, key.name);
+  return created;
+}
+
+void Database::store(const Key& key, Entry* old, EntryPtr entry) {
+  if (old == nullptr) {
+    add(key, std::move(entry));
+    if (keyspace_.observer_ != nullptr) keyspace_.observer_->on_created(index_, key.name);
+    return;
+  }
+  entry->set_stamp(keyspace_.stamp_);
+  entry->set_usage(keyspace_.usage.touched(old->usage(), keyspace_.random));
+  data_->mark(key.slot) = keyspace_.write_mark_;
+  dispose(data_->replace(key, *old, std::move(entry)));
+}
+
+void Database::add(const Key& key, EntryPtr entry) {
+  if (!data_) data_ = std::make_shared<Dataset>();
+  entry->set_stamp(keyspace_.stamp_);
+  if (entry->usage() == 0) entry->set_usage(keyspace_.usage.fresh());
+  data_->mark(key.slot) = keyspace_.write_mark_;
+  data_->insert(key, std::move(entry));
+}
+
+void Database::touch(const Entry& entry) {
+  if (keyspace_.touches) entry.set_usage(keyspace_.usage.touched(entry.usage(), keyspace_.random));
+}
+
+void Database::before_change(const Key& key, const Entry& entry) {
+  data_->mark(key.slot) = keyspace_.write_mark_;
+  if (keyspace_.snapshot_ == nullptr || entry.stamp() == keyspace_.stamp_) [[likely]]
+    return;
+  keyspace_.snapshot_->save_now(*data_, entry);
+  entry.set_stamp(keyspace_.stamp_);
+}
+
+void Database::remove(const Key& key, Entry& entry) {
+  data_->mark(key.slot) = keyspace_.write_mark_;
+  dispose(data_->extract(key, entry));
+}
+
+void Database::dispose(EntryPtr entry) {
+  if (keyspace_.snapshot_ != nullptr && entry->stamp() != keyspace_.stamp_) {
+    keyspace_.snapshot_->adopt(*data_, std::move(entry));
+  } else if (slow_to_free(*entry)) {
+    keyspace_.discard(std::shared_ptr<Entry>{std::move(entry)});
+  }
+}
+
+}  // namespace picket::node

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "common/base/result.hpp"
+#include "node/store/dataset.hpp"
+
+namespace picket::node {
+
+class Keyspace;
+
+Error wrong_type();
+
+/// One of the 16 databases, as commands see it: expired keys are absent, and every way to a mutable
+/// value runs the hooks. Keyspace thread only.
+///
+/// A pointer to an Object stays valid until its key is erased or overwritten. A pointer to an
+/// Entry, or a view of a short string, is valid only until the next change to its key.
+class Database {
+ public:
+  Database(Keyspace& keyspace, int index) : keyspace_(keyspace), index_(index) {}
+
+  [[nodiscard]] int index() const { return index_; }
+
+  // Reading.
+
+  /// Null if absent. Counts as a use of the key, and as a hit or a miss.
+  const Entry* find(std::string_view key);
+  /// As find(), but leaves the statistics and the key's LRU or LFU state alone.
+  const Entry* peek(std::string_view key) { return live(locate(key)); }
+
+  /// Null if absent; WRONGTYPE for a value that is no T.
+  template <class T>
+  Result<const T*> find(std::string_view key) {
+    const Entry* entry = TRY(of_type(find(key), T::kType));
+    return entry != nullptr ? &entry->as<T>() : nullptr;
+  }
+  /// Read the value with Entry::string().
+  Result<const Entry*> find_string(std::string_view key) {
+    return of_type(find(key), Type::String);
+  }
+
+  /// Every entry, expired ones included; check with is_expired().
+  const Dataset& all();
+  [[nodiscard]] bool is_expired(const Entry& entry) const;
+
+  // Writing. A command reports what it did with Context::changed().
+
+  /// A value to change in place. Null if absent; WRONGTYPE for a value that is no T.
+  template <class T>
+  Result<T*> edit(std::string_view key) {
+    return static_cast<T*>(TRY(edit(locate(key), T::kType)));
+  }
+
+  /// As edit(), but an absent key gets a T made from `initial`. A container that is still empty
+  /// when the command ends, after an error for instance, goes again without a trace.
+  template <class T, class... Initial>
+  Result<T*> find_or_create(std::string_view key, Initial&&... initial) {
+    const Key located = locate(key);
+    Object* object = TRY(edit(located, T::kType));
+    if (object == nullptr) {
+      object = create(located, T::kType, std::make_unique<T>(std::forward<Initial>(initial)...));
+    }
+    return static_cast<T*>(object);
+  }
+
+  /// A string to change in place; an absent key gets an empty one.
+  Result<LongString*> edit_string(std::string_view key) {
+    return find_or_create<LongString>(key, std::string_view{});
+  }
+
+  /// These replace whatever the key held, and its deadline.
+  void set(std::string_view key, std::string_view string, UnixMillis deadline = kNever);
+  void put(EntryPtr entry);
+  template <class T>
+  void put(std::string_view key, std::unique_ptr<T> object, UnixMillis deadline = kNever) {
+    put(Entry::make(key, T::kType, std::move(object), deadline));
+  }
+
+  /// The key must be present. kNever takes its deadline away.
+  void set_deadline(std::string_view key, UnixMillis deadline);
+  /// Call after giving a field of the key a deadline, so that the expiry cycle visits it.
+  void note_field_deadlines(std::string_view key);
+
+  /// Returns whether the key was there. A large value is freed on another thread.
+  bool erase(std::string_view key);
+  /// Takes an entry out, to rename or move it. Null if absent.
+  EntryPtr take(std::string_view key);
+  void flush(bool in_background);
+
+  // For the engine, the expiry cycle, eviction and snapshots.
+
+  /// Null until the first key arrives. Looking at it counts as no read.
+  [[nodiscard]] const Dataset* dataset() const { return data_.get(); }
+  /// Removes an entry, expired or not, and frees it at once unless it is large.
+  void evict(const Entry& entry);
+  /// Removes the entry if it has expired, or else up to `limit` of its fields that have. Returns
+  /// whether the entry is gone.
+  bool expire(const Entry& entry, size_t limit);
+  /// Whether a write to `key` should wait for the running snapshot.
+  bool postpones_write(std::string_view key);
+  /// Erases a container that has no elements left. Returns whether it did.
+  bool erase_if_empty(std::string_view key);
+
+ private:
+  friend class Keyspace;
+
+  static Result<const Entry*> of_type(const Entry* entry, Type type) {
+    if (entry != nullptr && entry->type() != type) return wrong_type();
+    return entry;
+  }
+
+  [[nodiscard]] Key locate(std::string_view key) const;
+  Entry* stored(const Key& key);
+  Entry* live(const Key& key);
+  bool expire(const Key& key, Entry& entry, size_t limit);
+  bool expire_fields(const Key& key, Entry& entry, size_t limit);
+  Result<Object*> edit(const Key& key, Type type);
+  Object* create(const Key& key, Type type, std::unique_ptr<Object> object);
+  void store(const Key& key, Entry* old, EntryPtr entry);
+  void add(const Key& key, EntryPtr entry);
+  void touch(const Entry& entry);
+  void before_change(const Key& key, const Entry& entry);
+  void remove(const Key& key, Entry& entry);
+  void dispose(EntryPtr entry);
+
+  Keyspace& keyspace_;
+  const int index_;
+  std::shared_ptr<Dataset> data_;
+  /// Like Dataset::mark(), for a change to the whole database.
+  uint64_t mark_ = 0;
+};
+
+}  // namespace picket::node

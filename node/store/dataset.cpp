@@ -1,0 +1,82 @@
+#include "node/store/dataset.hpp"
+
+namespace picket::node {
+
+Dataset::~Dataset() {
+  for (const SlotEntries& slot : slots_) slot.entries.for_each(EntryDeleter{});
+}
+
+Cursor Dataset::scan(Cursor cursor, Visit visit) const {
+  size_t current = next_occupied(slot_in(cursor));
+  if (current == kSlotCount) return 0;
+  const auto from = static_cast<TableCursor>(current == slot_in(cursor) ? cursor : 0);
+  const TableCursor next = slot(current).scan(from, [visit](Entry* entry) { visit(*entry); });
+  if (next == 0) current = next_occupied(current + 1);
+  return current == kSlotCount ? 0 : cursor_at(current, next);
+}
+
+const Entry* Dataset::pick(Random& random) const {
+  if (size_ == 0) return nullptr;
+  size_t rank = random.below(size_);
+  size_t group = 0;
+  while (rank >= group_sizes_[group]) rank -= group_sizes_[group++];
+  size_t current = group * kGroupSlots;
+  while (rank >= slot(current).size()) rank -= slot(current++).size();
+  return slot(current).pick(random);
+}
+
+Entry& Dataset::insert(const Key& key, EntryPtr entry) {
+  slots_[key.slot].entries.insert(entry.get(), key.hash);
+  ++group_sizes_[key.slot / kGroupSlots];
+  ++size_;
+  index(*entry, key.hash);
+  return *entry.release();
+}
+
+EntryPtr Dataset::extract(const Key& key, Entry& entry) {
+  slots_[key.slot].entries.erase(&entry, key.hash);
+  --group_sizes_[key.slot / kGroupSlots];
+  --size_;
+  unindex(entry, key.hash);
+  return EntryPtr{&entry};
+}
+
+EntryPtr Dataset::replace(const Key& key, Entry& entry, EntryPtr successor) {
+  slots_[key.slot].entries.replace(&entry, successor.get(), key.hash);
+  unindex(entry, key.hash);
+  index(*successor.release(), key.hash);
+  return EntryPtr{&entry};
+}
+
+void Dataset::reindex_fields(Entry& entry, uint64_t hash) {
+  const bool wanted = entry.object() && entry.object()->next_field_deadline() != kNever;
+  if (wanted == (expiring_fields_.find(entry.key(), hash) != nullptr)) return;
+  wanted ? expiring_fields_.insert(&entry, hash) : expiring_fields_.erase(&entry, hash);
+}
+
+void Dataset::index(Entry& entry, uint64_t hash) {
+  if (entry.has_deadline()) expiring_.insert(&entry, hash);
+  if (entry.type() == Type::Hash) reindex_fields(entry, hash);
+}
+
+void Dataset::unindex(Entry& entry, uint64_t hash) {
+  if (entry.has_deadline()) expiring_.erase(&entry, hash);
+  if (entry.type() == Type::Hash && expiring_fields_.find(entry.key(), hash) != nullptr) {
+    expiring_fields_.erase(&entry, hash);
+  }
+}
+
+size_t Dataset::next_occupied(size_t slot) const {
+  while (slot < kSlotCount) {
+    if (group_sizes_[slot / kGroupSlots] == 0) {
+      slot += kGroupSlots - slot % kGroupSlots;
+    } else if (slots_[slot].entries.empty()) {
+      ++slot;
+    } else {
+      return slot;
+    }
+  }
+  return kSlotCount;
+}
+
+}  // namespace picket::node

@@ -1,0 +1,57 @@
+#include "node/store/keyspace.hpp"
+
+namespace picket::node {
+
+Keyspace::Keyspace(KeyspaceObserver* observer, Random seeded)
+    : random(seeded), observer_(observer) {
+  databases_.reserve(kDatabaseCount);
+  for (int index = 0; index < kDatabaseCount; ++index) databases_.emplace_back(*this, index);
+}
+
+void Keyspace::swap_databases(int first, int second) {
+  std::swap(db(first).data_, db(second).data_);
+  db(first).mark_ = db(second).mark_ = write_mark_;
+}
+
+void Keyspace::swap_contents(Keyspace& other) {
+  INVARIANT(!snapshot_running() && !other.snapshot_running());
+  for (Database& mine : databases_) {
+    std::swap(mine.data_, other.db(mine.index()).data_);
+    std::swap(mine.mark_, other.db(mine.index()).mark_);
+  }
+  std::swap(stamp_, other.stamp_);
+}
+
+void Keyspace::set_time(UnixMillis now) {
+  now_ = now;
+  usage.set_time(now);
+}
+
+void Keyspace::begin_snapshot(SnapshotHook& hook) {
+  INVARIANT(!snapshot_running());
+  snapshot_ = &hook;
+  ++stamp_;
+}
+
+void Keyspace::announce_created() {
+  std::erase_if(created_, [this](const auto& created) {
+    const auto& [index, key] = created;
+    const Entry* entry = db(index).stored(Key::of(key));
+    if (entry == nullptr) return true;
+    const Object* object = entry->object();
+    if (object != nullptr && object->size() == 0 && object->vanishes_when_empty()) return false;
+    if (observer_ != nullptr) observer_->on_created(index, key);
+    return true;
+  });
+}
+
+void Keyspace::settle_created() {
+  announce_created();
+  for (const auto& [index, key] : std::exchange(created_, {})) db(index).erase_if_empty(key);
+}
+
+void Keyspace::discard(Garbage garbage) {
+  if (observer_ != nullptr) observer_->discard(std::move(garbage));
+}
+
+}  // namespace picket::node

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "node/store/database.hpp"
+#include "node/store/hooks.hpp"
+#include "node/store/usage_clock.hpp"
+
+namespace picket::node {
+
+/// What a look-up does with a key whose deadline has passed.
+enum class Expiry : uint8_t {
+  Remove,  ///< A primary deletes it.
+  Hide,    ///< A replica shows its clients no such key, and waits for the primary's DEL.
+  Ignore,  ///< Replayed commands see it, since a later record may yet PERSIST it.
+};
+
+struct KeyspaceStats {
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+  uint64_t expired_keys = 0;
+  uint64_t expired_fields = 0;
+  uint64_t evicted_keys = 0;
+};
+
+/// All of a node's data, and the circumstances of the command that is running. One thread owns it.
+class Keyspace {
+ public:
+  /// A dependency on every change so far.
+  static constexpr uint64_t kEverything = UINT64_MAX;
+
+  /// Without an observer, nothing is reported and everything is freed at once.
+  explicit Keyspace(KeyspaceObserver* observer = nullptr, Random seeded = Random::from_entropy());
+  Keyspace(const Keyspace&) = delete;
+
+  Database& db(int index) { return databases_[index]; }
+  void swap_databases(int first, int second);
+  /// Exchanges all data with `other`, such as a snapshot that was loaded on the side. No snapshot
+  /// may be running.
+  void swap_contents(Keyspace& other);
+
+  /// The time stands still during a command, a transaction or a script.
+  [[nodiscard]] UnixMillis now() const { return now_; }
+  void set_time(UnixMillis now);
+
+  /// Marks every entry unsaved and calls `hook` until end_snapshot().
+  void begin_snapshot(SnapshotHook& hook);
+  void end_snapshot() { snapshot_ = nullptr; }
+  [[nodiscard]] bool snapshot_running() const { return snapshot_ != nullptr; }
+  [[nodiscard]] Stamp stamp() const { return stamp_; }
+
+  /// Changes from now on are marked with `mark`: a stream offset inside the unit that makes them.
+  void set_write_mark(uint64_t mark) { write_mark_ = mark; }
+  /// The highest mark on anything looked at since the last call; 0 if nothing was looked at.
+  uint64_t take_dependency() { return std::exchange(dependency_, 0); }
+  void depend_on(uint64_t mark) { dependency_ = std::max(dependency_, mark); }
+
+  /// Spares the running command from hashing `key` again. Null when it ends.
+  void set_hint(const Key* key) { hint_ = key; }
+  /// Drops the containers that the finished command created but left empty.
+  void end_command() {
+    if (!created_.empty()) [[unlikely]]
+      settle_created();
+  }
+  /// Tells the observer of the containers created so far that have elements.
+  void announce_created();
+
+  Expiry expiry = Expiry::Remove;
+  /// False for a client with CLIENT NO-TOUCH.
+  bool touches = true;
+  /// Hits and misses are counted for reading commands only.
+  bool counts_hits = true;
+  UsageClock usage;
+  KeyspaceStats stats;
+  Random random;
+
+ private:
+  friend class Database;
+
+  void settle_created();
+  void discard(Garbage garbage);
+
+  KeyspaceObserver* observer_;
+  SnapshotHook* snapshot_ = nullptr;
+  std::vector<Database> databases_;
+  std::vector<std::pair<int, std::string>> created_;
+  const Key* hint_ = nullptr;
+  UnixMillis now_ = 0;
+  uint64_t write_mark_ = 0;
+  uint64_t dependency_ = 0;
+  Stamp stamp_ = 0;
+};
+
+}  // namespace picket::node

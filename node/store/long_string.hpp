@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "node/store/object.hpp"
+
+namespace picket::node {
+
+/// A string that is too long for its entry, or is being edited in place.
+class LongString final : public Object {
+ public:
+  static constexpr Type kType = Type::String;
+
+  explicit LongString(std::string_view bytes);
+
+  [[nodiscard]] std::string_view view() const { return {bytes_.get(), length_}; }
+  [[nodiscard]] std::span<char> bytes() { return {bytes_.get(), length_}; }
+  /// New bytes are zero. Capacity doubles up to 1 MB and then grows by 1 MB.
+  void resize(size_t length);
+
+  [[nodiscard]] std::string_view encoding() const override { return "raw"; }
+  [[nodiscard]] size_t size() const override { return 1; }
+  [[nodiscard]] size_t memory_usage() const override { return sizeof *this + capacity_; }
+  [[nodiscard]] std::unique_ptr<Object> clone() const override;
+
+ private:
+  std::unique_ptr<char[]> bytes_;
+  size_t length_;
+  size_t capacity_;
+};
+
+}  // namespace picket::node
