@@ -31,4 +31,7 @@ Result<std::string> rewrite(const Settings& settings, std::string_view original)
 /// A setting's value as CONFIG GET gives it.
 std::optional<std::string> value_of(const Settings& settings, std::string_view name);
 
+/// Makes the process's log follow `loglevel`. config_set() does so itself.
+void apply_log_level(const Settings& settings);
+
 }  // namespace picket::settings

@@ -1,0 +1,99 @@
+#include "common/settings/directive.hpp"
+
+#include <algorithm>
+
+#include "common/settings/names.hpp"
+
+namespace picket::settings {
+namespace {
+
+bool describes_service(std::string_view name, std::string_view value) {
+  constexpr std::string_view kPatterns[] = {"*_SERVICE_HOST", "*_SERVICE_PORT*", "*_PORT_[0-9]*"};
+  if (name.ends_with("_PORT") && value.find("://") != std::string_view::npos) return true;
+  return std::ranges::any_of(kPatterns, [&](auto pattern) { return glob_match(pattern, name); });
+}
+
+}  // namespace
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
+  }
+  return lines;
+}
+
+bool is_yaml(std::string_view path) {
+  return glob_match("*.yaml", path, true) || glob_match("*.yml", path, true);
+}
+
+Result<Directives> parse_file(std::string_view path, std::string_view text) {
+  if (is_yaml(path)) return parse_yaml(path, text);
+  return parse_conf(path, text);
+}
+
+Result<Directives> parse_conf(std::string_view path, std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.find('\0') != std::string_view::npos) {
+    return fail("{} is not UTF-8 text; if it is UTF-16, save it again as UTF-8", path);
+  }
+  Directives directives;
+  size_t number = 0;
+  for (const std::string_view line : split_lines(text)) {
+    const std::string origin = fmt::format("{}:{}", path, ++number);
+    const size_t start = line.find_first_not_of(" \t\r");
+    if (start == std::string_view::npos) continue;
+    if (line.substr(start, line.find_last_not_of(" \t\r") - start).find('\r') != line.npos) {
+      return fail("{}: lines end with CR alone; save the file with LF or CRLF", origin);
+    }
+    if (line[start] == '#') continue;
+    auto words = split_words(line);
+    if (!words) return fail("{}: {}", origin, words.message());
+    if (words->empty()) continue;
+    if (words->front().ends_with(':')) {
+      return fail("{}: this looks like YAML, which needs a file name that ends in .yaml", origin);
+    }
+    directives.push_back(
+        {normal_name(words->front()), {words->begin() + 1, words->end()}, origin, number});
+  }
+  return directives;
+}
+
+Result<Directives> parse_flags(Args flags) {
+  Directives directives;
+  for (const std::string_view word : flags) {
+    if (word.starts_with("--")) {
+      const std::string_view flag = word.substr(0, word.find('='));
+      directives.push_back({normal_name(flag.substr(2)), {}, "command line"});
+      if (flag != word) directives.back().words.emplace_back(word.substr(flag.size() + 1));
+    } else if (directives.empty()) {
+      return fail("unexpected argument '{}': settings are written --name value", word);
+    } else {
+      directives.back().words.emplace_back(word);
+    }
+  }
+  for (Directive& directive : directives) {
+    const Setting* setting = find(directive.name);
+    if (setting && setting->is<bool>() && directive.words.empty()) directive.words = {"yes"};
+  }
+  return directives;
+}
+
+Directives parse_environment(Args variables) {
+  constexpr std::string_view kPrefix = "PICKET_";
+  Directives directives;
+  for (const std::string_view variable : variables) {
+    const size_t equals = variable.find('=');
+    if (!variable.starts_with(kPrefix) || equals == std::string_view::npos) continue;
+    const std::string_view name = variable.substr(0, equals);
+    const std::string_view value = variable.substr(equals + 1);
+    if (describes_service(name, value)) continue;
+    directives.push_back(
+        {normal_name(name.substr(kPrefix.size())), {std::string{value}}, std::string{name}});
+  }
+  return directives;
+}
+
+}  // namespace picket::settings

@@ -1,0 +1,228 @@
+#include "common/settings/loader.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "common/settings/names.hpp"
+#include "common/settings/values.hpp"
+
+namespace picket::settings {
+namespace {
+
+constexpr int kMaxIncludeDepth = 8;
+
+/// Ignored settings whose loss an operator must not overlook.
+constexpr std::pair<std::string_view, std::string_view> kCautions[] = {
+    {"rename-command", "the command stays available under its own name; deny it with an ACL rule"},
+    {"loadmodule", "modules are not loaded; Bloom filters and CL.THROTTLE are built in"},
+    {"unixsocket", "only TCP is served"},
+    {"tls-port", "no TLS port is opened"},
+};
+
+/// A line of sentinel.conf that has a counterpart. One that names a shard has that name first.
+struct SentinelLine {
+  std::string_view keyword;
+  std::string_view setting;
+  size_t words;
+};
+constexpr SentinelLine kSentinelLines[] = {
+    {"monitor", "quorum", 4},
+    {"down-after-milliseconds", "down-after-milliseconds", 2},
+    {"failover-timeout", "failover-timeout", 2},
+    {"auth-pass", "masterauth", 2},
+    {"auth-user", "masteruser", 2},
+    {"announce-ip", "announce-host", 1},
+    {"announce-port", "announce-port", 1},
+};
+constexpr std::string_view kIgnoredSentinelLines[] = {"announce-hostnames",
+                                                      "client-reconfig-script",
+                                                      "config-epoch",
+                                                      "current-epoch",
+                                                      "deny-scripts-reconfig",
+                                                      "known-replica",
+                                                      "known-sentinel",
+                                                      "known-slave",
+                                                      "leader-epoch",
+                                                      "myid",
+                                                      "notification-script",
+                                                      "master-reboot-down-after-period",
+                                                      "parallel-syncs",
+                                                      "rename-command",
+                                                      "primary-reboot-down-after-period",
+                                                      "resolve-hostnames",
+                                                      "sentinel-pass",
+                                                      "sentinel-user"};
+
+std::string join_words(const std::vector<std::string>& words) {
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+Error unknown_setting(const Directive& directive) {
+  const std::string_view nearest = nearest_name(directive.name);
+  return fail("{}: unknown setting '{}'{}", directive.origin, printable(directive.name),
+              nearest.empty() ? "" : fmt::format("; did you mean '{}'?", nearest));
+}
+
+}  // namespace
+
+void keep_ignored(Settings& settings, const std::string& name, std::string_view value) {
+  std::erase_if(settings.ignored, [&](const auto& kept) { return kept.name == name; });
+  settings.ignored.push_back({name, std::string{value}});
+}
+
+Loader::Loader(ProcessRole role, ReadFiles read_files)
+    : settings_(defaults(role)), read_files_(std::move(read_files)) {}
+
+Status Loader::add_file(const std::string& pattern) {
+  source_has_save_ = false;
+  return include(pattern);
+}
+
+Status Loader::add_flags(Args flags) { return add(TRY(parse_flags(flags))); }
+
+Status Loader::add_environment(Args variables) {
+  // Scripts have PICKET_ variables of their own, so only a near miss of a long name is an error.
+  constexpr size_t kTellingLength = 7;
+  Directives directives = parse_environment(variables);
+  std::erase_if(directives, [&](const Directive& directive) {
+    const std::string& name = directive.name;
+    if (find(name) || is_ignored(name)) return false;
+    if (name.size() >= kTellingLength && !nearest_name(name).empty()) return false;
+    unused_.insert(directive.origin);
+    return true;
+  });
+  return add(directives);
+}
+
+Status Loader::add(const Directives& source) {
+  source_has_save_ = false;
+  for (const Directive& directive : source) TRY(apply(directive));
+  return {};
+}
+
+Status Loader::include(const std::string& pattern) {
+  for (const ConfigFile& file : TRY(read_files_(pattern))) {
+    for (const Directive& directive : TRY(parse_file(file.path, file.text))) TRY(apply(directive));
+  }
+  return {};
+}
+
+Status Loader::apply(const Directive& directive) {
+  const auto& [name, words, origin, line] = directive;
+  if (const Setting* setting = find(name)) return set(*setting, directive);
+  if (name == "sentinel") return apply_sentinel_line(directive);
+  if (name == "include") {
+    if (words.size() != 1) return fail("{}: include takes one path", origin);
+    if (include_depth_ == kMaxIncludeDepth) return fail("{}: files include each other", origin);
+    ++include_depth_;
+    Status included = include(words[0]);
+    --include_depth_;
+    if (included || include_depth_ > 0) return included;
+    return fail("{} (included from {})", included.message(), origin);
+  }
+  if (!is_ignored(name)) return unknown_setting(directive);
+
+  keep_ignored(settings_, name, join_words(words));
+  unused_.insert(name);
+  for (const auto& [risky, caution] : kCautions) {
+    if (name == risky) warnings_.push_back(fmt::format("{}: {}: {}", origin, name, caution));
+  }
+  return {};
+}
+
+Status Loader::set(const Setting& setting, const Directive& directive) {
+  auto [name, words, origin, line] = directive;
+  if (words.empty()) return fail("{}: {} needs a value", origin, name);
+  if (setting.is<std::string>() && words.size() > 1) {
+    return fail("{}: {} takes one value; put quotes around one with blanks", origin, name);
+  }
+  if (setting.name == "user" && words.size() > 1) {
+    for (std::string& word : words) word = as_word(word);
+  }
+  std::string text = join_words(words);
+  // The first `save` of a source replaces the rules so far, and later ones add to it.
+  if (setting.name == "save" && std::exchange(source_has_save_, true) && !text.empty()) {
+    text = text_of(setting, settings_) + " " + text;
+  }
+  if (const Status assigned = assign(setting, text, settings_); !assigned) {
+    const std::string shown = setting.name == "user" ? "" : " " + quote(join_words(words));
+    return fail("{}: {}{}: {}", origin, name, shown, assigned.message());
+  }
+  if (!setting.applies_to(settings_.role)) unused_.insert(name);
+  return {};
+}
+
+Status Loader::apply_sentinel_line(const Directive& directive) {
+  const auto& [name, words, origin, line] = directive;
+  if (settings_.role != ProcessRole::Sentinel) {
+    return fail("{}: 'sentinel' lines are for `picket sentinel`; a {} takes 'sentinels'", origin,
+                role_name(settings_.role));
+  }
+  const std::string keyword = words.empty() ? "" : to_lower(words[0]);
+  if (std::ranges::count(kIgnoredSentinelLines, keyword) != 0) {
+    unused_.insert("sentinel " + keyword);
+    return {};
+  }
+  const auto* known = std::ranges::find(kSentinelLines, keyword, &SentinelLine::keyword);
+  if (known == std::end(kSentinelLines)) {
+    return fail("{}: unknown setting 'sentinel {}'", origin, printable(keyword));
+  }
+  if (words.size() != known->words + 1) {
+    return fail("{}: 'sentinel {}' takes {} values", origin, keyword, known->words);
+  }
+  if (keyword == "monitor") {
+    Directive shards{"shards", settings_.shards, origin};
+    shards.words.push_back(words[1]);
+    TRY(apply(shards));
+  }
+  return set_for_every_shard(std::string{known->setting}, words.back(), origin);
+}
+
+Status Loader::set_for_every_shard(const std::string& name, const std::string& value,
+                                   const std::string& origin) {
+  if (shard_values_.try_emplace(name, value).first->second != value) {
+    warnings_.push_back(
+        fmt::format("{}: all shards share one {}, so this replaces the earlier one", origin, name));
+  }
+  return apply({name, {value}, origin});
+}
+
+Status Loader::validate() const {
+  const Settings& s = settings_;
+  if (s.bind.empty()) return fail("bind needs at least one address");
+  if (s.dir.empty()) return fail("dir cannot be empty");
+  switch (s.role) {
+    case ProcessRole::Node:
+      if (s.sentinels.empty() != s.shard.empty()) {
+        return fail("a node of a cluster needs both --sentinels HOST:PORT,... and --shard NAME");
+      }
+      if (!s.sentinels.empty() && !s.replicaof.host.empty()) {
+        return fail("replicaof cannot be used with sentinels, which choose the primary");
+      }
+      break;
+    case ProcessRole::Sentinel:
+      if (s.peers.empty()) {
+        return fail("a sentinel needs --peers HOST:PORT,... listing every sentinel, itself too");
+      }
+      if (s.quorum > s.peers.size()) {
+        return fail("quorum is {}, but peers lists only {}", s.quorum, s.peers.size());
+      }
+      break;
+    case ProcessRole::Proxy:
+      if (s.sentinels.empty()) return fail("a proxy needs --sentinels HOST:PORT,...");
+      break;
+  }
+  return {};
+}
+
+std::vector<std::string> Loader::warnings() const {
+  std::vector<std::string> lines = warnings_;
+  if (!unused_.empty()) {
+    lines.push_back(fmt::format("these settings have no effect on a Picket {}: {}",
+                                role_name(settings_.role), fmt::join(unused_, ", ")));
+  }
+  return lines;
+}
+
+}  // namespace picket::settings

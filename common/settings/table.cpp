@@ -1,0 +1,250 @@
+#include "common/settings/table.hpp"
+
+#include <array>
+
+namespace picket::settings {
+namespace {
+
+using S = Settings;
+constexpr int kLiveOnNode = kNode | kLive;
+constexpr int kLiveOnAll = kEveryRole | kLive;
+constexpr int64_t kMegabyte = 1 << 20;
+constexpr Range kPositive{1, INT32_MAX};
+constexpr Range kPortOrZero{0, UINT16_MAX};
+
+// clang-format off
+constexpr Setting kProcess[] = {
+  {"bind", &S::bind, kEveryRole,
+   "Addresses to listen on. A leading - marks one that the machine may lack."},
+  {"port", &S::port, kEveryRole,
+   "The RESP port, from which the others are derived. A sentinel's default is 26379.",
+   {1, UINT16_MAX}},
+  {"dir", &S::dir, kEveryRole,
+   "The data folder, created if missing. Other relative paths start here."},
+  {"protected-mode", &S::protected_mode, kLiveOnAll,
+   "Serve only loopback clients while the default user has no password."},
+  {"announce-host", &S::announce_host, kEveryRole,
+   "The name or address at which other processes reach this one. Empty: detected."},
+  {"announce-port", &S::announce_port, kEveryRole,
+   "The port at which other processes reach this one. 0: the same as port.", kPortOrZero},
+  {"public-host", &S::public_host, kEveryRole,
+   "The name or address given to clients outside the cluster's own network."},
+  {"public-port", &S::public_port, kEveryRole,
+   "The port given with public-host. 0: the announced port.", kPortOrZero},
+  {"internal-networks", &S::internal_networks, kEveryRole,
+   "CIDR blocks whose clients are given announce-host instead of public-host."},
+  {"loglevel", &S::loglevel, kLiveOnAll, "The least important messages to log."},
+  {"logfile", &S::logfile, kEveryRole, "A file to append the log to. Empty: standard output."},
+  {"pidfile", &S::pidfile, kEveryRole, "A file that holds the process id while it runs."},
+  {"shutdown-timeout", &S::shutdown_timeout, kLiveOnAll,
+   "Seconds that a hand-over may delay a shutdown."},
+};
+
+constexpr Setting kClients[] = {
+  {"maxclients", &S::maxclients, kLiveOnAll, "The most connections at one time.", kPositive},
+  {"timeout", &S::timeout, kLiveOnAll, "Seconds after which an idle client is closed. 0: never."},
+  {"proto-max-bulk-len", &S::proto_max_bulk_len, kLiveOnAll | kBytes,
+   "The longest argument, and the longest string value.", {kMegabyte, INT64_MAX}},
+  {"client-query-buffer-limit", &S::client_query_buffer_limit, kLiveOnAll | kBytes,
+   "Unprocessed input at which a client is closed.", {kMegabyte, INT64_MAX}},
+  {"client-output-buffer-limit", &S::client_output_buffer_limit, kLiveOnAll,
+   "Unsent output at which a client is closed: class, hard limit, soft limit, seconds."},
+  {"notify-keyspace-events", &S::notify_keyspace_events, kLiveOnNode,
+   "The classes of keyspace notification to publish, as Redis's letters."},
+  {"tracking-table-max-keys", &S::tracking_table_max_keys, kLiveOnNode,
+   "The most keys remembered for client-side caching. 0: no limit."},
+  {"busy-reply-threshold", &S::busy_reply_threshold, kLiveOnNode,
+   "Milliseconds after which a running script makes other clients get BUSY."},
+};
+
+constexpr Setting kAccess[] = {
+  {"requirepass", &S::requirepass, kLiveOnAll, "The default user's password."},
+  {"aclfile", &S::aclfile, kEveryRole, "A file of ACL users."},
+  {"user", &S::users, kEveryRole, "An ACL user: its name, then its rules. May be repeated."},
+  {"acllog-max-len", &S::acllog_max_len, kLiveOnAll, "Entries kept in ACL LOG."},
+  {"acl-pubsub-default", &S::acl_pubsub_default, kLiveOnAll, "The channels of a new user."},
+  {"enable-debug-command", &S::enable_debug_command, kEveryRole, "Who may run DEBUG."},
+  {"masteruser", &S::masteruser, kLiveOnAll, "The user that this process logs in to nodes as."},
+  {"masterauth", &S::masterauth, kLiveOnAll, "The password that this process gives to nodes."},
+  {"allow-drills", &S::allow_drills, kLiveOnAll, "Let picket drill disturb this process."},
+};
+
+constexpr Setting kCluster[] = {
+  {"sentinels", &S::sentinels, kNode | kProxy,
+   "The sentinels' addresses. A node without them is a standalone server."},
+  {"shard", &S::shard, kNode | kShardName, "The shard that this node belongs to."},
+  {"cluster-enabled", &S::cluster_enabled, kLiveOnNode,
+   "Look like Redis Cluster even with one shard. With several, nodes always do."},
+  {"peers", &S::peers, kSentinel, "Every sentinel's address, this one's included."},
+  {"shards", &S::shards, kSentinel | kShardName, "The shards that a new cluster is founded with."},
+  {"quorum", &S::quorum, kSentinel | kLive,
+   "Votes that make a node count as down. 0: a majority of the sentinels."},
+  {"down-after-milliseconds", &S::down_after_milliseconds, kLiveOnAll,
+   "Silence after which a process is taken for down.", kPositive},
+  {"node-stall-milliseconds", &S::node_stall_milliseconds, kNode | kSentinel | kLive,
+   "How long a node that answers heartbeats may go without executing anything.", kPositive},
+  {"failover-timeout", &S::failover_timeout, kNode | kSentinel | kLive,
+   "Milliseconds after which a planned hand-over is given up.", kPositive},
+  {"accept-data-loss", &S::accept_data_loss, kNode | kSentinel | kOneStart,
+   "Allow a recovery that may discard acknowledged writes."},
+  {"force-new-quorum", &S::force_new_quorum, kSentinel | kOneStart,
+   "Recover from the permanent loss of most sentinels, starting from this one's state."},
+};
+
+constexpr Setting kReplication[] = {
+  {"durability", &S::durability, kLiveOnNode,
+   "sync: reply once every in-sync replica has the write. async: reply at once."},
+  {"lease-milliseconds", &S::lease_milliseconds, kNode,
+   "How long a primary may serve reads without hearing from its replicas.", {1, 60000}},
+  {"held-output-limit", &S::held_output_limit, kLiveOnNode | kBytes,
+   "Replies waiting for replicas at which a primary stops reading requests.", {1024, INT64_MAX}},
+  {"replica-priority", &S::replica_priority, kLiveOnNode,
+   "Among in-sync replicas the lowest is promoted first. 0: never."},
+  {"replicaof", &S::replicaof, kNode, "The host and port that a standalone node follows."},
+  {"repl-backlog-size", &S::repl_backlog_size, kLiveOnNode | kBytes,
+   "Recent writes kept in memory for replicas that reconnect.", {1, INT64_MAX}},
+  {"repl-timeout", &S::repl_timeout, kLiveOnNode,
+   "Seconds of silence after which a replication link is closed.", kPositive},
+  {"min-replicas-to-write", &S::min_replicas_to_write, kLiveOnNode,
+   "Refuse writes with fewer in-sync replicas than this."},
+  {"min-replicas-max-lag", &S::min_replicas_max_lag, kLiveOnNode,
+   "Seconds of lag beyond which a standalone node's replica does not count."},
+  {"replica-serve-stale-data", &S::replica_serve_stale_data, kLiveOnNode,
+   "Let a replica answer reads while it has no link to its primary."},
+};
+
+constexpr Setting kPersistence[] = {
+  {"save", &S::save, kLiveOnNode,
+   "Pairs of seconds and changes after which a snapshot is taken. Empty: none."},
+  {"dbfilename", &S::dbfilename, kNode | kFileName, "The snapshot's file name."},
+  {"rdbcompression", &S::rdbcompression, kLiveOnNode, "Compress long strings in snapshots."},
+  {"stop-writes-on-bgsave-error", &S::stop_writes_on_bgsave_error, kLiveOnNode,
+   "Refuse writes while snapshots fail."},
+  {"appendonly", &S::appendonly, kLiveOnNode, "Keep a log of every write."},
+  {"appendfsync", &S::appendfsync, kLiveOnNode, "When the log is forced to disk."},
+  {"appenddirname", &S::appenddirname, kNode | kFileName, "The log's folder, inside dir."},
+  {"appendfilename", &S::appendfilename, kNode | kFileName,
+   "The name of a Redis append-only file to take over."},
+  {"aof-load-truncated", &S::aof_load_truncated, kLiveOnNode,
+   "Cut off a torn last record at start-up, instead of stopping."},
+  {"aof-segment-size", &S::aof_segment_size, kLiveOnNode | kBytes,
+   "The size at which the log starts a new file.", {1024, INT64_MAX}},
+  {"auto-aof-rewrite-percentage", &S::auto_aof_rewrite_percentage, kLiveOnNode,
+   "Growth since the last compaction that starts another. 0: never."},
+  {"auto-aof-rewrite-min-size", &S::auto_aof_rewrite_min_size, kLiveOnNode | kBytes,
+   "The smallest log that is compacted automatically."},
+};
+
+constexpr Setting kMemory[] = {
+  {"maxmemory", &S::maxmemory, kLiveOnNode | kBytes, "The limit on memory for data. 0: none."},
+  {"maxmemory-policy", &S::maxmemory_policy, kLiveOnNode, "What is evicted at the limit."},
+  {"maxmemory-samples", &S::maxmemory_samples, kLiveOnNode,
+   "Keys compared for each eviction.", kPositive},
+  {"lfu-log-factor", &S::lfu_log_factor, kLiveOnNode, "Higher makes LFU counters rise slower."},
+  {"lfu-decay-time", &S::lfu_decay_time, kLiveOnNode,
+   "Idle minutes that lower an LFU counter by one. 0: no decay."},
+  {"lazyfree-lazy-eviction", &S::lazyfree_lazy_eviction, kLiveOnNode,
+   "Free large evicted values in the background."},
+  {"lazyfree-lazy-expire", &S::lazyfree_lazy_expire, kLiveOnNode,
+   "Free large expired values in the background."},
+  {"lazyfree-lazy-server-del", &S::lazyfree_lazy_server_del, kLiveOnNode,
+   "Free large overwritten values in the background."},
+  {"lazyfree-lazy-user-del", &S::lazyfree_lazy_user_del, kLiveOnNode, "Make DEL act as UNLINK."},
+  {"lazyfree-lazy-user-flush", &S::lazyfree_lazy_user_flush, kLiveOnNode,
+   "Make ASYNC the default of FLUSHDB and FLUSHALL."},
+};
+
+constexpr Setting kCompactForms[] = {
+  {"hash-max-listpack-entries", &S::hash_max_listpack_entries, kLiveOnNode,
+   "The most fields in a compact hash."},
+  {"hash-max-listpack-value", &S::hash_max_listpack_value, kLiveOnNode | kBytes,
+   "The longest field or value in a compact hash."},
+  {"list-max-listpack-size", &S::list_max_listpack_size, kLiveOnNode,
+   "Elements in one block of a list, or -1 to -5 for blocks of 4 KB to 64 KB.",
+   {INT32_MIN, INT32_MAX}},
+  {"list-compress-depth", &S::list_compress_depth, kLiveOnNode,
+   "Blocks left uncompressed at each end of a list. 0: no compression."},
+  {"set-max-intset-entries", &S::set_max_intset_entries, kLiveOnNode,
+   "The most members in a compact set of integers."},
+  {"set-max-listpack-entries", &S::set_max_listpack_entries, kLiveOnNode,
+   "The most members in any other compact set."},
+  {"set-max-listpack-value", &S::set_max_listpack_value, kLiveOnNode,
+   "The longest member of a compact set."},
+  {"zset-max-listpack-entries", &S::zset_max_listpack_entries, kLiveOnNode,
+   "The most members in a compact sorted set."},
+  {"zset-max-listpack-value", &S::zset_max_listpack_value, kLiveOnNode | kBytes,
+   "The longest member of a compact sorted set."},
+  {"stream-node-max-bytes", &S::stream_node_max_bytes, kLiveOnNode | kBytes,
+   "The size of one block of a stream. 0: no limit."},
+  {"stream-node-max-entries", &S::stream_node_max_entries, kLiveOnNode,
+   "Entries in one block of a stream. 0: no limit."},
+  {"hll-sparse-max-bytes", &S::hll_sparse_max_bytes, kLiveOnNode | kBytes,
+   "The size at which a HyperLogLog becomes dense."},
+};
+
+constexpr Setting kDiagnostics[] = {
+  {"slowlog-log-slower-than", &S::slowlog_log_slower_than, kLiveOnNode,
+   "Microseconds from which a command enters SLOWLOG. -1: none does.", {-1, INT64_MAX}},
+  {"slowlog-max-len", &S::slowlog_max_len, kLiveOnNode, "Entries kept in SLOWLOG."},
+  {"latency-monitor-threshold", &S::latency_monitor_threshold, kLiveOnNode,
+   "Milliseconds from which LATENCY records an event. 0: off."},
+  {"latency-tracking", &S::latency_tracking, kLiveOnNode,
+   "Keep a histogram of each command's duration."},
+  {"latency-tracking-info-percentiles", &S::latency_tracking_info_percentiles, kLiveOnNode,
+   "The percentiles in INFO latencystats."},
+};
+
+constexpr Setting kProxying[] = {
+  {"proxy-threads", &S::proxy_threads, kProxy,
+   "Threads that serve clients. 0: one for each core.", {0, 256}},
+  {"proxy-links", &S::proxy_links, kProxy,
+   "Shared connections from each thread to each primary.", {1, 64}},
+  {"proxy-hold-milliseconds", &S::proxy_hold_milliseconds, kProxy | kLive,
+   "How long a request waits for a shard that has no reachable primary.", kPositive},
+  {"proxy-buffer-limit", &S::proxy_buffer_limit, kProxy | kLive | kBytes,
+   "Requests queued for one shard at which its clients are made to wait.", {1024, INT64_MAX}},
+  {"proxy-replica-reads", &S::proxy_replica_reads, kProxy | kLive,
+   "Send reads to replicas, which may lag."},
+};
+
+constexpr Group kGroups[] = {
+  {"Process and network", kProcess},
+  {"Clients", kClients},
+  {"Access", kAccess},
+  {"Cluster", kCluster},
+  {"Replication", kReplication},
+  {"Persistence", kPersistence},
+  {"Memory", kMemory},
+  {"Compact forms", kCompactForms},
+  {"Diagnostics", kDiagnostics},
+  {"Proxy", kProxying},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Group> groups() { return kGroups; }
+
+const std::vector<const Setting*>& all() {
+  static const auto rows = [] {
+    std::vector<const Setting*> found;
+    for (const Group& group : kGroups) {
+      for (const Setting& setting : group.settings) found.push_back(&setting);
+    }
+    return found;
+  }();
+  return rows;
+}
+
+std::string_view role_name(ProcessRole role) {
+  constexpr std::array kNames{"node", "sentinel", "proxy"};
+  return kNames[static_cast<size_t>(role)];
+}
+
+Settings defaults(ProcessRole role) {
+  Settings settings{.role = role};
+  if (role == ProcessRole::Sentinel) settings.port = 26379;
+  return settings;
+}
+
+}  // namespace picket::settings

@@ -1,0 +1,327 @@
+#include "common/settings/values.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include <fmt/format.h>
+
+#include "common/base/numbers.hpp"
+#include "common/base/text.hpp"
+
+namespace picket::settings {
+namespace {
+
+using Words = std::vector<std::string>;
+using Seconds = std::chrono::seconds;
+
+/// Each enumeration's words, in the order of its enumerators.
+constexpr auto words_of(Durability) { return std::array{"sync", "async"}; }
+constexpr auto words_of(AppendFsync) { return std::array{"always", "everysec", "no"}; }
+constexpr auto words_of(DefaultChannels) { return std::array{"resetchannels", "allchannels"}; }
+constexpr auto words_of(DebugCommand) { return std::array{"no", "yes", "local"}; }
+constexpr auto words_of(LogLevel) {
+  return std::array{"debug", "verbose", "notice", "warning", "nothing"};
+}
+constexpr auto words_of(EvictionPolicy) {
+  return std::array{"noeviction",   "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
+                    "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"};
+}
+
+template <class Type>
+concept Choice = std::is_enum_v<Type>;
+
+struct EventLetter {
+  char letter;
+  uint32_t bits;
+};
+
+/// In the order that Redis prints them.
+constexpr EventLetter kEventLetters[] = {
+    {'A', notify::kAll},       {'g', notify::kGeneric},  {'$', notify::kString},
+    {'l', notify::kList},      {'s', notify::kSet},      {'h', notify::kHash},
+    {'z', notify::kSortedSet}, {'x', notify::kExpired},  {'e', notify::kEvicted},
+    {'t', notify::kStream},    {'d', notify::kModule},   {'n', notify::kNew},
+    {'K', notify::kKeyspace},  {'E', notify::kKeyevent}, {'m', notify::kKeyMiss}};
+
+/// Splits at blanks and commas.
+Words list_items(std::string_view text) {
+  constexpr std::string_view kSeparators = " \t\r\n,";
+  Words items;
+  for (size_t at = text.find_first_not_of(kSeparators); at != std::string_view::npos;) {
+    const size_t end = text.find_first_of(kSeparators, at);
+    items.emplace_back(text.substr(at, end - at));
+    at = text.find_first_not_of(kSeparators, end);
+  }
+  return items;
+}
+
+std::optional<int64_t> to_bytes(std::string_view text) {
+  constexpr std::pair<std::string_view, int64_t> kUnits[] = {
+      {"", 1},         {"b", 1},         {"k", 1'000},     {"m", 1'000'000}, {"g", 1'000'000'000},
+      {"kb", 1 << 10}, {"mb", 1 << 20},  {"gb", 1 << 30},  {"ki", 1 << 10},  {"mi", 1 << 20},
+      {"gi", 1 << 30}, {"kib", 1 << 10}, {"mib", 1 << 20}, {"gib", 1 << 30}};
+  int64_t count = 0;
+  const auto [stop, problem] = std::from_chars(text.begin(), text.end(), count);
+  if (problem != std::errc{} || count < 0) return std::nullopt;
+  text.remove_prefix(stop - text.begin());
+  if (text.starts_with(' ')) text.remove_prefix(1);
+  for (const auto& [unit, scale] : kUnits) {
+    if (iequals(text, unit) && count <= INT64_MAX / scale) return count * scale;
+  }
+  return std::nullopt;
+}
+
+Result<int64_t> read_number(const Setting& setting, std::string_view text) {
+  const auto number = setting.has(kBytes) ? to_bytes(text) : to_integer(text);
+  if (!number && setting.has(kBytes)) return fail("argument must be a memory value");
+  if (!number) return fail("argument couldn't be parsed into an integer");
+  const auto [min, max] = setting.range;
+  if (*number < min || *number > max) {
+    return fail("argument must be between {} and {} inclusive", min, max);
+  }
+  return *number;
+}
+
+Status check_text(const Setting& setting, std::string_view text) {
+  constexpr size_t kMaxShardName = 64;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  if (setting.has(kFileName) &&
+      (text.empty() || text == "." || text == ".." || text.find('/') != std::string_view::npos)) {
+    return fail("{} can't be a path, just a filename", setting.name);
+  }
+  if (setting.has(kShardName)) {
+    if (text.size() > kMaxShardName || !std::ranges::all_of(text, is_plain)) {
+      return fail("a shard's name is at most {} letters, digits, '-', '_' and '.'", kMaxShardName);
+    }
+    if (text == "picket") return fail("the name 'picket' is reserved for the proxies");
+  }
+  return {};
+}
+
+Status read(const Setting&, std::string_view text, bool& value) {
+  const auto is = [&](std::string_view word) { return iequals(text, word); };
+  const bool yes = is("yes") || is("true") || is("on") || is("1");
+  if (!yes && !is("no") && !is("false") && !is("off") && !is("0")) {
+    return fail("argument must be 'yes' or 'no'");
+  }
+  value = yes;
+  return {};
+}
+std::string show(bool value) { return value ? "yes" : "no"; }
+
+template <std::integral Number>
+Status read(const Setting& setting, std::string_view text, Number& value) {
+  value = static_cast<Number>(TRY(read_number(setting, text)));
+  return {};
+}
+std::string show(std::integral auto value) { return std::to_string(value); }
+
+template <class Period>
+Status read(const Setting& setting, std::string_view text,
+            std::chrono::duration<int64_t, Period>& value) {
+  value = std::chrono::duration<int64_t, Period>{TRY(read_number(setting, text))};
+  return {};
+}
+template <class Period>
+std::string show(std::chrono::duration<int64_t, Period> value) {
+  return std::to_string(value.count());
+}
+
+template <Choice Enum>
+Status read(const Setting& setting, std::string_view text, Enum& value) {
+  const auto words = words_of(value);
+  const auto found = std::ranges::find(words, to_lower(text));
+  if (found == words.end()) {
+    return fail("argument(s) must be one of the following: {}", choices_of(setting));
+  }
+  value = static_cast<Enum>(found - words.begin());
+  return {};
+}
+std::string show(Choice auto value) { return words_of(value)[static_cast<size_t>(value)]; }
+
+Status read(const Setting& setting, std::string_view text, std::string& value) {
+  TRY(check_text(setting, text));
+  value = text;
+  return {};
+}
+std::string show(const std::string& value) { return value; }
+
+Status read(const Setting& setting, std::string_view text, Words& value) {
+  Words items;
+  for (const std::string& item : list_items(text)) {
+    if (item.starts_with('#')) return fail("a comment needs a line of its own");
+    TRY(check_text(setting, item));
+    if (std::ranges::count(items, item) != 0) return fail("'{}' is listed twice", item);
+    items.push_back(item);
+  }
+  value = std::move(items);
+  return {};
+}
+std::string show(const Words& value) { return fmt::to_string(fmt::join(value, " ")); }
+
+Status read(const Setting&, std::string_view text, Address& value) {
+  const Words items = list_items(text);
+  if (items.empty() || iequals(text, "no one")) {
+    value = {};
+  } else if (items.size() == 1) {
+    value = TRY(Address::parse(items[0]));
+  } else if (const auto port = to_unsigned(items[1]);
+             items.size() == 2 && port && *port != 0 && *port <= UINT16_MAX) {
+    value = {items[0], static_cast<uint16_t>(*port)};
+  } else {
+    return fail("argument must be a host and a port from 1 to 65535");
+  }
+  return {};
+}
+std::string show(const Address& value) {
+  return value.host.empty() ? "" : fmt::format("{} {}", value.host, value.port);
+}
+
+Status read(const Setting&, std::string_view text, std::vector<Address>& value) {
+  std::vector<Address> addresses;
+  for (const std::string& item : list_items(text)) {
+    const Address address = TRY(Address::parse(item));
+    if (std::ranges::count(addresses, address) != 0) return fail("'{}' is listed twice", item);
+    addresses.push_back(address);
+  }
+  value = std::move(addresses);
+  return {};
+}
+std::string show(const std::vector<Address>& value) {
+  Words items;
+  for (const Address& address : value) items.push_back(address.text());
+  return fmt::to_string(fmt::join(items, ","));
+}
+
+Status read(const Setting&, std::string_view text, std::vector<double>& percentiles) {
+  std::vector<double> parsed;
+  for (const std::string& item : TRY(split_words(text))) {
+    const auto number = to_double(item);
+    if (!number || *number < 0 || *number > 100) return fail("a percentile is from 0 to 100");
+    parsed.push_back(*number);
+  }
+  percentiles = std::move(parsed);
+  return {};
+}
+std::string show(const std::vector<double>& value) { return fmt::to_string(fmt::join(value, " ")); }
+
+Status read(const Setting&, std::string_view text, std::vector<SaveRule>& value) {
+  const Words items = TRY(split_words(text));
+  std::vector<SaveRule> rules;
+  for (size_t i = 0; i < items.size(); i += 2) {
+    const auto period = to_unsigned(items[i]);
+    const auto changes = i + 1 < items.size() ? to_unsigned(items[i + 1]) : std::nullopt;
+    if (!period || *period == 0 || *period > INT32_MAX || !changes) {
+      return fail("Invalid save parameters");
+    }
+    rules.push_back({Seconds{*period}, *changes});
+  }
+  value = std::move(rules);
+  return {};
+}
+std::string show(const std::vector<SaveRule>& value) {
+  Words items;
+  for (const SaveRule& rule : value) {
+    items.push_back(fmt::format("{} {}", rule.period.count(), rule.changes));
+  }
+  return show(items);
+}
+
+/// Changes only the classes that `text` names.
+Status read(const Setting&, std::string_view text, OutputLimits& value) {
+  const Words items = TRY(split_words(to_lower(text)));
+  if (items.size() % 4 != 0) {
+    return fail("Wrong number of arguments in buffer limit configuration.");
+  }
+  OutputLimits limits = value;
+  for (size_t i = 0; i < items.size(); i += 4) {
+    OutputLimit* limit = nullptr;
+    if (items[i] == "normal") limit = &limits.normal;
+    if (items[i] == "replica" || items[i] == "slave") limit = &limits.replica;
+    if (items[i] == "pubsub") limit = &limits.pubsub;
+    if (!limit) return fail("Invalid client class specified in buffer limit configuration.");
+    const auto hard = to_bytes(items[i + 1]);
+    const auto soft = to_bytes(items[i + 2]);
+    const auto period = to_unsigned(items[i + 3]);
+    if (!hard || !soft || !period || *period > INT32_MAX) {
+      return fail("Error in hard, soft or soft_seconds setting in buffer limit configuration.");
+    }
+    *limit = {static_cast<size_t>(*hard), static_cast<size_t>(*soft), Seconds{*period}};
+  }
+  value = limits;
+  return {};
+}
+std::string show(const OutputLimits& value) {
+  const auto one = [](const OutputLimit& limit) {
+    return fmt::format("{} {} {}", limit.hard, limit.soft, limit.soft_period.count());
+  };
+  return fmt::format("normal {} slave {} pubsub {}", one(value.normal), one(value.replica),
+                     one(value.pubsub));
+}
+
+Status read(const Setting&, std::string_view text, uint32_t& events) {
+  uint32_t bits = 0;
+  for (const char letter : text) {
+    const auto* found = std::ranges::find(kEventLetters, letter, &EventLetter::letter);
+    if (found == std::end(kEventLetters)) {
+      return fail("Invalid event class character. Use 'Ag$lshzxeKEtmdn'.");
+    }
+    bits |= found->bits;
+  }
+  events = bits;
+  return {};
+}
+std::string show(uint32_t events) {
+  std::string letters;
+  for (const auto [letter, bits] : kEventLetters) {
+    if ((events & bits) != bits) continue;
+    letters += letter;
+    events &= ~bits;
+  }
+  return letters;
+}
+
+Status read(const Setting&, std::string_view text, std::vector<Words>& users) {
+  Words user = TRY(split_words(text));
+  if (user.empty()) return fail("a user needs a name");
+  users.push_back(std::move(user));
+  return {};
+}
+std::string show(const std::vector<Words>& users) {
+  Words lines;
+  for (Words user : users) {
+    for (std::string& word : user) word = as_word(word);
+    lines.push_back(show(user));
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+}  // namespace
+
+Status assign(const Setting& setting, std::string_view text, Settings& settings) {
+  return std::visit([&](auto field) { return read(setting, text, settings.*field); },
+                    setting.field);
+}
+
+std::string text_of(const Setting& setting, const Settings& settings) {
+  return std::visit([&](auto field) { return show(settings.*field); }, setting.field);
+}
+
+std::string choices_of(const Setting& setting) {
+  return std::visit(
+      []<class Type>(Type Settings::*) -> std::string {
+        if constexpr (Choice<Type>) return fmt::to_string(fmt::join(words_of(Type{}), ", "));
+        return {};
+      },
+      setting.field);
+}
+
+std::string as_word(std::string_view word) {
+  const auto is_bare = [](char c) { return c > ' ' && c <= '~' && c != '"' && c != '\''; };
+  return !word.empty() && std::ranges::all_of(word, is_bare) ? std::string{word} : quote(word);
+}
+
+}  // namespace picket::settings

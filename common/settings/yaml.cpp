@@ -1,0 +1,63 @@
+#include <yaml-cpp/yaml.h>
+
+#include "common/settings/directive.hpp"
+#include "common/settings/names.hpp"
+
+namespace picket::settings {
+namespace {
+
+/// A list is read like its setting repeated on several lines of redis.conf, where that adds up,
+/// and otherwise like the words of one line.
+Status add_yaml_value(Directive directive, const YAML::Node& value, Directives& directives) {
+  const bool repeats = directive.name == "user" || directive.name == "include";
+  if (value.IsMap()) {
+    return fail("{}: '{}' takes a value or a list; settings are not nested", directive.origin,
+                directive.name);
+  }
+  if (!value.IsSequence()) directive.words = {value.Scalar()};
+  for (const YAML::Node& item : value) {
+    if (!item.IsScalar()) {
+      return fail("{}: each item of '{}' must be text; try quotes", directive.origin,
+                  directive.name);
+    }
+    if (repeats) {
+      directives.emplace_back(directive).words = {item.Scalar()};
+    } else {
+      directive.words.push_back(item.Scalar());
+    }
+  }
+  if (repeats && value.IsSequence()) return {};
+  if (directive.words.empty()) directive.words = {""};
+  directives.push_back(std::move(directive));
+  return {};
+}
+
+}  // namespace
+
+Result<Directives> parse_yaml(std::string_view path, std::string_view text) try {
+  Directives directives;
+  for (const YAML::Node& document : YAML::LoadAll(std::string{text})) {
+    if (document.IsNull()) continue;
+    if (!document.IsMap()) {
+      return fail("{}:{}: expected lines of the form 'name: value'", path,
+                  document.Mark().line + 1);
+    }
+    for (const auto& entry : document) {
+      const size_t line = entry.first.Mark().line + 1;
+      const std::string origin = fmt::format("{}:{}", path, line);
+      TRY(add_yaml_value({normal_name(entry.first.Scalar()), {}, origin, line}, entry.second,
+                         directives));
+    }
+  }
+  return directives;
+} catch (const YAML::Exception& problem) {
+  return fail("{}:{}: {}", path, problem.mark.line + 1, problem.msg);
+}
+
+std::string yaml_scalar(const std::string& text) {
+  YAML::Emitter out;
+  out << text;
+  return out.c_str();
+}
+
+}  // namespace picket::settings
