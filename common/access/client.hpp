@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "common/access/acl.hpp"
+
+/// What a node, a sentinel and a proxy all know about a client, and the commands that change it.
+/// Each function expects arguments that catalog::resolve() accepted, writes the reply on success,
+/// and leaves an error for its caller to send.
+namespace picket::access {
+
+/// The version that clients are told, and choose their features by.
+inline constexpr std::string_view kRedisVersion = "7.2.0";
+
+struct ClientIdentity {
+  ClientIdentity() = default;
+  ClientIdentity(uint64_t id, const Acl& acl)
+      : user(acl.default_user()), authenticated(!acl.requires_login()), id(id) {}
+
+  /// If true, authorize() would refuse nothing: the test for a hot path.
+  [[nodiscard]] bool unrestricted() const { return authenticated && user->unrestricted(); }
+  /// This part of RESET: the default user, RESP2 and no name.
+  void reset(const Acl& acl);
+
+  std::shared_ptr<const User> user;
+  bool authenticated = false;
+  resp::Protocol protocol = resp::Protocol::Resp2;
+  uint64_t id = 0;
+  std::string name;
+  std::string lib_name;
+  std::string lib_version;
+};
+
+/// A request's circumstances. It lives no longer than the call that it is passed to.
+struct Caller {
+  Acl& acl;
+  ClientIdentity& client;
+  resp::Writer& reply;
+  UnixMillis now;
+  FunctionRef<std::string()> describe;  ///< The client's line of CLIENT LIST, for ACL LOG.
+  Scope scope = Scope::TopLevel;
+};
+
+/// Refuses a command with NOAUTH or NOPERM, and logs the latter.
+Status authorize(const Caller& caller, const catalog::Command& command, Args args);
+
+/// What HELLO reports.
+struct ServerIdentity {
+  std::string_view mode = "standalone";  ///< Or "cluster" or "sentinel".
+  std::string_view role = "master";      ///< Or "replica". Empty for a sentinel.
+};
+
+/// Switches the protocol of both the client and the writer.
+Status hello(const Caller& caller, Args args, const ServerIdentity& server);
+Status auth(const Caller& caller, Args args);
+
+/// Answers CLIENT ID, GETNAME, SETNAME and SETINFO.
+bool is_identity_command(const catalog::Command& command);
+Status identity_command(ClientIdentity& client, Args args, resp::Writer& reply);
+
+/// Answers ACL and its subcommands. After one for which changes_users() holds, the role disconnects
+/// the clients whose user is removed() or no longer allows_channel() that they subscribe to.
+Status acl_command(const Caller& caller, Args args);
+bool changes_users(const catalog::Command& command);
+
+/// Refuses a connection from `peer_ip` if protected mode keeps it out. The role sends the error and
+/// closes the connection.
+Status check_protected_mode(bool protected_mode, const Acl& acl, std::string_view peer_ip);
+
+bool is_loopback(std::string_view ip);
+
+}  // namespace picket::access
