@@ -1,0 +1,188 @@
+#include "node/store/types/stream.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace picket::node {
+namespace {
+
+bool has_room(const StreamBlock& block, Args fields, StreamBlockLimits limits) {
+  // Whatever the settings, a block stays small enough to walk for each look-up.
+  constexpr size_t kLargestBlock = 1 << 20;
+  size_t bytes = block.bytes();
+  for (const std::string_view word : fields) bytes += word.size();
+  if (bytes >= kLargestBlock || (limits.bytes != 0 && bytes >= limits.bytes)) return false;
+  return limits.entries == 0 || block.appended() < limits.entries;
+}
+
+}  // namespace
+
+StreamId Stream::first_id() const {
+  return blocks_.empty() ? StreamId{} : blocks_.begin()->second.first_id();
+}
+
+StreamId Stream::newest_id() const {
+  StreamId newest;
+  descend({}, StreamId::max(), [&](StreamId id, Args) {
+    newest = id;
+    return false;
+  });
+  return newest;
+}
+
+bool Stream::contains(StreamId id) const {
+  bool found = false;
+  ascend(id, id, [&](StreamId, Args) { return found = true; });
+  return found;
+}
+
+void Stream::ascend(StreamId first, StreamId last, VisitStreamEntry visit) const {
+  auto block = blocks_.upper_bound(first);
+  if (block != blocks_.begin() && std::prev(block)->second.last_appended() >= first) --block;
+  for (; block != blocks_.end() && block->first <= last; ++block) {
+    if (!block->second.ascend(first, last, visit)) return;
+  }
+}
+
+void Stream::descend(StreamId first, StreamId last, VisitStreamEntry visit) const {
+  for (auto after = blocks_.upper_bound(last); after != blocks_.begin();) {
+    const StreamBlock& block = (--after)->second;
+    if (block.last_appended() < first || !block.descend(first, last, visit)) return;
+  }
+}
+
+void Stream::append(StreamId id, Args fields, StreamBlockLimits limits) {
+  INVARIANT(id > history_.last_id && !fields.empty() && fields.size() % 2 == 0);
+  StreamBlock* tail = blocks_.empty() ? nullptr : &blocks_.rbegin()->second;
+  if (tail != nullptr && has_room(*tail, fields, limits)) {
+    block_bytes_ -= tail->bytes();
+    tail->append(id, fields);
+  } else {
+    if (tail != nullptr) tail->seal();
+    tail = &blocks_.try_emplace(blocks_.end(), id, id, fields)->second;
+  }
+  block_bytes_ += tail->bytes();
+  ++length_;
+  history_.last_id = id;
+  ++history_.entries_added;
+}
+
+bool Stream::erase(StreamId id) {
+  const auto after = blocks_.upper_bound(id);
+  if (after == blocks_.begin()) return false;
+  bool erased = false;
+  change_block(std::prev(after), [&](StreamBlock& block) { erased = block.erase(id); });
+  if (erased) history_.max_deleted_id = std::max(history_.max_deleted_id, id);
+  return erased;
+}
+
+size_t Stream::trim(const StreamTrim& trim) {
+  const size_t before = length_;
+  while (!blocks_.empty()) {
+    const StreamBlock& oldest = blocks_.begin()->second;
+    if (length_ - oldest.size() < trim.max_length && oldest.last_appended() >= trim.min_id) break;
+    if (trim.whole_blocks && before - length_ + oldest.size() > trim.limit) break;
+    drop_block(blocks_.begin());
+  }
+  if (!trim.whole_blocks && !blocks_.empty()) {
+    const size_t excess = length_ - std::min(length_, trim.max_length);
+    change_block(blocks_.begin(), [&](StreamBlock& block) {
+      block.erase_oldest(excess, StreamId::max());
+      block.erase_oldest(SIZE_MAX, trim.min_id);
+    });
+  }
+  return before - length_;
+}
+
+void Stream::set_history(const History& history) {
+  INVARIANT(history.last_id >= newest_id());
+  history_ = history;
+}
+
+void Stream::change_block(Blocks::iterator block, FunctionRef<void(StreamBlock&)> change) {
+  length_ -= block->second.size();
+  block_bytes_ -= block->second.bytes();
+  change(block->second);
+  length_ += block->second.size();
+  block_bytes_ += block->second.bytes();
+  if (block->second.size() == 0) drop_block(block);
+}
+
+void Stream::drop_block(Blocks::iterator block) {
+  length_ -= block->second.size();
+  block_bytes_ -= block->second.bytes();
+  blocks_.erase(block);
+}
+
+const ConsumerGroup* Stream::group(std::string_view name) const {
+  const auto found = groups_.find(name);
+  return found != groups_.end() ? &found->second : nullptr;
+}
+
+ConsumerGroup* Stream::group(std::string_view name) {
+  return const_cast<ConsumerGroup*>(std::as_const(*this).group(name));
+}
+
+ConsumerGroup* Stream::add_group(std::string_view name) {
+  const auto [place, added] = groups_.try_emplace(std::string{name});
+  return added ? &place->second : nullptr;
+}
+
+bool Stream::remove_group(std::string_view name) { return groups_.erase(std::string{name}) != 0; }
+
+void Stream::advance(ConsumerGroup& group, StreamId id) const {
+  if (group.entries_read && !has_gaps_from(id)) {
+    group.entries_read = static_cast<int64_t>(static_cast<uint64_t>(*group.entries_read) + 1);
+  } else {
+    group.entries_read = entries_added_until(id);
+  }
+  group.last_delivered = id;
+}
+
+std::optional<int64_t> Stream::lag(const ConsumerGroup& group) const {
+  if (history_.entries_added == 0) return 0;
+  const bool counted = group.entries_read && !has_gaps_from(group.last_delivered);
+  const auto read = counted ? group.entries_read : entries_added_until(group.last_delivered);
+  if (!read) return std::nullopt;
+  return static_cast<int64_t>(history_.entries_added - static_cast<uint64_t>(*read));
+}
+
+std::optional<int64_t> Stream::entries_added_until(StreamId id) const {
+  const uint64_t added = history_.entries_added;
+  if (added == 0) return 0;
+  if (id > history_.last_id) return std::nullopt;
+  if (id == history_.last_id || length_ == 0) return static_cast<int64_t>(added);
+  const StreamId first = first_id();
+  if (id > first || history_.max_deleted_id >= first) return std::nullopt;
+  return static_cast<int64_t>(added - length_ + (id == first ? 1 : 0));
+}
+
+bool Stream::has_gaps_from(StreamId id) const {
+  return length_ != 0 && history_.max_deleted_id >= std::max(id, first_id());
+}
+
+size_t Stream::size() const {
+  size_t elements = length_;
+  for (const auto& [name, group] : groups_) {
+    elements += group.consumers().size() + group.pending().size();
+  }
+  return elements;
+}
+
+size_t Stream::memory_usage() const {
+  constexpr size_t kTreeNode = 32;
+  constexpr size_t kBlock = kTreeNode + sizeof(Blocks::value_type);
+  constexpr size_t kConsumer = kTreeNode + sizeof(ConsumerGroup::Consumers::value_type);
+  constexpr size_t kDelivery = 2 * (kTreeNode + sizeof(StreamId)) + sizeof(Delivery);
+  size_t bytes = sizeof *this + block_bytes_ + blocks_.size() * kBlock;
+  for (const auto& [name, group] : groups_) {
+    bytes += kTreeNode + sizeof(Groups::value_type) + group.consumers().size() * kConsumer +
+             group.pending().size() * kDelivery;
+  }
+  return bytes;
+}
+
+std::unique_ptr<Object> Stream::clone() const { return std::make_unique<Stream>(*this); }
+
+}  // namespace picket::node
