@@ -1,0 +1,141 @@
+#include "node/store/types/skip_list.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+#include <utility>
+
+#include "common/base/check.hpp"
+#include "common/base/memory.hpp"
+#include "common/base/random.hpp"
+
+namespace picket::node {
+
+/// Follows each link for which `passes(node, rank)` holds of its far end, with ranks from 1.
+template <class Passes>
+SkipList::Path SkipList::descend(Passes passes) const {
+  Path path;
+  Node* node = head_;
+  size_t rank = 0;
+  for (int level = height_ - 1; level >= 0; --level) {
+    for (Node::Link link = node->link(level);
+         link.next != nullptr && passes(*link.next, rank + link.span); link = node->link(level)) {
+      node = link.next;
+      rank += link.span;
+    }
+    path.nodes[level] = node;
+    path.ranks[level] = rank;
+  }
+  return path;
+}
+
+SkipList::SkipList() : head_(allocate({}, kMaxHeight)) {}
+
+SkipList::~SkipList() {
+  while (head_ != nullptr) ::operator delete(std::exchange(head_, head_->next_)->block());
+}
+
+SkipList::Node* SkipList::at(size_t rank) const {
+  INVARIANT(rank < size_);
+  return rank == 0 ? head_->next_ : path_to(rank).nodes[0]->next_;
+}
+
+size_t SkipList::count_before(Before before) const {
+  return descend([before](const Node& node, size_t) { return before(node.value()); }).ranks[0];
+}
+
+SkipList::Node* SkipList::insert(const Scored& value, uint64_t entropy) {
+  const int height = std::min(1 + std::countr_zero(Random{entropy}.next()) / 2, kMaxHeight);
+  Node* node = allocate(value, height);
+  link(node);
+  return node;
+}
+
+void SkipList::rescore(Node* node, double score) {
+  const Scored value{node->key(), score};
+  const bool stays = (node->previous_ == nullptr || node->previous_->value() < value) &&
+                     (node->next_ == nullptr || value < node->next_->value());
+  if (!stays) unlink(node, path_to(node->value()));
+  node->score_ = score;
+  if (!stays) link(node);
+}
+
+void SkipList::erase(Node* node) {
+  unlink(node, path_to(node->value()));
+  release(node);
+}
+
+void SkipList::erase(size_t first, size_t count, FunctionRef<void(Node*)> erasing) {
+  INVARIANT(first + count <= size_);
+  const Path path = path_to(first);
+  while (count-- > 0) {
+    Node* node = path.nodes[0]->next_;
+    erasing(node);
+    unlink(node, path);
+    release(node);
+  }
+}
+
+SkipList::Path SkipList::path_to(const Scored& value) const {
+  return descend([&value](const Node& node, size_t) {
+    return node.score_ < value.score || (node.score_ == value.score && node.key() < value.member);
+  });
+}
+
+SkipList::Path SkipList::path_to(size_t rank) const {
+  return descend([rank](const Node&, size_t reached) { return reached <= rank; });
+}
+
+SkipList::Node* SkipList::allocate(const Scored& value, int height) {
+  const size_t links = height - 1;
+  void* block = ::operator new(links * sizeof(Node::Link) + sizeof(Node) + 1 +
+                               bytes::text_size(value.member));
+  node_bytes_ += memory::block_size(block);
+  Node* node =
+      new (std::uninitialized_value_construct_n(static_cast<Node::Link*>(block), links)) Node;
+  node->score_ = value.score;
+  char* tail = reinterpret_cast<char*>(node + 1);
+  *tail = static_cast<char>(height);
+  bytes::put_text(tail + 1, value.member);
+  return node;
+}
+
+void SkipList::release(Node* node) {
+  node_bytes_ -= memory::block_size(node->block());
+  ::operator delete(node->block());
+}
+
+void SkipList::link(Node* node) {
+  for (; height_ < node->height(); ++height_) head_->upper(height_) = {nullptr, size_};
+  const Path path = path_to(node->value());
+  for (int level = 1; level < height_; ++level) {
+    Node::Link& over = path.nodes[level]->upper(level);
+    if (level < node->height()) {
+      const size_t passed = path.ranks[0] - path.ranks[level];
+      node->upper(level) = {over.next, over.span - passed};
+      over = {node, passed + 1};
+    } else {
+      ++over.span;
+    }
+  }
+  Node* before = path.nodes[0];
+  node->previous_ = before == head_ ? nullptr : before;
+  node->next_ = std::exchange(before->next_, node);
+  if (node->next_ != nullptr) node->next_->previous_ = node;
+  ++size_;
+}
+
+void SkipList::unlink(Node* node, const Path& path) {
+  INVARIANT(path.nodes[0]->next_ == node);
+  for (int level = 1; level < height_; ++level) {
+    Node::Link& over = path.nodes[level]->upper(level);
+    if (over.next == node) over = {node->upper(level).next, over.span + node->upper(level).span};
+    --over.span;
+  }
+  path.nodes[0]->next_ = node->next_;
+  if (node->next_ != nullptr) node->next_->previous_ = node->previous_;
+  while (height_ > 1 && head_->upper(height_ - 1).next == nullptr) --height_;
+  --size_;
+}
+
+}  // namespace picket::node
