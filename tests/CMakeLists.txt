@@ -23,3 +23,4 @@ endfunction()
 
 picket_test(unit/base common_base)
 picket_test(unit/resp common_resp)
+picket_test(unit/containers node_store)
