@@ -22,8 +22,13 @@ Error wrong_type() {
 
 const Entry* Database::find(std::string_view key) {
   const Entry* entry = peek(key);
-  if (keyspace_.counts_hits) ++(entry != nullptr ? keyspace_.stats.hits : keyspace_.stats.misses);
-  if (entry != nullptr) touch(*entry);
+  if (entry != nullptr) {
+    keyspace_.stats.hits += keyspace_.counts_hits;
+    touch(*entry);
+  } else if (keyspace_.counts_hits) {
+    ++keyspace_.stats.misses;
+    if (keyspace_.observer_ != nullptr) keyspace_.observer_->on_missed(index_, key);
+  }
   return entry;
 }
 

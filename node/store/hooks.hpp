@@ -15,6 +15,7 @@ using Garbage = std::shared_ptr<const void>;
 class KeyspaceObserver {
  public:
   virtual void on_created(int db, std::string_view key) = 0;
+  virtual void on_missed(int db, std::string_view key) = 0;
   virtual void on_expired(int db, std::string_view key) = 0;
   /// `emptied` tells that they were the last, and the key went too.
   virtual void on_fields_expired(int db, std::string_view key, Args fields, bool emptied) = 0;

@@ -67,6 +67,7 @@ class Keyspace {
   }
   /// Tells the observer of the containers created so far that have elements.
   void announce_created();
+  [[nodiscard]] bool has_unannounced() const { return !created_.empty(); }
 
   Expiry expiry = Expiry::Remove;
   /// False for a client with CLIENT NO-TOUCH.

@@ -1,0 +1,69 @@
+#include "node/commands/context.hpp"
+
+#include "node/commands/engine/engine.hpp"
+
+namespace picket::node {
+namespace {
+
+uint32_t event_class_of(const catalog::Command& command) {
+  using enum catalog::Category;
+  if (command.categories.any(String | Bitmap | HyperLogLog)) return notify::kString;
+  if (command.categories.any(SortedSet | Geo)) return notify::kSortedSet;
+  if (command.has(List)) return notify::kList;
+  if (command.has(Set)) return notify::kSet;
+  if (command.has(Hash)) return notify::kHash;
+  if (command.has(Stream)) return notify::kStream;
+  return command.has(Bloom) ? notify::kModule : notify::kGeneric;
+}
+
+}  // namespace
+
+Context::Context(Engine& owner, const Call& running, resp::Writer& writer)
+    : engine(owner),
+      session(running.session),
+      call(running),
+      command(running.command),
+      settings(owner.settings()),
+      keyspace(owner.keyspace()),
+      db(keyspace.db(session.db)),
+      reply(writer) {}
+
+Context::Noted Context::changed(std::string_view event, std::string_view key) {
+  return changed(db, event_class_of(command), event, key);
+}
+
+Context::Noted Context::changed(uint32_t event_class, std::string_view event,
+                                std::string_view key) {
+  return changed(db, event_class, event, key);
+}
+
+Context::Noted Context::changed(Database& in, uint32_t event_class, std::string_view event,
+                                std::string_view key) {
+  verbatim_ = true;
+  if (keyspace.has_unannounced()) keyspace.announce_created();
+  engine.signal(in.index(), event_class, event, key);
+  if (event_class != notify::kString && in.erase_if_empty(key)) {
+    engine.notify(in.index(), notify::kGeneric, "del", key);
+  }
+  return {};
+}
+
+void Context::notify(uint32_t event_class, std::string_view event, std::string_view key) {
+  if (keyspace.has_unannounced()) keyspace.announce_created();
+  engine.notify(db.index(), event_class, event, key);
+}
+
+void Context::replicate_as(Args effect) {
+  rewritten_ = true;
+  if (call.origin != Origin::Stream) engine.stream().append(db.index(), effect);
+}
+
+bool Context::databases_are_apart() const {
+  return settings.cluster_enabled && call.origin != Origin::Stream;
+}
+
+bool Context::may_block() const { return call.origin == Origin::Client; }
+
+Status Context::block(const Await& await) { return engine.block(*this, await); }
+
+}  // namespace picket::node

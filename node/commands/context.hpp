@@ -1,0 +1,99 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "common/base/result.hpp"
+#include "common/base/text.hpp"
+#include "common/resp/writer.hpp"
+#include "common/settings/settings.hpp"
+#include "node/store/keyspace.hpp"
+
+namespace picket::catalog {
+struct Command;
+}
+
+namespace picket::node {
+
+class Engine;
+struct Session;
+struct Call;
+
+/// What a blocking command waits for. It runs again, from the top, whenever one of the keys has
+/// changed and holds a `type`; if it blocks again it keeps its place and its deadline.
+struct Await {
+  Args keys;
+  Type type = Type::List;
+  /// Zero is for ever. When it passes the client gets a null array.
+  Millis timeout{0};
+  /// Also run again when a key goes or takes another type, as XREADGROUP must.
+  bool wake_on_loss = false;
+  /// The command to run next time, if not the same: XREAD pins its `$` to an id.
+  Args retry_as;
+};
+
+/// All that a command may touch. It lives for one call, on the keyspace thread.
+///
+/// A command writes one reply or returns an Error, which replaces whatever it had written. It
+/// checks everything before it changes anything.
+class Context {
+ public:
+  /// Converts to success, for `return ctx.changed(...)`, and may as well be ignored.
+  struct Noted {
+    operator Status() const { return {}; }
+  };
+
+  Context(Engine& owner, const Call& running, resp::Writer& writer);
+
+  [[nodiscard]] UnixMillis now() const { return keyspace.now(); }
+  [[nodiscard]] Random& random() const { return keyspace.random; }
+  /// Whether a deadline that a client gives means "delete it now". Never so in replayed commands.
+  [[nodiscard]] bool is_past(UnixMillis deadline) const {
+    return deadline <= now() && keyspace.expiry == Expiry::Remove;
+  }
+
+  /// Reports a change to `key`, after the last use of its value: tells watchers, blocked clients
+  /// and subscribers of `event`, erases a container that is now empty (with a "del" event), and
+  /// has the command replicated. The event's class is that of the command's data type.
+  Noted changed(std::string_view event, std::string_view key);
+  /// The same with an explicit class, such as notify::kGeneric. An empty `event` publishes none.
+  Noted changed(uint32_t event_class, std::string_view event, std::string_view key);
+  Noted changed(Database& in, uint32_t event_class, std::string_view event, std::string_view key);
+  /// Only publishes a keyspace event.
+  void notify(uint32_t event_class, std::string_view event, std::string_view key);
+
+  /// Replicates these words in place of the command, whose own words would not have the same effect
+  /// later or elsewhere. May be called several times.
+  void replicate_as(Args effect);
+  void replicate_as(std::initializer_list<std::string_view> effect) {
+    replicate_as({effect.begin(), effect.end()});
+  }
+  /// Has the command replicated as it stands, although it reports no changed key.
+  void replicate() { verbatim_ = true; }
+
+  /// Whether other databases may live on other shards, so that no command can reach across.
+  [[nodiscard]] bool databases_are_apart() const;
+
+  /// False inside a transaction or a script, and in replayed commands.
+  [[nodiscard]] bool may_block() const;
+  /// Ends the command without a reply, to run again later. Where it may not block, it answers as
+  /// if the timeout had passed.
+  Status block(const Await& await);
+
+  Engine& engine;
+  Session& session;
+  const Call& call;
+  const catalog::Command& command;
+  const Settings& settings;
+  Keyspace& keyspace;
+  Database& db;
+  resp::Writer& reply;
+
+ private:
+  friend class Engine;
+
+  bool verbatim_ = false;
+  bool rewritten_ = false;
+};
+
+}  // namespace picket::node

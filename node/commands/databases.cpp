@@ -1,0 +1,113 @@
+// Commands on a whole database.
+#include "node/commands/arguments.hpp"
+#include "node/commands/engine/engine.hpp"
+#include "node/commands/families.hpp"
+#include "node/commands/scan.hpp"
+
+namespace picket::node {
+namespace {
+
+Status dbsize(Context& ctx, Args) {
+  ctx.reply.integer(static_cast<int64_t>(ctx.db.all().size()));
+  return {};
+}
+
+Status matching_keys(Context& ctx, Args args) {
+  const size_t mark = ctx.reply.mark();
+  size_t found = 0;
+  Cursor cursor = 0;
+  do {
+    cursor = ctx.db.all().scan(cursor, [&](const Entry& entry) {
+      if (ctx.db.is_expired(entry) || !glob_match(args[1], entry.key())) return;
+      ctx.reply.bulk(entry.key());
+      ++found;
+    });
+  } while (cursor != 0);
+  ctx.reply.array_at(mark, found);
+  return {};
+}
+
+Status scan_keys(Context& ctx, Args args) {
+  const uint64_t start = TRY(parse_cursor(args[1]));
+  Scan scan = TRY(Scan::parse(ctx, args.subspan(2)));
+  return scan.run(ctx, start, [&](uint64_t cursor) {
+    return ctx.db.all().scan(cursor, [&](const Entry& entry) {
+      const bool other_type = scan.type && !iequals(*scan.type, type_name(entry.type()));
+      other_type || ctx.db.is_expired(entry) ? scan.skip() : scan.offer(entry.key());
+    });
+  });
+}
+
+Status randomkey(Context& ctx, Args) {
+  // A replica cannot remove what has expired, so it must give up at some point.
+  constexpr int kReplicaAttempts = 100;
+  for (int attempt = 0; ctx.engine.may_remove_keys() || attempt < kReplicaAttempts; ++attempt) {
+    const Entry* entry = ctx.db.all().pick(ctx.random());
+    if (entry == nullptr) break;
+    if (ctx.db.expire(*entry, SIZE_MAX)) continue;
+    ctx.reply.bulk(entry->key());
+    return {};
+  }
+  ctx.reply.null();
+  return {};
+}
+
+Status flush_databases(Context& ctx, Args args, int first, int last) {
+  Options options{args.subspan(1)};
+  const bool in_background =
+      options.take("async") || (!options.take("sync") && ctx.settings.lazyfree_lazy_user_flush);
+  if (options.more()) return syntax_error();
+  ctx.engine.replace_databases([&] {
+    for (int db = first; db <= last; ++db) {
+      ctx.keyspace.db(db).flush(in_background || ctx.call.origin == Origin::Stream);
+    }
+  });
+  ctx.replicate();
+  ctx.reply.ok();
+  return {};
+}
+
+Status flushdb(Context& ctx, Args args) {
+  return flush_databases(ctx, args, ctx.db.index(), ctx.db.index());
+}
+
+Status flushall(Context& ctx, Args args) {
+  return flush_databases(ctx, args, 0, kDatabaseCount - 1);
+}
+
+Status swapdb(Context& ctx, Args args) {
+  if (ctx.databases_are_apart()) {
+    return fail("ERR SWAPDB is not allowed in cluster mode");
+  }
+  TRY(parse_integer(args[1], INT32_MIN, INT32_MAX, "ERR invalid first DB index"));
+  TRY(parse_integer(args[2], INT32_MIN, INT32_MAX, "ERR invalid second DB index"));
+  const int first = TRY(parse_database(args[1]));
+  const int second = TRY(parse_database(args[2]));
+  ctx.engine.replace_databases([&] { ctx.keyspace.swap_databases(first, second); });
+  ctx.replicate();
+  ctx.reply.ok();
+  return {};
+}
+
+Status select_database(Context& ctx, Args args) {
+  ctx.session.db = TRY(parse_database(args[1]));
+  ctx.reply.ok();
+  return {};
+}
+
+}  // namespace
+
+void add_database_commands(Registry& registry) {
+  registry.add({
+      {"dbsize", dbsize},
+      {"flushall", flushall},
+      {"flushdb", flushdb},
+      {"keys", matching_keys},
+      {"randomkey", randomkey},
+      {"scan", scan_keys},
+      {"select", select_database},
+      {"swapdb", swapdb},
+  });
+}
+
+}  // namespace picket::node

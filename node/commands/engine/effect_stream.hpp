@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+#include "common/base/buffer.hpp"
+#include "common/base/text.hpp"
+
+namespace picket::node {
+
+/// The bytes that the log stores and replicas receive: each change, as a RESP command that has the
+/// same effect whenever it runs. An offset counts these bytes from the start of history.
+///
+/// Invariant: pending() holds whole units. A unit is one command, or several between MULTI and
+/// EXEC, and is applied, acknowledged and cut off only as a whole.
+class EffectStream {
+ public:
+  /// A point between two units, with all that is needed to go on from it.
+  struct Position {
+    uint64_t offset = 0;
+    int db = 0;
+  };
+
+  /// While off, which suits a node with neither log nor replica, nothing is recorded.
+  void set_enabled(bool enabled) { enabled_ = enabled; }
+  [[nodiscard]] bool enabled() const { return enabled_; }
+
+  /// The end of the last whole unit.
+  [[nodiscard]] uint64_t offset() const { return closed_.offset; }
+  [[nodiscard]] Position position() const { return closed_; }
+  /// Goes on from a snapshot's position, dropping what is pending.
+  void reset(Position position);
+
+  /// Whole units that have not been taken yet. They end at offset().
+  [[nodiscard]] std::string_view pending() const {
+    return bytes_.view().substr(0, closed_.offset - taken_);
+  }
+  void take_pending();
+
+  /// Adds to the open unit a command that works on database `db`.
+  void append(int db, Args words);
+  void append_encoded(int db, std::string_view command);
+  /// Adds to the open unit a command for which the database does not matter.
+  void append(Args words) { append(db_, words); }
+  void append(std::initializer_list<std::string_view> words) {
+    append({words.begin(), words.end()});
+  }
+  [[nodiscard]] bool unit_has_effects() const { return unit_commands_ > 0; }
+  void close_unit();
+
+  /// Adds a whole unit as another node made it, after which `db` is selected.
+  void append_unit(std::string_view unit, int db);
+
+ private:
+  void select(int db);
+
+  Buffer bytes_;
+  uint64_t taken_ = 0;
+  Position closed_;
+  int db_ = 0;
+  size_t unit_commands_ = 0;
+  bool enabled_ = false;
+};
+
+}  // namespace picket::node

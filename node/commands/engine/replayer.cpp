@@ -1,0 +1,72 @@
+#include "node/commands/engine/replayer.hpp"
+
+#include "common/base/log.hpp"
+
+namespace picket::node {
+
+Result<size_t> Replayer::apply(std::string_view bytes) {
+  if (engine_.busy()) return 0;
+  engine_.refresh_time();
+  size_t applied = 0;
+  while (true) {
+    TRY(read(batch_, bytes.substr(applied + open_bytes_)));
+    const std::span<const Request> requests = batch_.requests();
+    if (requests.empty()) break;
+    const Request* multi = nullptr;
+    for (const Request& request : requests) {
+      if (request.command == nullptr || request.is_inline()) {
+        return fail("the stream holds an unknown command: {}", quote(request.bytes.substr(0, 60)));
+      }
+      if (open_bytes_ == 0 && request.command->name != "multi") {
+        engine_.replay_unit(session_, request.bytes, [&] { run(request); });
+        applied += request.bytes.size();
+        continue;
+      }
+      if (open_bytes_ == 0) multi = &request;
+      open_bytes_ += request.bytes.size();
+      if (request.command->name != "exec") continue;
+      const std::string_view unit = bytes.substr(applied, std::exchange(open_bytes_, 0));
+      engine_.replay_unit(session_, unit, [&] {
+        run_transaction(unit, {multi ? multi : &request, &request});
+      });
+      applied += unit.size();
+    }
+  }
+  if (applied > 0) engine_.host().request_turn();
+  return applied;
+}
+
+void Replayer::rewind() {
+  open_bytes_ = 0;
+  batch_.rewind();
+}
+
+Status Replayer::read(RequestBatch& batch, std::string_view bytes) {
+  const Dataset* data = engine_.keyspace().db(engine_.stream().position().db).dataset();
+  return batch.read(bytes, {.max_bulk = INT64_MAX / 2}, data);
+}
+
+void Replayer::run(const Request& request) {
+  if (request.command->has(catalog::Category::Transaction)) return;
+  const Call call{session_, *request.command, request.args, Origin::Stream,
+                  request.has_key ? &request.first_key : nullptr};
+  if (const Status outcome = engine_.run(call, session_.reply); !outcome) {
+    ++failures_;
+    log::error("a replayed {} failed: {}", request.command->name, outcome.message());
+  }
+  discarded_replies_.clear();
+}
+
+/// `parsed` is the unit's requests if they are all in the present batch, and empty otherwise.
+void Replayer::run_transaction(std::string_view unit, std::span<const Request> parsed) {
+  for (const Request& request : parsed) run(request);
+  while (parsed.empty() && !unit.empty()) {
+    INVARIANT(read(long_unit_batch_, unit).ok());
+    for (const Request& request : long_unit_batch_.requests()) {
+      run(request);
+      unit.remove_prefix(request.bytes.size());
+    }
+  }
+}
+
+}  // namespace picket::node

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "common/catalog/command.hpp"
+#include "common/resp/request_parser.hpp"
+#include "node/store/dataset.hpp"
+
+namespace picket::node {
+
+struct Request {
+  /// Empty for a blank line.
+  Args args;
+  std::string_view bytes;
+  /// Null if the words name no command, or are too few or too many for it.
+  const catalog::Command* command = nullptr;
+  bool has_key = false;
+  Key first_key;
+
+  [[nodiscard]] bool is_inline() const { return bytes.front() != '*'; }
+};
+
+/// The first half of the hot path. It parses a run of pipelined requests into views and fetches
+/// their keys into the cache together, so that their memory stalls overlap instead of adding up.
+/// Once its vectors have grown, it allocates nothing.
+class RequestBatch {
+ public:
+  /// More would push the first keys out of the cache before they are used.
+  static constexpr size_t kMaxRequests = 32;
+
+  /// Replaces the batch with the whole requests at the front of `input`. The Error is a protocol
+  /// error; it comes only once the requests before it have been in a batch.
+  Status read(std::string_view input, const resp::RequestLimits& limits, const Dataset* data);
+  [[nodiscard]] std::span<const Request> requests() const { return requests_; }
+
+  /// Call if the next read() does not start where this batch ends.
+  void rewind() { parser_ = {}; }
+
+ private:
+  void prefetch(const Dataset& data);
+
+  resp::RequestParser parser_;
+  std::vector<std::string_view> words_;
+  std::vector<Request> requests_;
+};
+
+}  // namespace picket::node

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "node/commands/context.hpp"
+
+namespace picket::node {
+
+/// Gives a key that is present a deadline, deletes it if that has passed, or with kNever makes it
+/// persist. Reports and replicates the change, and writes no reply.
+Status expire_at(Context& ctx, std::string_view key, UnixMillis deadline);
+
+}  // namespace picket::node

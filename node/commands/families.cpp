@@ -1,0 +1,15 @@
+#include "node/commands/families.hpp"
+
+namespace picket::node {
+
+void add_data_commands(Registry& registry) {
+  add_string_commands(registry);
+  add_lcs_command(registry);
+  add_key_commands(registry);
+  add_expiry_commands(registry);
+  add_database_commands(registry);
+  add_transaction_commands(registry);
+  add_pubsub_commands(registry);
+}
+
+}  // namespace picket::node

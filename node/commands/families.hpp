@@ -1,0 +1,18 @@
+#pragma once
+
+namespace picket::node {
+
+class Registry;
+
+/// Every command that needs nothing but the engine.
+void add_data_commands(Registry& registry);
+
+void add_string_commands(Registry& registry);
+void add_lcs_command(Registry& registry);
+void add_key_commands(Registry& registry);
+void add_expiry_commands(Registry& registry);
+void add_database_commands(Registry& registry);
+void add_transaction_commands(Registry& registry);
+void add_pubsub_commands(Registry& registry);
+
+}  // namespace picket::node

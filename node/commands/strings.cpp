@@ -1,0 +1,277 @@
+#include <algorithm>
+#include <cmath>
+
+#include "node/commands/arguments.hpp"
+#include "node/commands/expiry.hpp"
+#include "node/commands/families.hpp"
+#include "node/commands/registry.hpp"
+
+namespace picket::node {
+namespace {
+
+void reply_string(Context& ctx, const Entry* entry) {
+  entry != nullptr ? ctx.reply.bulk(entry->string()) : ctx.reply.null();
+}
+
+UnixMillis kept_deadline(const Entry* entry) { return entry ? entry->deadline() : kNever; }
+
+Status check_string_length(const Context& ctx, uint64_t length) {
+  if (length <= ctx.settings.proto_max_bulk_len) return {};
+  return fail("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
+}
+
+/// The options of SET and GETEX.
+struct SetOptions {
+  bool if_absent = false;
+  bool if_present = false;
+  bool get = false;
+  bool keep_deadline = false;
+  bool persist = false;
+  std::optional<DeadlineForm> form;
+  std::string_view time;
+
+  static Result<SetOptions> parse(Args words, bool for_set) {
+    SetOptions set;
+    for (Options options{words}; options.more();) {
+      const auto form = DeadlineForm::named(options.rest().front());
+      if (for_set && !set.if_present && options.take("nx")) {
+        set.if_absent = true;
+      } else if (for_set && !set.if_absent && options.take("xx")) {
+        set.if_present = true;
+      } else if (for_set && options.take("get")) {
+        set.get = true;
+      } else if (!set.form && options.take(for_set ? "keepttl" : "persist")) {
+        (for_set ? set.keep_deadline : set.persist) = true;
+      } else if (form && options.rest().size() > 1 && !set.keep_deadline && !set.persist &&
+                 set.form.value_or(*form) == *form) {
+        options.next();
+        set.form = form;
+        set.time = options.next();
+      } else {
+        return syntax_error();
+      }
+    }
+    return set;
+  }
+};
+
+Status store_expiring(Context& ctx, std::string_view key, std::string_view value,
+                      UnixMillis deadline) {
+  ctx.db.set(key, value, deadline);
+  ctx.replicate_as({"SET", key, value, "PXAT", NumberText{deadline}});
+  ctx.changed("set", key);
+  ctx.notify(notify::kGeneric, "expire", key);
+  return {};
+}
+
+Status set_with_options(Context& ctx, Args args) {
+  const auto options = TRY(SetOptions::parse(args.subspan(3), true));
+  const UnixMillis deadline = options.form ? TRY(options.form->parse(ctx, options.time)) : kNever;
+  const std::string_view key = args[1];
+  const Entry* old = options.get ? TRY(ctx.db.find_string(key)) : ctx.db.peek(key);
+  const bool refused = old != nullptr ? options.if_absent : options.if_present;
+  if (options.get) {
+    reply_string(ctx, old);
+  } else {
+    refused ? ctx.reply.null() : ctx.reply.ok();
+  }
+  if (refused) return {};
+  if (options.form) return store_expiring(ctx, key, args[2], deadline);
+  ctx.db.set(key, args[2], options.keep_deadline ? kept_deadline(old) : kNever);
+  return ctx.changed("set", key);
+}
+
+Status set(Context& ctx, Args args) {
+  if (args.size() > 3) return set_with_options(ctx, args);
+  ctx.db.set(args[1], args[2]);
+  ctx.reply.ok();
+  return ctx.changed("set", args[1]);
+}
+
+Status setnx(Context& ctx, Args args) {
+  const bool absent = ctx.db.find(args[1]) == nullptr;
+  ctx.reply.integer(absent);
+  if (!absent) return {};
+  ctx.db.set(args[1], args[2]);
+  return ctx.changed("set", args[1]);
+}
+
+template <TimeUnit unit>
+Status setex(Context& ctx, Args args) {
+  const UnixMillis deadline = TRY(DeadlineForm{unit}.parse(ctx, args[2]));
+  ctx.reply.ok();
+  return store_expiring(ctx, args[1], args[3], deadline);
+}
+
+Status get(Context& ctx, Args args) {
+  reply_string(ctx, TRY(ctx.db.find_string(args[1])));
+  return {};
+}
+
+Status getset(Context& ctx, Args args) {
+  TRY(get(ctx, args));
+  ctx.db.set(args[1], args[2]);
+  return ctx.changed("set", args[1]);
+}
+
+Status getdel(Context& ctx, Args args) {
+  TRY(get(ctx, args));
+  if (!ctx.db.erase(args[1])) return {};
+  ctx.replicate_as({"DEL", args[1]});
+  return ctx.changed(notify::kGeneric, "del", args[1]);
+}
+
+Status getex(Context& ctx, Args args) {
+  const auto options = TRY(SetOptions::parse(args.subspan(2), false));
+  const Entry* entry = TRY(ctx.db.find_string(args[1]));
+  reply_string(ctx, entry);
+  if (entry == nullptr) return {};
+  if (options.form) return expire_at(ctx, args[1], TRY(options.form->parse(ctx, options.time)));
+  return options.persist && entry->has_deadline() ? expire_at(ctx, args[1], kNever) : Status{};
+}
+
+Status mget(Context& ctx, Args args) {
+  ctx.reply.array(args.size() - 1);
+  for (const std::string_view key : args.subspan(1)) {
+    const Entry* entry = ctx.db.find(key);
+    reply_string(ctx, entry != nullptr && entry->type() == Type::String ? entry : nullptr);
+  }
+  return {};
+}
+
+void set_pairs(Context& ctx, Args args) {
+  for (size_t i = 1; i < args.size(); i += 2) {
+    ctx.db.set(args[i], args[i + 1]);
+    ctx.changed("set", args[i]);
+  }
+}
+
+Status mset(Context& ctx, Args args) {
+  if (args.size() % 2 == 0) return wrong_arity(ctx);
+  set_pairs(ctx, args);
+  ctx.reply.ok();
+  return {};
+}
+
+Status msetnx(Context& ctx, Args args) {
+  if (args.size() % 2 == 0) return wrong_arity(ctx);
+  bool all_absent = true;
+  for (size_t i = 1; i < args.size() && all_absent; i += 2) all_absent = !ctx.db.find(args[i]);
+  if (all_absent) set_pairs(ctx, args);
+  ctx.reply.integer(all_absent);
+  return {};
+}
+
+Status add_to_counter(Context& ctx, std::string_view key, int64_t step) {
+  const Entry* entry = TRY(ctx.db.find_string(key));
+  int64_t value = entry != nullptr ? TRY(parse_integer(entry->string())) : 0;
+  if (__builtin_add_overflow(value, step, &value)) {
+    return fail("ERR increment or decrement would overflow");
+  }
+  ctx.db.set(key, NumberText{value}, kept_deadline(entry));
+  ctx.reply.integer(value);
+  return ctx.changed("incrby", key);
+}
+
+Status incr(Context& ctx, Args args) { return add_to_counter(ctx, args[1], 1); }
+Status decr(Context& ctx, Args args) { return add_to_counter(ctx, args[1], -1); }
+
+Status incrby(Context& ctx, Args args) {
+  return add_to_counter(ctx, args[1], TRY(parse_integer(args[2])));
+}
+
+Status decrby(Context& ctx, Args args) {
+  const int64_t step = TRY(parse_integer(args[2]));
+  if (step == INT64_MIN) return fail("ERR decrement would overflow");
+  return add_to_counter(ctx, args[1], -step);
+}
+
+Status incrbyfloat(Context& ctx, Args args) {
+  const Entry* entry = TRY(ctx.db.find_string(args[1]));
+  long double value = entry != nullptr ? TRY(parse_long_double(entry->string())) : 0;
+  value += TRY(parse_long_double(args[2]));
+  if (!std::isfinite(value)) return fail("ERR increment would produce NaN or Infinity");
+  const std::string text = format_long_double(value);
+  ctx.db.set(args[1], text, kept_deadline(entry));
+  ctx.reply.bulk(text);
+  ctx.replicate_as({"SET", args[1], text, "KEEPTTL"});
+  return ctx.changed("incrbyfloat", args[1]);
+}
+
+Status write_at(Context& ctx, std::string_view key, size_t offset, std::string_view bytes) {
+  TRY(check_string_length(ctx, offset + bytes.size()));
+  LongString* string = TRY(ctx.db.edit_string(key));
+  string->resize(std::max(string->view().size(), offset + bytes.size()));
+  std::copy(bytes.begin(), bytes.end(), string->bytes().data() + offset);
+  ctx.reply.integer(std::ssize(string->view()));
+  return {};
+}
+
+Status append(Context& ctx, Args args) {
+  if (const Entry* entry = TRY(ctx.db.find_string(args[1]))) {
+    TRY(write_at(ctx, args[1], entry->string().size(), args[2]));
+  } else {
+    ctx.db.set(args[1], args[2]);
+    ctx.reply.integer(std::ssize(args[2]));
+  }
+  return ctx.changed("append", args[1]);
+}
+
+Status string_length(Context& ctx, Args args) {
+  const Entry* entry = TRY(ctx.db.find_string(args[1]));
+  ctx.reply.integer(entry != nullptr ? std::ssize(entry->string()) : 0);
+  return {};
+}
+
+Status setrange(Context& ctx, Args args) {
+  const int64_t offset = TRY(parse_integer(args[2]));
+  if (offset < 0) return fail("ERR offset is out of range");
+  if (args[3].empty()) return string_length(ctx, args);
+  TRY(ctx.db.find_string(args[1]));
+  TRY(write_at(ctx, args[1], offset, args[3]));
+  return ctx.changed("setrange", args[1]);
+}
+
+Status getrange(Context& ctx, Args args) {
+  int64_t first = TRY(parse_integer(args[2]));
+  int64_t last = TRY(parse_integer(args[3]));
+  const Entry* entry = TRY(ctx.db.find_string(args[1]));
+  const std::string_view string = entry != nullptr ? entry->string() : std::string_view{};
+  const int64_t length = std::ssize(string);
+  const bool reversed = first < 0 && last < 0 && first > last;
+  if (first < 0) first = std::max<int64_t>(0, length + first);
+  if (last < 0) last = std::max<int64_t>(0, length + last);
+  last = std::min(last, length - 1);
+  ctx.reply.bulk(reversed || first > last ? "" : string.substr(first, last - first + 1));
+  return {};
+}
+
+}  // namespace
+
+void add_string_commands(Registry& registry) {
+  registry.add({
+      {"append", append},
+      {"decr", decr},
+      {"decrby", decrby},
+      {"get", get},
+      {"getdel", getdel},
+      {"getex", getex},
+      {"getrange", getrange},
+      {"getset", getset},
+      {"incr", incr},
+      {"incrby", incrby},
+      {"incrbyfloat", incrbyfloat},
+      {"mget", mget},
+      {"mset", mset},
+      {"msetnx", msetnx},
+      {"psetex", setex<TimeUnit::Milliseconds>},
+      {"set", set},
+      {"setex", setex<TimeUnit::Seconds>},
+      {"setnx", setnx},
+      {"setrange", setrange},
+      {"strlen", string_length},
+      {"substr", getrange},
+  });
+}
+
+}  // namespace picket::node
