@@ -1,0 +1,1 @@
+"""Sends the same generated commands to Picket and to Redis 7.2, and compares what happens."""

@@ -1,0 +1,82 @@
+"""DIFFERENTIAL_SEEDS is how many sequences each test runs, or a range such as 100-200.
+
+With DIFFERENTIAL_TARGET=proxy they go through a proxy, and with =alone to a node with no replica.
+"""
+
+import os
+from itertools import zip_longest
+
+import pytest
+
+from tests.harness import wait_until
+
+from .families import FAMILIES
+from .player import Observation, Player, as_replicated, contents
+from .replies import normalised
+from .sequence import generate
+
+TARGET = os.environ.get("DIFFERENTIAL_TARGET", "primary")
+SUITES = {family.name: [family] for family in FAMILIES}
+SUITES["mixed"] = [family for family in FAMILIES if family.in_redis]
+EVENTS = "EAn"
+
+
+def seeds():
+    first, _, last = os.environ.get("DIFFERENTIAL_SEEDS", "2").partition("-")
+    return range(int(first), int(last) + 1) if last else range(int(first))
+
+
+@pytest.fixture(scope="module")
+def redis72(module_lab):
+    # Redis notices a blocked client's timeout only as often as its timer runs.
+    return module_lab.peer("redis72", notify_keyspace_events=EVENTS, hz=200)
+
+
+@pytest.fixture(scope="module")
+def deployment(module_lab):
+    """Where the commands go, the primary, and its replicas."""
+    settings = {"save": "", "appendonly": False, "notify_keyspace_events": EVENTS}
+    if TARGET == "alone":
+        node = module_lab.node(**settings)
+        return node, node, []
+    cluster = module_lab.cluster(sentinels=1, proxies=int(TARGET == "proxy"), node=settings)
+    primary = cluster.primary("shard0")
+    return cluster.proxy if TARGET == "proxy" else primary, primary, cluster.replicas("shard0")
+
+
+def require_same(title, seen, expected, names):
+    """Fails at the first difference, and shows what led to it."""
+    pairs = zip_longest(seen, expected, fillvalue=Observation("nothing", []))
+    for at, pair in enumerate(pairs):
+        if pair[0] != pair[1]:
+            before = [f"  {each.subject:.200} -> {each.replies!r:.100}" for each in seen[:at][-40:]]
+            same = len(os.path.commonprefix([repr(side.replies) for side in pair]))
+            sides = [
+                f"{name}: {side.subject:.400}\n    {repr(side.replies)[max(same - 200, 0) :]:.500}"
+                for name, side in zip(names, pair, strict=True)
+            ]
+            pytest.fail("\n".join([title, *before, *sides]), pytrace=False)
+
+
+def catch_up(replica, primary):
+    offset = primary.info("replication")["master_repl_offset"]
+    wait_until(lambda: replica.info("replication")["master_repl_offset"] >= offset, "the replica")
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+@pytest.mark.parametrize("suite", SUITES)
+def test_picket_answers_as_redis_does_and_its_replica_follows(deployment, redis72, suite, protocol):
+    target, primary, replicas = deployment
+    for seed in seeds():
+        title = f"{suite}, RESP{protocol}, seed {seed}"
+        script = generate(SUITES[suite], seed * 2 + protocol)
+        seen = Player(target, protocol, TARGET != "proxy").play(script)
+        if all(family.in_redis for family in SUITES[suite]):
+            expected = Player(redis72, protocol, TARGET != "proxy").play(script)
+            seen += contents(target, normalised)
+            expected += contents(redis72, normalised)
+            require_same(title, seen, expected, ["Picket", "Redis"])
+        for replica in replicas:
+            catch_up(replica, primary)
+            copy, original = (contents(node, as_replicated) for node in (replica, primary))
+            require_same(title, copy, original, ["replica", "primary"])
