@@ -1,2 +1,3 @@
 picket_module(store USES common_catalog)
+picket_module(persist USES node_store liblzf::liblzf)
 picket_module(commands USES node_store)
