@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "common/settings/names.hpp"
 
 namespace picket::settings {
@@ -79,6 +81,12 @@ Result<Directives> parse_flags(Args flags) {
     if (setting && setting->is<bool>() && directive.words.empty()) directive.words = {"yes"};
   }
   return directives;
+}
+
+std::vector<std::string_view> process_environment() {
+  std::vector<std::string_view> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
 }
 
 Directives parse_environment(Args variables) {

@@ -32,6 +32,7 @@ Result<Directives> parse_flags(Args flags);
 /// Takes the PICKET_ ones from `variables`, each NAME=value, but for those that Kubernetes sets to
 /// describe a Service.
 Directives parse_environment(Args variables);
+std::vector<std::string_view> process_environment();
 
 /// The lines of `text` without their line feeds.
 std::vector<std::string_view> split_lines(std::string_view text);

@@ -1,0 +1,74 @@
+#include "cli/admin/admin.hpp"
+
+#include <thread>
+
+#include "common/runtime/clock.hpp"
+#include "common/settings/names.hpp"
+#include "common/settings/values.hpp"
+
+namespace picket::cli {
+namespace {
+
+constexpr Duration kLeaderPatience = 15s;
+constexpr Duration kFailoverPatience = 60s;
+
+}  // namespace
+
+Result<std::unique_ptr<Admin>> Admin::open(const ClusterAccess& access) {
+  Settings parsed;
+  if (const Status read = settings::assign(*settings::find("sentinels"), access.sentinels, parsed);
+      !read) {
+    return fail("--sentinels: {}", read.message());
+  }
+  if (parsed.sentinels.empty()) return fail("--sentinels needs at least one HOST:PORT");
+  return std::make_unique<Admin>(parsed.sentinels, access.password);
+}
+
+Admin::Admin(std::vector<Address> sentinels, const std::string& password)
+    : client_(loop_, {.sentinels = std::move(sentinels), .secret = password},
+              [](const topology::TopologyPtr&) {}) {}
+
+Result<topology::Reply> Admin::exchange(topology::Request request, Duration patience) {
+  std::optional<topology::Reply> answer;
+  client_.send(
+      std::move(request), [&](const topology::Reply& reply) { answer = reply; }, patience);
+  for (loop_.poll(); !answer; loop_.poll()) std::this_thread::sleep_for(2ms);
+
+  if (answer->outcome == topology::Outcome::Refused) return fail(answer->text);
+  if (answer->outcome != topology::Outcome::Unanswered) return *answer;
+  const std::string problems = client_.connection_problems();
+  if (problems.empty()) return fail("the sentinels did not answer in time");
+  return fail("no answer from the sentinels: {}", problems);
+}
+
+Status Admin::ask(topology::Request request) {
+  TRY(exchange(std::move(request), kLeaderPatience));
+  return {};
+}
+
+Result<Overview> Admin::inspect(Duration patience) {
+  topology::Reply reply = TRY(exchange(topology::Inspect{}, patience));
+  // The client has the highest version of any sentinel, and the one that answered may be behind.
+  if (!client_.topology()) return fail("the cluster has not formed yet: every sentinel must start");
+  return Overview{client_.topology(), std::move(reply.health)};
+}
+
+Result<topology::NodeRecord> Admin::fail_over(const std::string& name, const std::string& target,
+                                              bool accept_data_loss) {
+  const Overview before = TRY(inspect());
+  const uint64_t epoch = TRY(before.shard(name))->epoch;
+  TRY(ask(topology::Failover{name, epoch, target, accept_data_loss}));
+
+  for (const Instant deadline = runtime::now() + kFailoverPatience; runtime::now() < deadline;) {
+    const Overview now = TRY(inspect());
+    const topology::Shard& shard = *TRY(now.shard(name));
+    if (shard.epoch > epoch && now.is_served(shard)) return *now.topology->primary_of(shard);
+    if (shard.epoch == epoch && !shard.successor) {
+      return fail("the hand-over of {} was given up, because the replica did not catch up", name);
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+  return fail("{} has no new primary after {} ms", name, to_millis(kFailoverPatience));
+}
+
+}  // namespace picket::cli

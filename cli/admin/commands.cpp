@@ -1,0 +1,64 @@
+#include "cli/admin/commands.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "cli/admin/admin.hpp"
+#include "common/runtime/clock.hpp"
+
+namespace picket::cli {
+namespace {
+
+/// A shard whose replica has not registered yet looks whole, so a cluster counts as ready only
+/// after staying unchanged for longer than a process takes to retry its registration.
+constexpr Duration kSettleTime = 750ms;
+
+/// Returns the last sight of the cluster, whole or not.
+Result<Overview> wait_until_whole(Admin& admin, Duration limit) {
+  const Instant deadline = runtime::now() + limit;
+  Instant whole_since = runtime::now();
+  uint64_t whole_version = 0;
+  while (true) {
+    auto seen =
+        admin.inspect(std::clamp<Duration>(deadline - runtime::now(), 1s, Admin::kUsualPatience));
+    const Instant now = runtime::now();
+    const uint64_t version = seen && seen->problems().empty() ? seen->topology->version : 0;
+    if (std::exchange(whole_version, version) != version) whole_since = now;
+    if (now >= deadline || (version != 0 && now - whole_since >= kSettleTime)) return seen;
+    std::this_thread::sleep_for(50ms);
+  }
+}
+
+}  // namespace
+
+Status status(const StatusOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  const Millis limit{static_cast<int64_t>(options.wait_seconds * 1000)};
+  const Overview overview = TRY(limit > 0ms ? wait_until_whole(*admin, limit) : admin->inspect());
+  fmt::print("{}", options.json ? to_json(overview) : to_tables(overview));
+
+  const std::vector<std::string> problems = overview.problems();
+  if (!problems.empty())
+    return fail("the cluster is not whole:\n  {}", fmt::to_string(fmt::join(problems, "\n  ")));
+  if (!options.json) fmt::print("\nEvery slot is served and every replica is in sync.\n");
+  return {};
+}
+
+Status failover(const FailoverOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  const auto primary =
+      TRY(admin->fail_over(options.shard, options.target, options.accept_data_loss));
+  fmt::print("The primary of {} is now {}.\n", options.shard, primary.addresses.peer.text());
+  return {};
+}
+
+Status forget(const ForgetOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  TRY(admin->ask(topology::Forget{options.process}));
+  fmt::print("{} is no longer part of the cluster.\n", options.process);
+  return {};
+}
+
+}  // namespace picket::cli

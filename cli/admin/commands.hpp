@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "common/base/result.hpp"
+
+/// The commands that operate a running cluster. Each returns when its work is done.
+namespace picket::cli {
+
+/// The sentinels of `picket up` on its default port.
+inline constexpr const char* kLocalSentinels = "127.0.0.1:6380,127.0.0.1:6381,127.0.0.1:6382";
+
+struct ClusterAccess {
+  std::string sentinels = kLocalSentinels;
+  std::string password;
+};
+
+struct StatusOptions {
+  ClusterAccess access;
+  double wait_seconds = 0;
+  bool json = false;
+};
+/// Prints the cluster, and fails unless every slot is served and every replica is in sync.
+Status status(const StatusOptions& options);
+
+struct FailoverOptions {
+  ClusterAccess access;
+  std::string shard;
+  std::string target;
+  bool accept_data_loss = false;
+};
+Status failover(const FailoverOptions& options);
+
+struct ForgetOptions {
+  ClusterAccess access;
+  std::string process;
+};
+Status forget(const ForgetOptions& options);
+
+}  // namespace picket::cli

@@ -1,0 +1,76 @@
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
+#include "cli/admin/overview.hpp"
+
+namespace picket::cli {
+namespace {
+
+namespace json = boost::json;
+
+constexpr int kStatusFormat = 1;
+
+json::object node_json(const Overview& overview, const topology::Shard& shard,
+                       const topology::NodeRecord& node) {
+  const topology::Report report = overview.report_of(node);
+  return {{"id", node.member.id},
+          {"address", node.addresses.peer.text()},
+          {"role", overview.is_primary(node) ? "primary" : "replica"},
+          {"state", overview.state_of(node)},
+          {"up", overview.is_up(node.member.id)},
+          {"in_sync", shard.is_in_sync(node.member)},
+          {"offset", report.position.offset},
+          {"lag_bytes", report.lag_bytes},
+          {"keys", report.keys},
+          {"used_memory", report.used_memory}};
+}
+
+json::object shard_json(const Overview& overview, const topology::Shard& shard) {
+  json::array slots;
+  for (const auto& range : shard.slots) slots.push_back(json::array{range.first, range.last});
+  json::array nodes;
+  for (const auto* node : overview.nodes_of(shard)) {
+    nodes.push_back(node_json(overview, shard, *node));
+  }
+  const auto* primary = overview.topology->primary_of(shard);
+  return {{"name", shard.name},
+          {"epoch", shard.epoch},
+          {"served", overview.is_served(shard)},
+          {"primary", primary ? json::value(primary->addresses.peer.text()) : json::value()},
+          {"slots", slots},
+          {"databases", json::array(shard.databases.begin(), shard.databases.end())},
+          {"nodes", nodes}};
+}
+
+}  // namespace
+
+std::string to_json(const Overview& overview) {
+  const topology::Topology& topology = *overview.topology;
+  json::array shards;
+  for (const auto& shard : topology.shards) shards.push_back(shard_json(overview, shard));
+  json::array sentinels;
+  for (const auto& voter : topology.voters) {
+    sentinels.push_back(json::object{{"id", voter.id},
+                                     {"address", voter.addresses.peer.text()},
+                                     {"up", overview.is_up(voter.id)},
+                                     {"leader", voter.id == overview.health.leader}});
+  }
+  json::array proxies;
+  for (const auto& proxy : topology.proxies) {
+    proxies.push_back(json::object{{"id", proxy.id},
+                                   {"address", proxy.addresses.peer.text()},
+                                   {"up", overview.is_up(proxy.id)}});
+  }
+  const std::vector<std::string> problems = overview.problems();
+  return json::serialize(json::object{{"format", kStatusFormat},
+                                      {"cluster_id", topology.cluster_id},
+                                      {"version", topology.version},
+                                      {"healthy", problems.empty()},
+                                      {"problems", json::array(problems.begin(), problems.end())},
+                                      {"shards", shards},
+                                      {"sentinels", sentinels},
+                                      {"proxies", proxies}}) +
+         "\n";
+}
+
+}  // namespace picket::cli

@@ -1,0 +1,150 @@
+#include "cli/local/local_cluster.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "common/runtime/clock.hpp"
+#include "common/runtime/socket.hpp"
+#include "common/settings/loader.hpp"
+#include "common/settings/names.hpp"
+
+namespace picket::cli {
+namespace {
+
+/// Leaves time to write a large snapshot.
+constexpr Duration kStopPatience = 120s;
+
+/// The settings that make the cluster's layout.
+constexpr std::string_view kOwnSettings[] = {"sentinels", "peers",         "shard",  "replicaof",
+                                             "logfile",   "announce-port", "pidfile"};
+
+/// Returns false if the wait was cut short.
+bool stop_all(const std::vector<Child*>& children, const Interrupts& interrupts) {
+  for (const Child* child : children) {
+    child->signal(SIGTERM);
+    child->signal(SIGCONT);
+  }
+  const Instant deadline = runtime::now() + kStopPatience;
+  for (Child* child : children) {
+    while (child->running() && !child->reap()) {
+      if (!interrupts.sleep(10ms) || runtime::now() > deadline) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+LocalCluster::LocalCluster(Shape shape, uint16_t port, const std::filesystem::path& folder)
+    : port_(port) {
+  std::vector<std::string> addresses;
+  for (const Address& address : sentinels()) addresses.push_back(address.text());
+  const std::string peers = fmt::to_string(fmt::join(addresses, ","));
+  std::vector<std::string> shards;
+  for (int i = 0; i < shape.shards; ++i) shards.push_back(fmt::format("shard{}", i));
+
+  const auto add = [&](ProcessRole role, const std::string& name, std::vector<std::string> flags) {
+    flags.insert(flags.end(), {"--bind", kHost, "--announce-host", kHost});
+    children_.emplace_back(role, name, port++, folder).flags = std::move(flags);
+  };
+  add(ProcessRole::Proxy, "proxy", {"--sentinels", peers});
+  for (int i = 0; i < kSentinels; ++i) {
+    add(ProcessRole::Sentinel, fmt::format("sentinel{}", i),
+        {"--peers", peers, "--shards", fmt::to_string(fmt::join(shards, ","))});
+  }
+  for (const std::string& shard : shards) {
+    for (int i = 0; i <= shape.replicas; ++i) {
+      add(ProcessRole::Node, fmt::format("{}-{}", shard, i),
+          {"--sentinels", peers, "--shard", shard});
+    }
+  }
+}
+
+std::vector<Address> LocalCluster::sentinels() const {
+  std::vector<Address> addresses;
+  for (int i = 1; i <= kSentinels; ++i) addresses.push_back({kHost, uint16_t(port_ + i)});
+  return addresses;
+}
+
+Status LocalCluster::configure(const std::vector<std::string>& flags) {
+  const std::vector<std::string_view> words(flags.begin(), flags.end());
+  const settings::Directives directives = TRY(settings::parse_flags(words));
+  settings::Loader loader{ProcessRole::Node, [](const std::string&) {
+                            return fail("a local cluster takes no configuration file");
+                          }};
+  TRY(loader.add_environment(settings::process_environment()));
+  TRY(loader.add(directives));
+  common_ = loader.settings();
+
+  for (const settings::Directive& directive : directives) {
+    const settings::Setting* setting = settings::find(directive.name);
+    if (setting && std::ranges::count(kOwnSettings, setting->name) != 0) {
+      return fail("--{} cannot be set for a whole local cluster", directive.name);
+    }
+    for (Child& child : children_) {
+      if (setting && !setting->applies_to(child.role)) continue;
+      child.flags.push_back(
+          fmt::format("--{}={}", directive.name, fmt::join(directive.words, " ")));
+    }
+  }
+  // The processes are each other's clients.
+  if (common_.masterauth.empty() && !common_.requirepass.empty()) {
+    common_.masterauth = common_.requirepass;
+    for (Child& child : children_) child.flags.push_back("--masterauth=" + common_.masterauth);
+  }
+  return {};
+}
+
+Status LocalCluster::check_ports() const {
+  runtime::EventLoop loop;
+  for (const Child& child : children_) {
+    for (const uint16_t port : {child.port, control_port(child.port)}) {
+      const auto listener = runtime::Listener::open(loop, {kHost}, port, [](runtime::Socket) {});
+      if (listener) continue;
+      return fail("{} (for {}); stop what is using it, or choose other ports with --port",
+                  listener.message(), child.name);
+    }
+  }
+  return {};
+}
+
+Status LocalCluster::start() {
+  TRY(check_ports());
+  for (Child& child : children_) TRY(child.start());
+  return {};
+}
+
+std::string LocalCluster::missing(const Overview& overview) const {
+  if (const auto problems = overview.problems(); !problems.empty()) return problems.front();
+  const topology::Topology& topology = *overview.topology;
+  size_t working = 0;
+  for (const auto& node : topology.nodes) working += overview.is_up(node.member.id) ? 1 : 0;
+  for (const auto& voter : topology.voters) working += overview.is_up(voter.id) ? 1 : 0;
+  for (const auto& proxy : topology.proxies) working += overview.is_up(proxy.id) ? 1 : 0;
+  if (working >= children_.size()) return "";
+  return fmt::format("{} of {} processes have joined", working, children_.size());
+}
+
+void LocalCluster::stop(const Interrupts& interrupts) {
+  std::set<uint16_t> primaries;
+  if (const auto overview = admin().inspect(1s)) {
+    for (const auto& node : overview->topology->nodes) {
+      if (overview->is_primary(node)) primaries.insert(node.addresses.peer.port);
+    }
+  }
+  // Replicas leave first, which takes the sentinels, so that no primary has one to hand over to.
+  std::array<std::vector<Child*>, 3> stages;
+  for (Child& child : children_) {
+    const bool is_sentinel = child.role == ProcessRole::Sentinel;
+    stages[is_sentinel ? 2 : primaries.count(child.port)].push_back(&child);
+  }
+  for (const auto& stage : stages) {
+    if (!stop_all(stage, interrupts)) break;
+  }
+  for (Child& child : children_) child.kill();
+}
+
+}  // namespace picket::cli

@@ -1,0 +1,178 @@
+/// The command line. Each subcommand fills in its options and names the function that does the
+/// work.
+
+#include <csignal>
+#include <functional>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/admin/commands.hpp"
+#include "cli/drill/drill.hpp"
+#include "cli/local/up.hpp"
+#include "cli/serve/serve.hpp"
+#include "common/settings/reference.hpp"
+#include "common/settings/table.hpp"
+
+namespace picket::cli {
+namespace {
+
+/// A subcommand, and the options that it is being given.
+template <class Options>
+struct Subcommand {
+  CLI::App& app;
+  Options& options;
+};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "picket " PICKET_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.option_defaults()->always_capture_default();
+  }
+
+  CLI::App& add(const std::string& name, const std::string& purpose, std::function<Status()> work) {
+    return *app_.add_subcommand(name, purpose)->callback([this, work] { work_ = work; });
+  }
+
+  template <class Options>
+  Subcommand<Options> add(const std::string& name, const std::string& purpose,
+                          Status (*work)(const Options&)) {
+    const auto options = std::make_shared<Options>();
+    return {add(name, purpose, [options, work] { return work(*options); }), *options};
+  }
+
+  int run(int argc, char** argv) {
+    CLI11_PARSE(app_, argc, argv);
+    if (!work_) {
+      fmt::print(stderr, "{}", app_.help());
+      return EXIT_FAILURE;
+    }
+    const Status outcome = work_();
+    std::fflush(stdout);
+    if (!outcome) fmt::print(stderr, "picket: {}\n", outcome.message());
+    return outcome ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+
+ private:
+  CLI::App app_{"A Redis-compatible cluster that loses no acknowledged write.", "picket"};
+  std::function<Status()> work_;
+};
+
+/// A role's arguments go to the settings table, which reads flags as it reads files.
+void add_role(CommandLine& line, ProcessRole role, const std::string& purpose) {
+  const auto arguments = std::make_shared<std::vector<std::string>>();
+  CLI::App& app = line.add(std::string{settings::role_name(role)}, purpose,
+                           [role, arguments] { return serve(role, *arguments); });
+  app.set_help_flag("--help", "Print this help");  // A value may well start with -h.
+  app.allow_extras()->parse_complete_callback([&app, arguments] { *arguments = app.remaining(); });
+  app.footer([role] {
+    return "Arguments: [FILE] [--setting value...]...\n"
+           "FILE is a redis.conf, a sentinel.conf or a .yaml file. Flags override PICKET_* "
+           "variables,\nwhich override the file. The settings and their defaults:\n" +
+           settings::help_text(role);
+  });
+}
+
+void add_password(CLI::App& app, ClusterAccess& access) {
+  app.add_option("--masterauth", access.password, "The cluster's password")
+      ->envname("PICKET_MASTERAUTH");
+}
+
+void add_access(CLI::App& app, ClusterAccess& access) {
+  app.add_option("--sentinels", access.sentinels, "HOST:PORT,...")->envname("PICKET_SENTINELS");
+  add_password(app, access);
+}
+
+void add_up(CommandLine& line) {
+  const auto [app, options] = line.add("up", "Run a whole cluster on this machine", up);
+  app.add_option("--shards", options.shards, "Shards (3)")->check(CLI::Range(1, 40));
+  app.add_option("--replicas", options.replicas, "Replicas for each shard (1)")
+      ->check(CLI::Range(0, 15));
+  app.add_option("--port", options.port, "The proxy's port; sentinels and nodes take the next")
+      ->check(CLI::Range(1, 61000));
+  app.add_option("--dir", options.dir, "Where data and logs are kept");
+  app.allow_extras()->parse_complete_callback(
+      [&app = app, &flags = options.flags] { flags = app.remaining(); });
+  app.footer("Any other --setting value goes to the processes that it applies to.");
+}
+
+void add_status(CommandLine& line) {
+  const auto [app, options] = line.add("status", "Show a cluster; exit 0 if it is whole", status);
+  add_access(app, options.access);
+  app.add_option("--wait", options.wait_seconds, "Seconds to wait for it to be whole")
+      ->check(CLI::Range(0.0, 1e6));
+  app.add_flag("--json", options.json, "Print JSON instead of tables");
+}
+
+void add_failover(CommandLine& line) {
+  const auto [app, options] = line.add("failover", "Hand a shard over to a replica", failover);
+  app.add_option("shard", options.shard, "The shard's name")->required();
+  add_access(app, options.access);
+  app.add_option("--to", options.target, "The new primary's address or id (the best replica)");
+  app.add_flag("--accept-data-loss", options.accept_data_loss,
+               "If no in-sync node is left, promote one that may lack acknowledged writes");
+}
+
+void add_forget(CommandLine& line) {
+  const auto [app, options] = line.add("forget", "Remove a process that is gone for good", forget);
+  app.add_option("process", options.process, "Its address or id")->required();
+  add_access(app, options.access);
+}
+
+void add_drill(CommandLine& line) {
+  const auto [app, options] = line.add("drill", "Inject faults under checked load", drill);
+  app.add_option("scenario", options.scenarios, "The faults to inject (all)")->default_str("");
+  app.add_option("--rounds", options.rounds, "Runs of each scenario")->check(CLI::Range(1, 1000));
+  app.add_option("--max-outage", options.max_outage_millis, "Fail above these milliseconds")
+      ->check(CLI::Range(1, 3'600'000))
+      ->default_str("");
+  app.add_flag("--json", options.json, "Print JSON instead of a table");
+  app.add_option("--html", options.html_path, "Also write a timeline to this file");
+  auto* live = app.add_option("--sentinels", options.access.sentinels,
+                              "Drill this live cluster, whose processes need allow-drills");
+  app.add_option("--shard", options.shard, "The live shard to disturb (the first)")->needs(live);
+  add_password(app, options.access);
+  app.add_option("--port", options.port, "The first of 30 ports for the throwaway cluster")
+      ->check(CLI::Range(1, 61000))
+      ->excludes(live);
+  app.add_option("--durability", options.durability, "Of the throwaway cluster")
+      ->check(CLI::IsMember({"sync", "async"}))
+      ->excludes(live);
+  app.add_option("--down-after-milliseconds", options.down_after_millis, "Of the throwaway cluster")
+      ->check(CLI::Range(100, 30'000))
+      ->excludes(live);
+  app.footer(describe_scenarios);
+}
+
+Status print_settings() {
+  fmt::print("{}", settings::reference_page());
+  return {};
+}
+
+}  // namespace
+}  // namespace picket::cli
+
+int main(int argc, char** argv) try {
+  using namespace picket;
+  using namespace picket::cli;
+
+  // A closed connection or a full disk is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  CommandLine line;
+  add_role(line, ProcessRole::Node, "Run a data node, alone or in a cluster");
+  add_role(line, ProcessRole::Sentinel, "Run a sentinel, which detects failures and promotes");
+  add_role(line, ProcessRole::Proxy, "Run a proxy, which makes a cluster look like one server");
+  add_up(line);
+  add_status(line);
+  add_failover(line);
+  add_forget(line);
+  add_drill(line);
+  line.add("settings", "List every setting, as Markdown", print_settings);
+  return line.run(argc, argv);
+} catch (const std::exception& problem) {
+  std::fprintf(stderr, "picket: %s\n", problem.what());
+  return EXIT_FAILURE;
+}

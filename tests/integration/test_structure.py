@@ -1,0 +1,38 @@
+"""Dependencies point one way: cli, then each role's server, then its siblings, then common."""
+
+import pytest
+
+from tests.lint.structure import problems, product_sources
+
+
+def test_the_sources_follow_the_rules():
+    sources = product_sources()
+    assert "cli/main.cpp" in sources
+    assert list(problems(sources)) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "header"),
+    [
+        ("node/server/node.cpp", "proxy/relay/link.hpp"),
+        ("common/base/log.cpp", "node/store/table.hpp"),
+        ("sentinel/server/run.cpp", "cli/admin/admin.hpp"),
+        ("node/commands/strings.cpp", "node/server/node.hpp"),
+        ("node/replication/gate.cpp", "common/runtime/clock.hpp"),
+        ("node/persist/rdb.cpp", "fstream"),
+        ("cli/main.cpp", "tests/support/catch.hpp"),
+    ],
+)
+def test_a_wrong_include_is_found(source, header):
+    [problem] = problems({source: f'#include "{header}"\n'})
+    assert problem.startswith(f"{source} includes {header}")
+
+
+def test_a_cycle_between_siblings_is_found():
+    [problem] = problems(
+        {
+            "node/store/a.hpp": '#include "node/commands/b.hpp"\n',
+            "node/commands/b.hpp": '#include "node/store/a.hpp"\n',
+        }
+    )
+    assert "include each other" in problem

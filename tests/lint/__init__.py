@@ -1,0 +1,1 @@
+"""Checks on the C++ sources that `./run lint` runs."""

@@ -1,0 +1,67 @@
+"""Checks that includes point one way, that logic stays free of I/O, and that files stay short."""
+
+import re
+import sys
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+ROLES = ("node", "sentinel", "proxy")
+MAX_LINES = 600
+
+INCLUDE = re.compile(r'^#include [<"](.+)[>"]', re.MULTILINE)
+IO_MODULES = ("common/runtime", "common/control")
+IO_HEADER = re.compile(
+    r"common/(runtime|control)/.*|boost/asio.*|grpc.*|thread|fstream|filesystem|fcntl\.h"
+    r"|sys/socket\.h"
+)
+
+
+def module_of(path: str) -> str:
+    """The CMake target's folder: node/store for node/store/types/hash.hpp."""
+    return "/".join(path.split("/")[:2])
+
+
+def may_do_io(module: str) -> bool:
+    return module.startswith("cli/") or module.endswith("/server") or module in IO_MODULES
+
+
+def include_problem(source: str, header: str) -> str | None:
+    module = module_of(source)
+    top, header_top = source.split("/")[0], header.split("/")[0]
+    if header_top in (*ROLES, "cli", "tests") and header_top != top and top != "cli":
+        return f"{top} must not depend on {header_top}"
+    if header_top == "tests":
+        return "the product must not depend on its tests"
+    if module_of(header) == f"{top}/server" != module:
+        return "a server uses its siblings, never the reverse"
+    if IO_HEADER.fullmatch(header) and not may_do_io(module):
+        return "only */server, cli, common/runtime and common/control do I/O"
+    return None
+
+
+def problems(sources: dict[str, str]) -> Iterator[str]:
+    """`sources` maps each path, relative to the repository, to its text."""
+    uses: dict[str, set[str]] = {}
+    for path, text in sources.items():
+        if text.count("\n") > MAX_LINES:
+            yield f"{path} is longer than {MAX_LINES} lines"
+        for header in INCLUDE.findall(text):
+            if problem := include_problem(path, header):
+                yield f"{path} includes {header}: {problem}"
+            if header in sources and module_of(header) != module_of(path):
+                uses.setdefault(module_of(path), set()).add(module_of(header))
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as cycle:
+        yield f"folders include each other: {' <- '.join(cycle.args[1])}"
+
+
+def product_sources() -> dict[str, str]:
+    paths = (path for top in ("common", *ROLES, "cli") for path in (ROOT / top).rglob("*.[ch]pp"))
+    return {str(path.relative_to(ROOT)): path.read_text() for path in sorted(paths)}
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(problems(product_sources())) or 0)
