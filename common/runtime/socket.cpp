@@ -72,6 +72,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
   }
 
   void write() {
+    if (corked) return;
     error_code error;
     while (sent < flushed && !error) {
       const size_t size = socket.write_some(asio::buffer(output.data(), flushed - sent), error);
@@ -112,6 +113,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
   bool reading = false;
   bool writing = false;
   bool paused = false;
+  bool corked = false;
 };
 
 Socket::Socket(std::shared_ptr<State> state)
@@ -126,7 +128,7 @@ Socket::~Socket() {
 
 void Socket::start(Handler& handler) {
   state_->handler = &handler;
-  state_->read();
+  resume_reading();
 }
 
 void Socket::move_to(EventLoop& loop) {
@@ -147,6 +149,11 @@ void Socket::flush_to(uint64_t position) {
   if (position <= state_->flushed) return;
   state_->flushed = position;
   if (!state_->writing) state_->write();
+}
+
+void Socket::set_corked(bool corked) {
+  state_->corked = corked;
+  if (backlog() > 0 && !state_->writing) state_->write();
 }
 
 uint64_t Socket::output_end() const { return state_->sent + output_->size(); }

@@ -56,6 +56,8 @@ class Socket {
   void flush_to(uint64_t position);
   /// The number of bytes ever appended to output().
   [[nodiscard]] uint64_t output_end() const;
+  /// While corked nothing is sent, so indexes into output() stay valid even if the loop is polled.
+  void set_corked(bool corked);
   /// Flushed bytes that the peer has not taken yet.
   [[nodiscard]] size_t backlog() const;
 

@@ -28,7 +28,8 @@ class Transport {
     size_t input_bytes = 0;
     size_t output_bytes = 0;
   };
-  /// Receives the socket with the handshake's reply flushed, and any further input unread.
+  /// Receives the socket with the handshake's reply flushed, and any further input unread. It must
+  /// start() the socket, or destroy it, before it returns.
   using NewOwner = std::function<void(runtime::Socket)>;
 
   [[nodiscard]] virtual Facts facts() const = 0;

@@ -1,0 +1,97 @@
+#include "node/server/clients.hpp"
+
+#include "common/runtime/clock.hpp"
+#include "node/server/connection.hpp"
+
+namespace picket::node {
+
+Clients::Clients(runtime::EventLoop& loop, Engine& engine, std::function<repl::Gate()> gate)
+    : loop_(loop), engine_(engine), gate_(std::move(gate)), timeouts_(loop) {
+  timeouts_.every(500ms, [this] { check_timeouts(); });
+  engine.info_sections.emplace("stats", [this](std::string& text) {
+    text += fmt::format(
+        "total_connections_received:{}\r\nrejected_connections:{}\r\n"
+        "total_net_input_bytes:{}\r\ntotal_net_output_bytes:{}\r\n",
+        traffic.accepted, traffic.rejected, traffic.input_bytes, traffic.output_bytes);
+  });
+  engine.info_sections.emplace("memory", [this](std::string& text) {
+    text += fmt::format("mem_held_output:{}\r\n", held_bytes_);
+  });
+}
+
+Clients::~Clients() = default;
+
+Status Clients::listen() {
+  listener_.emplace(
+      TRY(runtime::Listener::open(loop_, settings().bind, settings().port,
+                                  [this](runtime::Socket socket) { accept(std::move(socket)); })));
+  return {};
+}
+
+void Clients::accept(runtime::Socket socket) {
+  if (connections_.size() >= settings().maxclients) {
+    ++traffic.rejected;
+    resp::Writer{socket.output()}.error("ERR max number of clients reached");
+    return socket.flush();
+  }
+  ++traffic.accepted;
+  auto connection = std::make_unique<Connection>(*this, std::move(socket));
+  connections_.emplace(connection->id(), std::move(connection));
+}
+
+repl::Ticket Clients::ticket_for(uint64_t mark) {
+  const repl::Ticket ticket{std::min(mark, engine_.stream().offset()), runtime::now()};
+  latest_ticket_ = {std::max(ticket.offset, latest_ticket_.value_or(ticket).offset), ticket.time};
+  return ticket;
+}
+
+void Clients::list(Connection& connection) {
+  if (!std::exchange(connection.listed_, true)) listed_.push_back(&connection);
+  engine_.host().request_turn();
+}
+
+void Clients::serve_soon(Connection& connection) {
+  loop_.post([this, id = connection.id()] {
+    if (const auto found = connections_.find(id); found != connections_.end())
+      found->second->serve();
+  });
+}
+
+std::optional<repl::Ticket> Clients::issue_tickets() {
+  for (Connection* connection : listed_) connection->take_ticket();
+  return std::exchange(latest_ticket_, std::nullopt);
+}
+
+void Clients::release() {
+  const repl::Gate gate = gate_();
+  releasing_.swap(listed_);
+  for (Connection* connection : releasing_) {
+    if (!connection->release(gate)) {
+      connections_.erase(connection->id());
+    } else if (connection->is_waiting() || engine_.busy()) {
+      listed_.push_back(connection);
+    } else {
+      connection->listed_ = false;
+    }
+  }
+  releasing_.clear();
+}
+
+void Clients::close_unreleased() {
+  for (const auto& [id, connection] : connections_) {
+    if (connection->has_unreleased_output()) connection->close(false);
+  }
+}
+
+void Clients::close_all() {
+  for (const auto& [id, connection] : connections_) {
+    connection->close(!connection->has_unreleased_output());
+  }
+}
+
+void Clients::check_timeouts() {
+  const Instant now = runtime::now();
+  for (const auto& [id, connection] : connections_) connection->check_timeouts(now);
+}
+
+}  // namespace picket::node

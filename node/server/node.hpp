@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "common/runtime/event_loop.hpp"
+#include "common/runtime/worker.hpp"
+#include "node/commands/engine/engine.hpp"
+#include "node/commands/engine/expiry_cycle.hpp"
+#include "node/server/clients.hpp"
+
+namespace picket::node {
+
+/// A data node: the engine, its clients and its services on one event loop.
+///
+/// The loop works in turns. During a turn commands run; at its end their effects go to the log with
+/// one write and to each replica with one send, and the output that has become safe is released.
+class Node final : private Host {
+ public:
+  explicit Node(Settings settings);
+  ~Node();
+
+  /// Recovers the data, and serves until SHUTDOWN or a signal.
+  Status run();
+
+ private:
+  [[nodiscard]] Instant now() const override;
+  [[nodiscard]] Duration unix_time() const override;
+  void discard(Garbage garbage) override;
+  void request_turn() override;
+  void poll() override;
+
+  Status start();
+  void end_turn();
+  [[nodiscard]] repl::Gate gate() const;
+  void expire_keys();
+  void watch_wait_deadlines();
+  Status shutdown_command(Context& ctx, Args args);
+  void shut_down();
+
+  Settings settings_;
+  runtime::EventLoop loop_;
+  runtime::Worker reclaimer_{"picket-free"};
+  Engine engine_{settings_, *this};
+  ExpiryCycle expiry_{engine_};
+  // Services go here, so that they outlive the clients, whose sessions refer to them.
+  Clients clients_{loop_, engine_, [this] { return gate(); }};
+  runtime::Timer expiry_timer_{loop_};
+  runtime::Timer wait_timer_{loop_};
+  Instant wait_timer_due_ = Instant::max();
+  bool turn_requested_ = false;
+};
+
+}  // namespace picket::node
