@@ -1,0 +1,82 @@
+#pragma once
+
+#include <string>
+
+#include "node/commands/engine/engine.hpp"
+
+namespace picket::node::test {
+
+/// An engine with a clock that the test moves, and no sockets.
+class Rig final : public Host {
+ public:
+  Rig() { engine.stream().set_enabled(true); }
+
+  /// The stream's new bytes.
+  std::string take_stream() {
+    std::string bytes{engine.stream().pending()};
+    engine.stream().take_pending();
+    return bytes;
+  }
+
+  /// The stream's new commands, as in "SET k v; DEL k".
+  std::string take_effects() {
+    const std::string bytes = take_stream();
+    std::vector<std::string> commands;
+    for (std::string_view rest = bytes; !rest.empty();) {
+      std::vector<std::string_view> words;
+      rest.remove_prefix(*resp::RequestParser{}.parse(rest, words));
+      commands.push_back(fmt::format("{}", fmt::join(words, " ")));
+    }
+    return fmt::format("{}", fmt::join(commands, "; "));
+  }
+
+  [[nodiscard]] Instant now() const override { return Instant{time}; }
+  [[nodiscard]] Duration unix_time() const override { return time; }
+  void discard(Garbage) override { ++discarded; }
+  void request_turn() override {}
+  void poll() override {}
+
+  Duration time = 1000ms;
+  int discarded = 0;
+  Settings settings;
+  Engine engine{settings, *this};
+};
+
+/// Sends inline commands to a Rig, and returns the replies with blanks for line ends.
+class Client final : private Transport {
+ public:
+  explicit Client(Rig& rig) : engine_(rig.engine) { engine_.open(session); }
+  ~Client() { engine_.close(session); }
+
+  std::string operator()(std::string_view line) {
+    const std::string input = fmt::format("{}\n", line);
+    RequestBatch batch;
+    INVARIANT(batch.read(input, {}, nullptr).ok());
+    engine_.refresh_time();
+    engine_.execute(session, batch.requests().front());
+    return take_output();
+  }
+
+  std::string take_output() {
+    std::string text{output_.view()};
+    output_.clear();
+    std::erase(text, '\r');
+    std::ranges::replace(text, '\n', ' ');
+    return text.substr(0, text.size() - 1);
+  }
+
+ private:
+  [[nodiscard]] Facts facts() const override { return {}; }
+  void on_output() override {}
+  void on_resumed() override {}
+  void close(bool) override { session.state = Session::State::Closing; }
+  void hand_over(NewOwner) override { close(true); }
+
+  Engine& engine_;
+  Buffer output_;
+
+ public:
+  Session session{this, output_};
+};
+
+}  // namespace picket::node::test
