@@ -5,6 +5,8 @@ picket_module(access USES common_catalog OpenSSL::Crypto)
 picket_module(settings USES common_resp yaml-cpp)
 picket_module(runtime USES common_base Boost::headers Threads::Threads)
 picket_module(topology USES common_catalog)
+picket_module(control USES common_topology common_runtime)
+target_link_libraries(common_control PRIVATE proto OpenSSL::Crypto)
 
 # A sanitizer brings its own malloc.
 if(NOT PICKET_SANITIZE)
