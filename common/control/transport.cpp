@@ -380,7 +380,7 @@ class Server::State {
     const grpc::string_ref given = header == headers.end() ? "" : header->second;
     if (given.size() != secret_.size() ||
         CRYPTO_memcmp(given.data(), secret_.data(), given.size()) != 0)
-      return fail("the two processes differ in cluster-secret");
+      return fail("the two processes differ in masterauth");
     if (callers_.size() == kMaxCallers) return fail("too many control connections");
     return handlers_.admit ? handlers_.admit(stream.ip) : Status{};
   }

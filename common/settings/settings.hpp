@@ -106,7 +106,6 @@ struct Settings {
   DefaultChannels acl_pubsub_default = DefaultChannels::ResetChannels;
   DebugCommand enable_debug_command = DebugCommand::No;
   bool allow_drills = false;
-  std::string cluster_secret;
 
   // Cluster
   std::vector<Address> sentinels;

@@ -67,8 +67,6 @@ constexpr Setting kAccess[] = {
   {"masteruser", &S::masteruser, kLiveOnAll, "The user that this process logs in to nodes as."},
   {"masterauth", &S::masterauth, kLiveOnAll, "The password that this process gives to nodes."},
   {"allow-drills", &S::allow_drills, kLiveOnAll, "Let picket drill disturb this process."},
-  {"cluster-secret", &S::cluster_secret, kEveryRole,
-   "The password of the control port, the same on every process of a cluster."},
 };
 
 constexpr Setting kCluster[] = {

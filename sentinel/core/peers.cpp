@@ -1,0 +1,109 @@
+// The part of Sentinel that talks to the other sentinels.
+
+#include <algorithm>
+
+#include "common/base/log.hpp"
+#include "sentinel/core/sentinel.hpp"
+
+namespace picket::sentinel {
+
+using namespace topology;
+
+Sentinel::Effects Sentinel::on_peer(const PeerMessage& message, Instant now) {
+  notice_pause(now);
+  const auto receive = [&]<class Body>(const Body& body) {
+    if constexpr (std::is_same_v<Body, Gossip>) {
+      on_gossip(message, body, now);
+    } else if constexpr (std::is_same_v<Body, Call>) {
+      if (consensus_.is_leader()) enqueue({.follower = message.from, .call = body}, now);
+    } else if constexpr (std::is_same_v<Body, Answer>) {
+      const auto pending = std::ranges::find(pending_, body.id, &Pending::serial);
+      if (pending == pending_.end()) return;
+      answer(*pending, body.reply);
+      pending_.erase(pending);
+    } else {
+      consensus_.receive(message.from, body, now);
+    }
+  };
+  if (admits(message)) std::visit(receive, message.body);
+  return settle(now);
+}
+
+bool Sentinel::admits(const PeerMessage& message) {
+  const std::string ours = cluster_id();
+  if (!ours.empty() && !message.cluster_id.empty() && message.cluster_id != ours) {
+    if (std::exchange(foreign_cluster_, message.cluster_id) != message.cluster_id) {
+      log::warning("Refusing sentinel {}: it belongs to cluster {}, not {}", message.from,
+                   message.cluster_id, ours);
+    }
+    return false;
+  }
+  const auto* gossip = std::get_if<Gossip>(&message.body);
+  if (!gossip) return message.to == consensus_.id() && message.from != consensus_.id();
+  if (message.from == consensus_.id()) return true;
+  if (gossip->addresses.peer.host.empty()) return false;
+  // A blank sentinel must not be drawn into a cluster that once had a sentinel at its address.
+  return !ours.empty() || std::ranges::count(config_.peers, gossip->addresses.peer) > 0;
+}
+
+void Sentinel::on_gossip(const PeerMessage& message, const Gossip& gossip, Instant now) {
+  if (message.from == consensus_.id()) {
+    if (!own_addresses_.peer.host.empty()) return;
+    learn_own_address(gossip.sent_to);
+    if (!own_addresses_.peer.host.empty()) this->gossip();
+    return;
+  }
+  const bool was_known = roster_.find(message.from) != nullptr;
+  const bool news = roster_.on_gossip(message, gossip, consensus_.id(), now);
+  if (roster_.find(message.from)) detector_.on_votes(message.from, gossip.down, now);
+  if (!news) return;
+  if (was_known) describe_sentinel(message.from, false);
+  must_plan_ = true;
+  out_.redial.push_back(gossip.addresses.peer);
+  gossip_to(gossip.addresses.peer);
+}
+
+void Sentinel::learn_own_address(const Address& address) {
+  if (std::ranges::count(config_.peers, address) == 0) return;
+  const Address& client = config_.addresses.client;
+  own_addresses_ = {address,
+                    {client.host.empty() ? address.host : client.host,
+                     client.port == 0 ? address.port : client.port}};
+}
+
+std::set<Address> Sentinel::sentinel_addresses() const {
+  std::set<Address> addresses(config_.peers.begin(), config_.peers.end());
+  if (consensus_.latest()) {
+    for (const Voter& voter : consensus_.latest()->voters) addresses.insert(voter.addresses.peer);
+  }
+  for (const auto& [id, peer] : roster_.peers()) {
+    if (peer.up) addresses.insert(peer.addresses.peer);
+  }
+  addresses.erase(own_addresses_.peer);
+  addresses.erase(Address{});
+  return addresses;
+}
+
+void Sentinel::gossip() {
+  for (const Address& address : sentinel_addresses()) gossip_to(address);
+}
+
+void Sentinel::gossip_to(const Address& address) {
+  Gossip gossip{own_addresses_, address, config_.peers, detector_.votes()};
+  out_.sends.push_back({address, PeerMessage{cluster_id(), consensus_.id(), roster_.id_at(address),
+                                             std::move(gossip)}});
+}
+
+void Sentinel::send_to_peer(const std::string& id, PeerBody body) {
+  const Roster::Peer* peer = roster_.find(id);
+  const Voter* voter = consensus_.latest() ? consensus_.latest()->voter(id) : nullptr;
+  if (!peer && !voter) return;
+  const Address& address = peer ? peer->addresses.peer : voter->addresses.peer;
+  out_.sends.push_back({address, PeerMessage{cluster_id(), consensus_.id(), id, std::move(body)}});
+}
+
+void Sentinel::describe_sentinel(const std::string& id, bool down) {
+  if (published_) describe_verdict(*published_, {id, false, down}, 0, out_.events);
+}
+
+}  // namespace picket::sentinel

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sentinel/consensus/consensus.hpp"
+#include "sentinel/core/events.hpp"
+#include "sentinel/planner/planner.hpp"
+
+namespace picket::sentinel {
+
+/// A whole sentinel without sockets, files or clocks: the server and the simulator both drive it.
+/// Each event returns what to do next. Call tick() at next_tick(), which any event may move. One
+/// thread.
+class Sentinel {
+ public:
+  using CallerId = uint64_t;
+
+  /// Requests that wait for a leader or a commit. Beyond this they are dropped; callers repeat
+  /// them.
+  static constexpr size_t kMaxPending = 4096;
+
+  struct Config {
+    std::vector<Address> peers;       ///< Every sentinel, this one included. The first one founds.
+    std::vector<std::string> shards;  ///< Those of a new cluster.
+    /// Empty parts are filled in from the entry of `peers` at which its own gossip arrives.
+    topology::Addresses addresses;
+    Detector::Limits limits;
+    Duration hand_over_timeout = 10s;
+  };
+
+  struct Effects {
+    struct Send {
+      Address to;
+      topology::Message message;  ///< A Ping, or a PeerMessage.
+    };
+    struct Respond {
+      CallerId caller;
+      topology::Answer answer;
+    };
+
+    std::optional<topology::SentinelState> save;  ///< To write and fsync; then call on_saved().
+    std::vector<Address> redial;  ///< A new process is there: drop any older connection first.
+    std::vector<Send> sends;
+    topology::TopologyPtr publish;  ///< A commit, for every watcher.
+    std::vector<Respond> answers;
+    std::vector<Event> events;
+  };
+
+  /// `state` is what the disk holds: on a blank one, just a new id.
+  Sentinel(Config config, topology::SentinelState state, uint64_t seed, Instant now);
+
+  Effects tick(Instant now);
+  [[nodiscard]] Instant next_tick() const { return next_tick_; }
+  Effects on_saved(Instant now);
+  Effects on_peer(const topology::PeerMessage& message, Instant now);
+  /// A request from a node, a proxy or an operator, with every address filled in.
+  Effects on_call(CallerId caller, const topology::Call& call, Instant now);
+  /// The answer to a Ping that was sent to `from`.
+  Effects on_report(const Address& from, const topology::Report& report, Instant now);
+  /// A connection to `address` was made.
+  Effects on_connected(const Address& address, Instant now);
+  /// A connection to `address` was refused, or closed from the other end.
+  Effects on_refused(const Address& address, Instant now);
+  Effects set_limits(Detector::Limits limits, Duration hand_over_timeout, Instant now);
+
+  /// The latest commit that this run has seen, or null.
+  [[nodiscard]] const topology::TopologyPtr& topology() const { return published_; }
+  [[nodiscard]] topology::Health health(Instant now) const;
+  [[nodiscard]] const Consensus& consensus() const { return consensus_; }
+  [[nodiscard]] const Detector& detector() const { return detector_; }
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+
+ private:
+  struct Pending {
+    CallerId caller = 0;
+    std::string follower;  ///< The sentinel that passed it on, if any.
+    topology::Call call;
+    uint64_t serial = 0;  ///< Its id when this sentinel passes it on.
+    Instant expires;
+    uint64_t handled_in_term = 0;          ///< Passed on, or applied to a proposal.
+    std::optional<topology::Reply> reply;  ///< Due once that proposal commits.
+  };
+
+  void notice_pause(Instant now);
+  Effects settle(Instant now);
+  void follow_commit(Instant now);
+  void judge(Instant now);
+  void lead(Instant now);
+  void try_founding(Instant now);
+
+  [[nodiscard]] bool admits(const topology::PeerMessage& message);
+  void on_gossip(const topology::PeerMessage& message, const topology::Gossip& gossip, Instant now);
+  void learn_own_address(const Address& address);
+  void gossip_to(const Address& address);
+  void gossip();
+  [[nodiscard]] std::set<Address> sentinel_addresses() const;
+  void send_to_peer(const std::string& id, topology::PeerBody body);
+  void describe_sentinel(const std::string& id, bool down);
+
+  void enqueue(Pending pending, Instant now);
+  void answer(const Pending& pending, topology::Reply reply);
+  void pass_on_requests();
+
+  [[nodiscard]] View view(Instant now) const;
+  [[nodiscard]] std::string cluster_id() const;
+  [[nodiscard]] Duration down_after() const { return config_.limits.down_after; }
+
+  Config config_;
+  topology::Addresses own_addresses_;
+  Random random_;
+  Consensus consensus_;
+  Detector detector_;
+  Roster roster_;
+  Planner planner_;
+
+  topology::TopologyPtr published_;
+  std::deque<Pending> pending_;
+  uint64_t last_serial_;
+  bool must_plan_ = false;
+  std::string known_leader_;
+  std::string foreign_cluster_;  ///< The last one that was logged.
+
+  Instant next_tick_;
+  Instant next_round_;
+  uint64_t rounds_ = 0;
+  Instant trust_refusals_from_;
+  Effects out_;
+};
+
+/// The state from which one surviving sentinel goes on as the only voter. `recalled` are documents
+/// that nodes and proxies hold, which may be later than its own.
+Result<topology::SentinelState> force_new_quorum(
+    topology::SentinelState state, const std::vector<topology::TopologyPtr>& recalled);
+
+}  // namespace picket::sentinel
