@@ -48,6 +48,15 @@ Context::Noted Context::changed(Database& in, uint32_t event_class, std::string_
   return {};
 }
 
+Context::Noted Context::changed_quietly(std::string_view event, std::string_view key) {
+  verbatim_ = true;
+  engine.count_change();
+  if (!event.empty()) notify(event_class_of(command), event, key);
+  return {};
+}
+
+void Context::wake_waiters(std::string_view key) { engine.waiters().on_changed(db.index(), key); }
+
 void Context::notify(uint32_t event_class, std::string_view event, std::string_view key) {
   if (keyspace.has_unannounced()) keyspace.announce_created();
   engine.notify(db.index(), event_class, event, key);
@@ -57,6 +66,8 @@ void Context::replicate_as(Args effect) {
   rewritten_ = true;
   if (call.origin != Origin::Stream) engine.stream().append(db.index(), effect);
 }
+
+bool Context::is_replayed() const { return call.origin == Origin::Stream; }
 
 bool Context::databases_are_apart() const {
   return settings.cluster_enabled && call.origin != Origin::Stream;

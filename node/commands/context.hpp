@@ -59,6 +59,10 @@ class Context {
   /// The same with an explicit class, such as notify::kGeneric. An empty `event` publishes none.
   Noted changed(uint32_t event_class, std::string_view event, std::string_view key);
   Noted changed(Database& in, uint32_t event_class, std::string_view event, std::string_view key);
+  /// Reports a change that watchers and blocked clients do not hear of, as to a consumer group.
+  Noted changed_quietly(std::string_view event = {}, std::string_view key = {});
+  /// Has the clients that are blocked on `key` look again.
+  void wake_waiters(std::string_view key);
   /// Only publishes a keyspace event.
   void notify(uint32_t event_class, std::string_view event, std::string_view key);
 
@@ -71,6 +75,8 @@ class Context {
   /// Has the command replicated as it stands, although it reports no changed key.
   void replicate() { verbatim_ = true; }
 
+  /// Whether the command comes from the log or the primary, and so has run once already.
+  [[nodiscard]] bool is_replayed() const;
   /// Whether other databases may live on other shards, so that no command can reach across.
   [[nodiscard]] bool databases_are_apart() const;
 

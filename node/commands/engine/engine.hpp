@@ -109,6 +109,7 @@ class Engine final : private KeyspaceObserver {
   void replace_databases(FunctionRef<void()> replace);
   /// Key changes since start-up.
   [[nodiscard]] uint64_t changes() const { return changes_; }
+  void count_change() { ++changes_; }
 
   // Commands that answer later.
 
@@ -130,6 +131,8 @@ class Engine final : private KeyspaceObserver {
   [[nodiscard]] bool may_remove_keys() const { return !replica_ && hold_ == Hold::Nothing; }
   /// Whether the expiry cycle runs; test rigs switch it off.
   bool expires_actively = true;
+  /// Eviction's verdict on the running request. A script that may go on regardless clears it.
+  bool out_of_memory = false;
   /// Has every Postponed session offer its request again.
   void retry_postponed();
 
