@@ -9,6 +9,14 @@ void add_data_commands(Registry& registry);
 
 void add_string_commands(Registry& registry);
 void add_lcs_command(Registry& registry);
+void add_bitmap_commands(Registry& registry);
+void add_hyperloglog_commands(Registry& registry);
+void add_bloom_commands(Registry& registry);
+void add_throttle_command(Registry& registry);
+void add_stream_entry_commands(Registry& registry);
+void add_stream_read_commands(Registry& registry);
+void add_stream_group_commands(Registry& registry);
+void add_stream_inspection_commands(Registry& registry);
 void add_key_commands(Registry& registry);
 void add_expiry_commands(Registry& registry);
 void add_database_commands(Registry& registry);

@@ -31,6 +31,7 @@ Status Node::start() {
   engine_.registry().add("shutdown", *this, &Node::shutdown_command);
   loop_.on_signals({SIGINT, SIGTERM}, [this](int) { shut_down(); });
   expire_keys();
+  evict_keys();
   return {};
 }
 
@@ -66,6 +67,12 @@ void Node::expire_keys() {
   // Resting as long as it works leaves clients half of the thread, however much is due.
   expiry_timer_.after(unfinished ? ExpiryCycle::kSlice : ExpiryCycle::kPeriod,
                       [this] { expire_keys(); });
+}
+
+void Node::evict_keys() {
+  const bool unfinished = eviction_.run_slice();
+  eviction_timer_.after(unfinished ? Eviction::kSlice : Eviction::kPeriod,
+                        [this] { evict_keys(); });
 }
 
 void Node::watch_wait_deadlines() {

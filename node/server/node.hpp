@@ -6,6 +6,7 @@
 #include "common/runtime/worker.hpp"
 #include "node/commands/engine/engine.hpp"
 #include "node/commands/engine/expiry_cycle.hpp"
+#include "node/commands/eviction.hpp"
 #include "node/server/clients.hpp"
 
 namespace picket::node {
@@ -33,6 +34,7 @@ class Node final : private Host {
   void end_turn();
   [[nodiscard]] repl::Gate gate() const;
   void expire_keys();
+  void evict_keys();
   void watch_wait_deadlines();
   Status shutdown_command(Context& ctx, Args args);
   void shut_down();
@@ -42,9 +44,11 @@ class Node final : private Host {
   runtime::Worker reclaimer_{"picket-free"};
   Engine engine_{settings_, *this};
   ExpiryCycle expiry_{engine_};
+  Eviction eviction_{engine_};
   // Services go here, so that they outlive the clients, whose sessions refer to them.
   Clients clients_{loop_, engine_, [this] { return gate(); }};
   runtime::Timer expiry_timer_{loop_};
+  runtime::Timer eviction_timer_{loop_};
   runtime::Timer wait_timer_{loop_};
   Instant wait_timer_due_ = Instant::max();
   bool turn_requested_ = false;
