@@ -1,5 +1,7 @@
 #include "node/commands/families.hpp"
 
+#include "node/commands/containers/commands.hpp"
+
 namespace picket::node {
 
 void add_data_commands(Registry& registry) {
@@ -18,6 +20,7 @@ void add_data_commands(Registry& registry) {
   add_database_commands(registry);
   add_transaction_commands(registry);
   add_pubsub_commands(registry);
+  add_container_commands(registry);
 }
 
 }  // namespace picket::node

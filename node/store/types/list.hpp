@@ -17,6 +17,8 @@ enum class End : uint8_t { Front, Back };
 class List final : public Object {
  public:
   static constexpr Type kType = Type::List;
+  /// Just under the 2 GB of a packed block.
+  static constexpr size_t kMaxElement = INT32_MAX - 16;
   /// Returns whether to go on.
   using Visit = FunctionRef<bool(std::string_view element)>;
 

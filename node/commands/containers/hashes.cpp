@@ -1,0 +1,149 @@
+#include "node/commands/containers/hashes.hpp"
+
+#include <cmath>
+
+#include "node/commands/containers/commands.hpp"
+#include "node/commands/containers/sampling.hpp"
+#include "node/commands/registry.hpp"
+
+namespace picket::node {
+namespace {
+
+template <bool kRepliesCount>
+Status hset(Context& ctx, Args args) {
+  if (args.size() % 2 != 0) return wrong_arity(ctx);
+  Hash* hash = TRY(ctx.db.find_or_create<Hash>(args[1]));
+  const ContainerLimits limits = container_limits(ctx.settings);
+  hash->reserve(args.size() / 2 - 1, limits);
+  size_t added = 0;
+  for (size_t i = 2; i < args.size(); i += 2) added += hash->set({args[i], args[i + 1]}, limits);
+  kRepliesCount ? ctx.reply.integer(added) : ctx.reply.ok();
+  return ctx.changed("hset", args[1]);
+}
+
+Status hsetnx(Context& ctx, Args args) {
+  Hash* hash = TRY(ctx.db.find_or_create<Hash>(args[1]));
+  const bool absent = !hash->find(args[2]);
+  ctx.reply.integer(absent);
+  if (!absent) return {};
+  hash->set({args[2], args[3]}, container_limits(ctx.settings));
+  return ctx.changed("hset", args[1]);
+}
+
+Status hincrby(Context& ctx, Args args) {
+  const int64_t step = TRY(parse_integer(args[3]));
+  Hash* hash = TRY(ctx.db.find_or_create<Hash>(args[1]));
+  const Hash::Field old = hash->find(args[2]).value_or(Hash::Field{.value = "0"});
+  const std::optional<int64_t> value = to_integer(old.value);
+  if (!value) return fail("ERR hash value is not an integer");
+  int64_t sum = 0;
+  if (__builtin_add_overflow(*value, step, &sum)) {
+    return fail("ERR increment or decrement would overflow");
+  }
+  hash->set({args[2], NumberText{sum}, old.deadline}, container_limits(ctx.settings));
+  ctx.reply.integer(sum);
+  return ctx.changed("hincrby", args[1]);
+}
+
+Status hincrbyfloat(Context& ctx, Args args) {
+  const long double step = TRY(parse_long_double(args[3]));
+  if (!std::isfinite(step)) return fail("ERR value is NaN or Infinity");
+  Hash* hash = TRY(ctx.db.find_or_create<Hash>(args[1]));
+  const Hash::Field old = hash->find(args[2]).value_or(Hash::Field{.value = "0"});
+  const std::optional<long double> value = to_long_double(old.value);
+  if (!value) return fail("ERR hash value is not a float");
+  if (!std::isfinite(*value + step)) return fail("ERR increment would produce NaN or Infinity");
+
+  const std::string sum = format_long_double(*value + step);
+  hash->set({args[2], sum, old.deadline}, container_limits(ctx.settings));
+  ctx.reply.bulk(sum);
+  // The precision of a long double differs between processors.
+  if (old.deadline == kNever) {
+    ctx.replicate_as({"hset", args[1], args[2], sum});
+  } else {
+    ctx.replicate_as({"hsetex", args[1], "keepttl", "fields", "1", args[2], sum});
+  }
+  return ctx.changed("hincrbyfloat", args[1]);
+}
+
+Status hdel(Context& ctx, Args args) {
+  return erase_named<Hash>(ctx, args[1], args.subspan(2), "hdel");
+}
+
+Status hget(Context& ctx, Args args) {
+  reply_value(ctx, find_field(ctx, TRY(ctx.db.find<Hash>(args[1])), args[2]));
+  return {};
+}
+
+Status hmget(Context& ctx, Args args) {
+  const Hash* hash = TRY(ctx.db.find<Hash>(args[1]));
+  ctx.reply.array(args.size() - 2);
+  for (const std::string_view name : args.subspan(2)) reply_value(ctx, find_field(ctx, hash, name));
+  return {};
+}
+
+Status hexists(Context& ctx, Args args) {
+  ctx.reply.integer(find_field(ctx, TRY(ctx.db.find<Hash>(args[1])), args[2]).has_value());
+  return {};
+}
+
+Status hstrlen(Context& ctx, Args args) {
+  const auto field = find_field(ctx, TRY(ctx.db.find<Hash>(args[1])), args[2]);
+  ctx.reply.integer(field ? field->value.size() : 0);
+  return {};
+}
+
+template <bool kNames, bool kValues>
+Status list_fields(Context& ctx, Args args) {
+  const Hash* hash = TRY(ctx.db.find<Hash>(args[1]));
+  size_t count = size_of(hash);
+  if (hash != nullptr && is_hidden(ctx, {.deadline = hash->next_field_deadline()})) {
+    hash->for_each([&](const Hash::Field& field) { count -= is_hidden(ctx, field); });
+  }
+  (kNames && kValues) ? ctx.reply.map(count) : ctx.reply.array(count);
+  if (hash == nullptr) return {};
+  hash->for_each([&](const Hash::Field& field) {
+    if (is_hidden(ctx, field)) return;
+    if (kNames) ctx.reply.bulk(field.name);
+    if (kValues) ctx.reply.bulk(field.value);
+  });
+  return {};
+}
+
+Status hrandfield(Context& ctx, Args args) {
+  const SampleRequest request = TRY(SampleRequest::parse(args.subspan(2), "withvalues"));
+  return reply_sample<Hash>(ctx, args[1], request, [](resp::Writer& out, const Hash::Field& field) {
+    out.bulk(field.value);
+  });
+}
+
+Status hscan(Context& ctx, Args args) {
+  return scan_container<Hash>(ctx, args, [&](Scan& scan, const Hash::Field& field) {
+    is_hidden(ctx, field) ? scan.skip() : scan.offer(field.name, field.value);
+  });
+}
+
+}  // namespace
+
+void add_hash_commands(Registry& registry) {
+  registry.add({
+      {"hdel", hdel},
+      {"hexists", hexists},
+      {"hget", hget},
+      {"hgetall", list_fields<true, true>},
+      {"hincrby", hincrby},
+      {"hincrbyfloat", hincrbyfloat},
+      {"hkeys", list_fields<true, false>},
+      {"hlen", container_size<Hash>},
+      {"hmget", hmget},
+      {"hmset", hset<false>},
+      {"hrandfield", hrandfield},
+      {"hscan", hscan},
+      {"hset", hset<true>},
+      {"hsetnx", hsetnx},
+      {"hstrlen", hstrlen},
+      {"hvals", list_fields<false, true>},
+  });
+}
+
+}  // namespace picket::node

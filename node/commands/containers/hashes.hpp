@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "node/commands/context.hpp"
+#include "node/store/types/hash.hpp"
+
+namespace picket::node {
+
+/// A primary removes expired fields as it looks their key up. A replica keeps them until it is
+/// told, and meanwhile shows them to no client.
+inline bool is_hidden(const Context& ctx, const Hash::Field& field) {
+  return field.deadline < ctx.now() && ctx.keyspace.expiry == Expiry::Hide;
+}
+
+/// `hash` may be null.
+inline std::optional<Hash::Field> find_field(const Context& ctx, const Hash* hash,
+                                             std::string_view name) {
+  const auto field = hash != nullptr ? hash->find(name) : std::nullopt;
+  return field && is_hidden(ctx, *field) ? std::nullopt : field;
+}
+
+inline void reply_value(Context& ctx, const std::optional<Hash::Field>& field) {
+  field ? ctx.reply.bulk(field->value) : ctx.reply.null();
+}
+
+}  // namespace picket::node
