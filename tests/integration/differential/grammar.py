@@ -45,8 +45,9 @@ class Family:
     waiters: str = ""
     #: Each sequence runs with one value of each setting. The first is the default.
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    #: False if Redis lacks these commands, which leaves only the replica to compare with.
-    in_redis: bool = True
+    #: The server to compare with: "redis" for commands newer than 7.2, and None if no Redis has
+    #: them, which leaves only the replica.
+    peer: str | None = "redis72"
 
 
 @dataclass

@@ -4,6 +4,7 @@ With DIFFERENTIAL_TARGET=proxy they go through a proxy, and with =alone to a nod
 """
 
 import os
+from functools import cache
 from itertools import zip_longest
 
 import pytest
@@ -17,7 +18,7 @@ from .sequence import generate
 
 TARGET = os.environ.get("DIFFERENTIAL_TARGET", "primary")
 SUITES = {family.name: [family] for family in FAMILIES}
-SUITES["mixed"] = [family for family in FAMILIES if family.in_redis]
+SUITES["mixed"] = [family for family in FAMILIES if family.peer == "redis72"]
 EVENTS = "EAn"
 
 
@@ -27,9 +28,9 @@ def seeds():
 
 
 @pytest.fixture(scope="module")
-def redis72(module_lab):
+def start_peer(module_lab):
     # Redis notices a blocked client's timeout only as often as its timer runs.
-    return module_lab.peer("redis72", notify_keyspace_events=EVENTS, hz=200)
+    return cache(lambda kind: module_lab.peer(kind, notify_keyspace_events=EVENTS, hz=200))
 
 
 @pytest.fixture(scope="module")
@@ -65,16 +66,19 @@ def catch_up(replica, primary):
 
 @pytest.mark.parametrize("protocol", [2, 3])
 @pytest.mark.parametrize("suite", SUITES)
-def test_picket_answers_as_redis_does_and_its_replica_follows(deployment, redis72, suite, protocol):
+def test_picket_answers_as_redis_does_and_its_replica_follows(
+    deployment, start_peer, suite, protocol
+):
     target, primary, replicas = deployment
     for seed in seeds():
         title = f"{suite}, RESP{protocol}, seed {seed}"
         script = generate(SUITES[suite], seed * 2 + protocol)
         seen = Player(target, protocol, TARGET != "proxy").play(script)
-        if all(family.in_redis for family in SUITES[suite]):
-            expected = Player(redis72, protocol, TARGET != "proxy").play(script)
+        if kind := SUITES[suite][0].peer:
+            redis = start_peer(kind)
+            expected = Player(redis, protocol, TARGET != "proxy").play(script)
             seen += contents(target, normalised)
-            expected += contents(redis72, normalised)
+            expected += contents(redis, normalised)
             require_same(title, seen, expected, ["Picket", "Redis"])
         for replica in replicas:
             catch_up(replica, primary)

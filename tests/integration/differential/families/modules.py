@@ -2,7 +2,7 @@ from ..grammar import Family
 
 FAMILY = Family(
     name="modules",
-    in_redis=False,
+    peer=None,
     rules={
         "rate": "0.01 | 0.3 | 0.00001 | 1",
         "option": "CAPACITY <count> | ERROR <rate> | EXPANSION <count> | NOCREATE | NONSCALING",
