@@ -7,6 +7,7 @@
 #include "node/commands/engine/engine.hpp"
 #include "node/commands/engine/expiry_cycle.hpp"
 #include "node/commands/eviction.hpp"
+#include "node/commands/links/links.hpp"
 #include "node/server/clients.hpp"
 
 namespace picket::node {
@@ -45,6 +46,7 @@ class Node final : private Host {
   Engine engine_{settings_, *this};
   ExpiryCycle expiry_{engine_};
   Eviction eviction_{engine_};
+  Links links_{engine_};
   // Services go here, so that they outlive the clients, whose sessions refer to them.
   Clients clients_{loop_, engine_, [this] { return gate(); }};
   runtime::Timer expiry_timer_{loop_};

@@ -229,7 +229,15 @@ inline constexpr Row kServerRows[] = {
 
     // What Picket's processes say to each other
     {"picket", -2, {}, {}, {}, Refused},
+    {"picket|ack", 3, kOperator | SkipMonitor, {}, {}, Refused},
+    {"picket|as", 3, kOperator | NoMulti | SkipMonitor | SkipSlowlog, {}, {}, Refused},
     {"picket|help", 2, kAnyState | Admin, {}, {}, Refused},
+    {"picket|link", 4, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|reader", 3, kOperator | NoMulti, {}, {}, Refused},
+    {"picket|record", -4, kOperator | NoMulti, {}, {}, Refused},
+    {"picket|resume", 6, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|unlink", 3, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|with", -4, Admin | NoScript | NoMulti, {}, {}, Refused},
 };
 
 }  // namespace picket::catalog::table

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "common/base/result.hpp"
+#include "common/base/text.hpp"
+#include "common/base/time.hpp"
+
+namespace picket::node {
+
+/// What a shard remembers of one proxy's link: the replies to its writes that the proxy has not
+/// acknowledged yet.
+struct LinkRecord {
+  struct Reply {
+    uint64_t sequence = 0;
+    std::string bytes;
+  };
+
+  std::string id;
+  /// In rising order of sequence.
+  std::deque<Reply> replies;
+  /// The proxy has no use for replies up to this one.
+  uint64_t acknowledged = 0;
+  /// Closes the connection that serves the link on this node. Empty if there is none.
+  std::function<void()> cut_off;
+  /// When it was first seen without a connection; 0 if it has been used since.
+  UnixMillis unused_since = 0;
+};
+
+/// The links of a shard. A replica's copy follows the stream, and snapshots hold it. Keyspace
+/// thread only.
+///
+/// Invariant: a link that is here has the reply to each of its unacknowledged requests that changed
+/// data. So room is made by forgetting whole links, which the proxy notices, never single replies.
+class LinkTable {
+ public:
+  static constexpr size_t kMaxLinks = 65536;
+  static constexpr size_t kMaxBytes = 256 << 20;
+  /// A link without a connection for this long belongs to a proxy that has gone.
+  static constexpr Millis kLifetime = 10min;
+
+  /// Null if there is none. A record stays in place until it is forgotten.
+  [[nodiscard]] LinkRecord* find(std::string_view id);
+  LinkRecord& find_or_add(std::string_view id);
+  /// Also cuts off its connection.
+  void forget(std::string_view id);
+
+  /// Ignores a reply that is not newer than all that the link has had.
+  void store(LinkRecord& link, uint64_t sequence, std::string_view reply);
+  void acknowledge(LinkRecord& link, uint64_t sequence);
+
+  [[nodiscard]] size_t size() const { return links_.size(); }
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+  [[nodiscard]] bool is_overfull() const { return size() > kMaxLinks || bytes_ > kMaxBytes; }
+  /// The links to forget: those past their lifetime, and the one that is best spared if the table
+  /// is overfull.
+  std::vector<std::string> sweep(UnixMillis now);
+
+  /// The table as a snapshot holds it: RESP arrays, the first with the format's version.
+  [[nodiscard]] std::string save() const;
+  /// Replaces the table. No bytes at all are an empty one.
+  Status load(std::string_view saved);
+
+ private:
+  std::unordered_map<std::string, LinkRecord, TextHash, std::equal_to<>> links_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace picket::node

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "common/base/random.hpp"
+#include "common/settings/settings.hpp"
+#include "proxy/relay/link.hpp"
+#include "proxy/routing/merge.hpp"
+#include "proxy/routing/routes.hpp"
+
+namespace picket::proxy {
+
+struct BackendStats {
+  uint64_t redirections = 0;
+  uint64_t requests_failed = 0;
+};
+
+/// One thread's side towards the shards: its routes, its links and the requests on them.
+class Backend {
+ public:
+  Backend(Host& host, const Settings& settings, Random random);
+  ~Backend();
+
+  /// A blank request, due within hold_time(). It goes back with release(), or by being answered if
+  /// it has no waiter.
+  Request& make_request(const Envelope& envelope);
+  void release(Request& request);
+
+  /// Sends `request` on its way; the routes must be ready. Its reply never comes during the call,
+  /// unless the request is bound to a connection that is gone. Returns false if its link has
+  /// more queued than it should, so that the sender had better wait.
+  bool submit(Request& request);
+  /// Submits all, and hands their replies to `done` in the same order.
+  void submit_all(std::span<Request* const> requests, std::function<void(Replies)> done);
+
+  void on_topology(const topology::Topology& topology);
+  void tick();
+  /// Writes out what the links were given.
+  void flush();
+  /// Answers every request, present and future, with an error.
+  void shut_down();
+
+  [[nodiscard]] const Routes& routes() const { return routes_; }
+  [[nodiscard]] Host& host() const { return host_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] Random& random() { return random_; }
+  [[nodiscard]] BackendStats& stats() { return stats_; }
+  [[nodiscard]] size_t link_count() const { return links_.size(); }
+  /// The time of the last tick, which is good enough for deadlines.
+  [[nodiscard]] Instant now() const { return now_; }
+  [[nodiscard]] Duration hold_time() const { return settings_.proxy_hold_milliseconds; }
+
+  // For links.
+  void answer(Request& request, std::string_view reply);
+  void route_again(Request& request);
+  void follow(std::string_view refusal, Place place);
+  void flush_later(Link& link);
+
+ private:
+  Link& shared_link(const LinkKey& key, size_t lane);
+  std::shared_ptr<Link> lend_link(const LinkKey& key);
+  Link& add_link(const LinkKey& key);
+  void retire_spare_links();
+  template <class Visit>
+  void for_each_link(Visit visit);
+
+  Host& host_;
+  const Settings& settings_;
+  const size_t lanes_;
+  Random random_;
+  Instant now_;
+  Routes routes_;
+  BackendStats stats_;
+  bool shut_down_ = false;
+
+  std::vector<std::unique_ptr<Link>> links_;
+  /// By shard, then by the rest of the key and the lane.
+  std::vector<std::vector<Link*>> shared_;
+  /// Links for one client at a time that nobody has now; the longest unused come first.
+  std::map<LinkKey, std::vector<Link*>> spare_;
+  std::vector<Link*> unflushed_;
+  std::vector<std::unique_ptr<Request>> free_requests_;
+};
+
+}  // namespace picket::proxy

@@ -1,0 +1,353 @@
+#include "proxy/relay/client.hpp"
+
+#include <utility>
+
+#include "common/base/log.hpp"
+#include "proxy/relay/commands/plan.hpp"
+#include "proxy/relay/subscriber.hpp"
+#include "proxy/relay/transaction.hpp"
+
+namespace picket::proxy {
+namespace {
+
+/// A client that waits for a shard is not read beyond this.
+constexpr size_t kMaxWaitingInput = 1 << 20;
+/// Stands in for a client-output-buffer-limit of 0.
+constexpr size_t kMaxOutput = size_t{1} << 30;
+
+}  // namespace
+
+Client::Client(Relay& relay, std::unique_ptr<Wire> wire, Peer peer)
+    : identity(peer.id, relay.acl()),
+      relay_(relay),
+      backend_(relay.backend()),
+      peer_(std::move(peer)),
+      wire_(std::move(wire)),
+      outbox_(backend_, wire_->output()),
+      connected_(backend_.now()),
+      last_active_(connected_) {
+  wire_->start(*this);
+}
+
+Client::~Client() = default;
+
+void Client::on_input() {
+  last_active_ = backend_.now();
+  serve();
+  if (is_open() && wire_->input().size() > relay_.settings().client_query_buffer_limit) {
+    log::warning("closing client {}: it passed client-query-buffer-limit", peer_.remote.text());
+    close();
+  }
+}
+
+void Client::on_closed(std::string_view /*cause*/) {
+  input_ended_ = true;
+  attend_later();
+}
+
+void Client::serve() {
+  if (!is_open()) return;
+  const resp::RequestLimits base{static_cast<int64_t>(relay_.settings().proto_max_bulk_len)};
+  const std::string_view input = wire_->input();
+  size_t taken = 0;
+  held_up_ = false;
+  while (taken < input.size() && !quitting_) {
+    if (must_drain_ && outbox_.empty()) must_drain_ = false;
+    held_up_ = must_drain_ || !outbox_.has_room();
+    if (held_up_) break;
+
+    words_.clear();
+    resp::RequestLimits limits = base;
+    limits.authenticated = identity.authenticated;
+    const Result<size_t> size = parser_.parse(input.substr(taken), words_, limits);
+    if (!size) [[unlikely]] {
+      outbox_.append(encode_error(size.message()));
+      return quit();
+    }
+    if (*size == 0) break;
+    held_up_ = !words_.empty() && !start(words_, input.substr(taken, *size));
+    if (!is_open()) return;
+    if (held_up_) break;
+    taken += *size;
+  }
+  wire_->consume(taken);
+  if (held_up_ && input.size() - taken > kMaxWaitingInput && !paused_) attend_later();
+}
+
+bool Client::start(Args args, std::string_view bytes) {
+  request_size_ = bytes.size();
+  muted_ = reply_mode != ReplyMode::On;
+  const bool skips = reply_mode == ReplyMode::SkipNext;
+  if (skips) reply_mode = ReplyMode::On;
+
+  Result<const catalog::Command*> command = catalog::resolve(args);
+  const Status admitted = command ? admit(**command, args) : command.take_error();
+  if (!admitted) [[unlikely]] {
+    if (in_transaction()) transaction_->spoil();
+    refuse(admitted.message());
+    return true;
+  }
+  last_command_ = *command;
+  if (!start_admitted(**command, args, bytes)) {
+    if (skips) reply_mode = ReplyMode::SkipNext;
+    return false;
+  }
+  ++relay_.stats().commands;
+  return true;
+}
+
+Status Client::admit(const catalog::Command& command, Args args) {
+  if (!identity.unrestricted()) [[unlikely]] {
+    Buffer unused;
+    resp::Writer reply{unused};
+    TRY(as_caller(reply, [&](const access::Caller& caller) {
+      return access::authorize(caller, command, args);
+    }));
+  }
+  if (subscriber_ && identity.protocol == Protocol::Resp2 && is_subscribed() &&
+      !plan_for(command).while_subscribed) [[unlikely]] {
+    return fail(
+        "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
+        "allowed in this context",
+        command.name);
+  }
+  return {};
+}
+
+bool Client::start_admitted(const catalog::Command& command, Args args, std::string_view bytes) {
+  const Plan& plan = plan_for(command);
+  if (plan.needs_routes && !backend_.routes().ready()) [[unlikely]] {
+    if (backend_.now() < relay_.started() + backend_.hold_time()) return false;
+    if (in_transaction()) transaction_->spoil();
+    refuse("CLUSTERDOWN the proxy has not learnt the topology from any sentinel yet");
+    return true;
+  }
+  if (transaction_ && transaction_->is_open() && plan.in_multi != InMulti::RunsAtOnce) {
+    const Status queued = transaction_->queue(command, args);
+    queued ? respond("+QUEUED\r\n") : refuse(queued.message());
+    return true;
+  }
+
+  Footprint footprint;
+  if (plan.forwards) [[likely]] {
+    footprint = Footprint::of(command, args);
+    const bool apart = footprint.has_several() && backend_.routes().is_sharded(database);
+    if (!apart && (!plan.may_block || !BlockTimeout::find(command, args))) [[likely]] {
+      return forward(plan, footprint, args, bytes);
+    }
+  }
+  if (plan.alone && !outbox_.empty()) return false;
+  if (plan.forwards && !may_send(Footprint::several(), plan.writes)) return false;
+  run(plan, command, args);
+  return true;
+}
+
+bool Client::may_send(Footprint footprint, bool writes) {
+  // A request on an old route may yet be redirected, and would then arrive after this one.
+  if (generation_ != backend_.routes().generation()) [[unlikely]] {
+    if (!outbox_.empty()) return false;
+    generation_ = backend_.routes().generation();
+  }
+  // A read whose reply is lost runs again, and must not then see a write that came after it.
+  return !writes || !outbox_.is_reading(footprint);
+}
+
+bool Client::forward(const Plan& plan, Footprint footprint, Args args, std::string_view bytes) {
+  const Footprint touched = plan.touches_other_keys ? Footprint::several() : footprint;
+  if (!may_send(touched, plan.writes)) return false;
+
+  Request& request = defer(plan.writes ? Footprint{} : touched);
+  request.envelope = envelope(footprint.slot(), plan.writes);
+  if (bytes.front() == '*') [[likely]] {
+    request.bytes.assign(bytes);
+  } else {
+    request.bytes = encode_request(args);
+  }
+  if (plan.prepare != nullptr) [[unlikely]] {
+    plan.prepare(*this, args, request);
+  } else if (plan.replica_can_serve &&
+             (accepts_stale_reads || relay_.settings().proxy_replica_reads)) {
+    request.envelope.kind = LinkKind::Replica;
+  }
+  must_drain_ = !backend_.submit(request);
+  return true;
+}
+
+void Client::run(const Plan& plan, const catalog::Command& command, Args args) {
+  Buffer buffer;
+  Call call{*this, command, resp::Writer{buffer, identity.protocol}};
+  deferred_ = false;
+  const Status status = plan.handler(call, args);
+  if (deferred_) {
+    INVARIANT(status.ok());
+    must_drain_ = plan.alone;
+  } else {
+    // CLIENT REPLY ON is answered.
+    if (command.name == "client|reply") muted_ = reply_mode != ReplyMode::On;
+    status ? respond(buffer.view()) : refuse(status.message());
+  }
+}
+
+Request& Client::defer(Footprint reads) {
+  Request& request = backend_.make_request(envelope(0, false));
+  request.waiter = this;
+  request.reads = reads;
+  request.size = request_size_;
+  request.muted = muted_;
+  outbox_.add(request);
+  deferred_ = true;
+  return request;
+}
+
+void Client::respond(std::string_view reply) {
+  if (is_error(reply)) ++relay_.stats().errors;
+  if (!muted_) outbox_.append(reply);
+  attend_later();
+}
+
+void Client::on_reply(Request& request, std::string_view reply) {
+  if (is_error(reply)) ++relay_.stats().errors;
+  if (cancel_) [[unlikely]] {
+    cancel_ = nullptr;
+    last_active_ = backend_.now();
+  }
+  outbox_.answer(request, reply);
+  attend_later();
+}
+
+void Client::push(std::string_view message) {
+  outbox_.append(message);
+  attend_later();
+}
+
+void Client::attend_later() {
+  if (!std::exchange(attention_due_, true)) relay_.attend_later(*this);
+}
+
+bool Client::attend() {
+  if (held_up_) serve();
+  if (is_open()) {
+    wire_->flush();
+    check_output_limit();
+  }
+  if (is_open()) {
+    const bool unread = !wire_->output().empty();
+    const bool finished = outbox_.empty() && (quitting_ ? !unread : input_ended_ && !held_up_);
+    const bool abandoned =
+        (input_ended_ && unread) || ((input_ended_ || quitting_) && is_blocked());
+    if (finished || abandoned) close();
+  }
+  if (!is_open() && outbox_.empty()) return false;
+
+  attention_due_ = false;
+  if (!is_open()) return true;
+  // Many clients send a whole pipeline before they read, so one that lets replies pile up is still
+  // read, up to client-query-buffer-limit. Otherwise both sides would wait for ever.
+  const bool pause =
+      held_up_ && wire_->output().empty() && wire_->input().size() > kMaxWaitingInput;
+  if (std::exchange(paused_, pause) != pause) wire_->set_reading(!pause);
+  // Room that the flush made, or replies that came at once, bring no event of their own.
+  if (held_up_ && outbox_.empty() && outbox_.has_room() && backend_.routes().ready()) {
+    attend_later();
+  }
+  return true;
+}
+
+void Client::check_output_limit() {
+  const OutputLimits& limits = relay_.settings().client_output_buffer_limit;
+  const OutputLimit& limit = is_subscribed() ? limits.pubsub : limits.normal;
+  const size_t size = outbox_.reply_bytes();
+  if (limit.soft == 0 || size < limit.soft) {
+    over_soft_limit_since_.reset();
+  } else if (!over_soft_limit_since_) {
+    over_soft_limit_since_ = backend_.now();
+  }
+  const bool too_long =
+      over_soft_limit_since_ && backend_.now() - *over_soft_limit_since_ > limit.soft_period;
+  if (!too_long && size < (limit.hard != 0 ? limit.hard : kMaxOutput)) return;
+  log::warning("closing client {}: it passed client-output-buffer-limit", peer_.remote.text());
+  close();
+}
+
+void Client::tick() {
+  if (!is_open()) return;
+  if (subscriber_) subscriber_->sync();
+  if (held_up_ || over_soft_limit_since_) attend_later();
+  const std::chrono::seconds timeout = relay_.settings().timeout;
+  if (timeout != 0s && backend_.now() - last_active_ > timeout && outbox_.empty() &&
+      !is_subscribed()) {
+    close();
+  }
+}
+
+void Client::quit() {
+  quitting_ = true;
+  held_up_ = false;
+  attend_later();
+}
+
+void Client::close() {
+  outbox_.disconnect();
+  wire_.reset();
+  held_up_ = false;
+  if (const auto cancel = std::exchange(cancel_, nullptr)) cancel();
+  if (transaction_) transaction_->discard();
+  if (subscriber_) subscriber_->stop();
+  attend_later();
+}
+
+void Client::reset() {
+  if (transaction_) transaction_->discard();
+  if (subscriber_) subscriber_->stop();
+  identity.reset(relay_.acl());
+  database = 0;
+  reply_mode = ReplyMode::On;
+  muted_ = false;
+  accepts_stale_reads = false;
+}
+
+Transaction& Client::transaction() {
+  if (!transaction_) transaction_ = std::make_unique<Transaction>(*this);
+  return *transaction_;
+}
+
+Subscriber& Client::subscriber() {
+  if (!subscriber_) subscriber_ = std::make_unique<Subscriber>(*this);
+  return *subscriber_;
+}
+
+bool Client::is_subscribed() const { return subscriber_ && !subscriber_->empty(); }
+bool Client::in_transaction() const { return transaction_ && transaction_->is_open(); }
+
+std::string Client::acl_preamble() const {
+  if (identity.user->unrestricted()) return {};
+  return encode_request({"PICKET", "AS", identity.user->line()});
+}
+
+Status Client::as_caller(resp::Writer& reply, FunctionRef<Status(const access::Caller&)> action) {
+  const auto line = [this] { return describe(); };
+  return action({relay_.acl(), identity, reply, relay_.host().unix_millis(), line,
+                 in_transaction() ? access::Scope::Multi : access::Scope::TopLevel});
+}
+
+std::string Client::describe() const {
+  const auto count = [this](Topic topic) { return subscriber_ ? subscriber_->count(topic) : 0; };
+  const auto seconds = [](Duration span) { return to_millis(span) / 1000; };
+  std::string flags;
+  if (is_subscribed()) flags += 'P';
+  if (in_transaction()) flags += 'x';
+  if (is_blocked()) flags += 'b';
+  if (accepts_stale_reads) flags += 'r';
+  return fmt::format(
+      "id={} addr={} laddr={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
+      "multi={} qbuf={} omem={} cmd={} user={} redir=-1 resp={} lib-name={} lib-ver={}",
+      id(), peer_.remote.text(), peer_.local.text(), identity.name, seconds(age()),
+      seconds(backend_.now() - last_active_), flags.empty() ? "N" : flags, database,
+      count(Topic::Channel), count(Topic::Pattern), count(Topic::ShardChannel),
+      in_transaction() ? static_cast<int64_t>(transaction_->size()) : -1,
+      is_open() ? wire_->input().size() : 0, outbox_.reply_bytes(),
+      last_command_ != nullptr ? last_command_->name : "NULL", identity.user->name(),
+      static_cast<int>(identity.protocol), identity.lib_name, identity.lib_version);
+}
+
+}  // namespace picket::proxy

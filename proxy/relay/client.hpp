@@ -1,0 +1,128 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "common/access/client.hpp"
+#include "common/resp/request_parser.hpp"
+#include "proxy/relay/outbox.hpp"
+#include "proxy/relay/relay.hpp"
+
+namespace picket::proxy {
+
+struct Plan;
+class Subscriber;
+class Transaction;
+
+/// One client's connection: it reads requests, starts each as soon as that cannot change what the
+/// client observes, and leaves the rest in the input until then.
+///
+/// It outlives its connection until every request it started has a reply, so whatever answers one
+/// can rely on it being there.
+class Client final : private Wire::Handler, private Waiter {
+ public:
+  enum class ReplyMode : uint8_t { On, Off, SkipNext };
+
+  Client(Relay& relay, std::unique_ptr<Wire> wire, Peer peer);
+  ~Client();
+
+  /// Goes on with the input and sends the output. Returns false if nothing is left of the client.
+  bool attend();
+  /// Checks deadlines, and follows changes in the routes.
+  void tick();
+  /// Takes no more requests, and closes once the replies so far have left.
+  void quit();
+  void close();
+
+  /// Reserves the turn of the request being started, whose reply comes later through answer().
+  Request& defer(Footprint reads = {});
+  void answer(Request& request, std::string_view reply) { on_reply(request, reply); }
+  /// Sends a message that no request asked for.
+  void push(std::string_view message);
+  /// Called if the client goes away before its next reply; it must lead to that reply at once.
+  void on_departure(std::function<void()> cancel) { cancel_ = std::move(cancel); }
+
+  /// How this client's requests travel to `slot` of its database.
+  [[nodiscard]] Envelope envelope(Slot slot, bool writes) const {
+    return {{database, slot},
+            identity.protocol,
+            writes,
+            LinkKind::Resumable,
+            static_cast<uint16_t>(id())};
+  }
+  /// What goes before a script or a transaction so that the node enforces this client's ACL inside
+  /// it: one command, or nothing.
+  [[nodiscard]] std::string acl_preamble() const;
+  Status as_caller(resp::Writer& reply, FunctionRef<Status(const access::Caller&)> action);
+
+  [[nodiscard]] Relay& relay() const { return relay_; }
+  [[nodiscard]] uint64_t id() const { return peer_.id; }
+  [[nodiscard]] const Peer& peer() const { return peer_; }
+  [[nodiscard]] bool is_open() const { return wire_ != nullptr; }
+  [[nodiscard]] bool is_blocked() const { return cancel_ != nullptr; }
+  [[nodiscard]] bool is_subscribed() const;
+  [[nodiscard]] bool in_transaction() const;
+  [[nodiscard]] Duration age() const { return relay_.backend().now() - connected_; }
+  /// Its line of CLIENT LIST.
+  [[nodiscard]] std::string describe() const;
+
+  /// Each is made when first asked for.
+  Transaction& transaction();
+  Subscriber& subscriber();
+  void reset();
+
+  access::ClientIdentity identity;
+  uint8_t database = 0;
+  ReplyMode reply_mode = ReplyMode::On;
+  bool accepts_stale_reads = false;
+
+ private:
+  void on_input() override;
+  void on_drained() override { attend_later(); }
+  void on_closed(std::string_view cause) override;
+  void on_reply(Request& request, std::string_view reply) override;
+
+  void serve();
+  /// These return false if the request must wait.
+  bool start(Args args, std::string_view bytes);
+  bool start_admitted(const catalog::Command& command, Args args, std::string_view bytes);
+  bool forward(const Plan& plan, Footprint footprint, Args args, std::string_view bytes);
+  bool may_send(Footprint footprint, bool writes);
+
+  Status admit(const catalog::Command& command, Args args);
+  void run(const Plan& plan, const catalog::Command& command, Args args);
+  void respond(std::string_view reply);
+  void refuse(std::string_view message) { respond(encode_error(message)); }
+  void check_output_limit();
+  void attend_later();
+
+  Relay& relay_;
+  Backend& backend_;
+  const Peer peer_;
+  std::unique_ptr<Wire> wire_;
+  Outbox outbox_;
+  resp::RequestParser parser_;
+  std::vector<std::string_view> words_;
+  std::unique_ptr<Transaction> transaction_;
+  std::unique_ptr<Subscriber> subscriber_;
+  std::function<void()> cancel_;
+
+  const Instant connected_;
+  Instant last_active_;
+  std::optional<Instant> over_soft_limit_since_;
+  const catalog::Command* last_command_ = nullptr;
+  /// Routes::generation() when the requests under way were routed.
+  uint64_t generation_ = 0;
+  size_t request_size_ = 0;
+  bool muted_ = false;       ///< The request being started gets no reply.
+  bool deferred_ = false;    ///< The request being started has reserved its turn.
+  bool must_drain_ = false;  ///< No request starts until those under way have their replies.
+  bool held_up_ = false;     ///< The input has a request that could not start yet.
+  bool paused_ = false;      ///< The connection is not being read.
+  bool input_ended_ = false;
+  bool quitting_ = false;
+  bool attention_due_ = false;
+};
+
+}  // namespace picket::proxy

@@ -1,0 +1,314 @@
+// The commands about the proxy as a whole: its clients, users and settings. Each visits every
+// relay.
+
+#include <algorithm>
+#include <map>
+
+#include "common/base/numbers.hpp"
+#include "common/settings/config.hpp"
+#include "common/settings/names.hpp"
+#include "proxy/relay/commands/cluster_wide.hpp"
+#include "proxy/relay/subscriber.hpp"
+
+namespace picket::proxy {
+namespace {
+
+/// Which clients CLIENT LIST or CLIENT KILL means.
+struct ClientFilter {
+  std::vector<uint64_t> ids;
+  std::optional<std::string> address;
+  std::optional<std::string> local_address;
+  std::optional<std::string> user;
+  std::optional<std::string> type;
+  std::optional<uint64_t> except;
+
+  Status set_type(std::string_view name) {
+    type = to_lower(name);
+    constexpr std::array kTypes{"normal", "pubsub", "master", "replica", "slave"};
+    if (std::ranges::count(kTypes, *type) == 0) return fail("ERR Unknown client type '{}'", name);
+    return {};
+  }
+
+  [[nodiscard]] bool matches(const Client& client) const {
+    const auto fits = [](const std::optional<std::string>& wanted, std::string_view actual) {
+      return !wanted || *wanted == actual;
+    };
+    return client.is_open() && except != client.id() &&
+           (ids.empty() || std::ranges::count(ids, client.id()) > 0) &&
+           fits(address, client.peer().remote.text()) &&
+           fits(local_address, client.peer().local.text()) &&
+           fits(user, client.identity.user->name()) &&
+           fits(type, client.is_subscribed() ? "pubsub" : "normal");
+  }
+};
+
+Status client_list(Call& call, Args args) {
+  ClientFilter filter;
+  if (args.size() == 4 && iequals(args[2], "type")) {
+    TRY(filter.set_type(args[3]));
+  } else if (args.size() > 3 && iequals(args[2], "id")) {
+    for (const std::string_view word : args.subspan(3)) {
+      const auto id = to_integer(word);
+      if (!id) return fail("ERR Invalid client ID");
+      filter.ids.push_back(*id);
+    }
+  } else if (args.size() != 2) {
+    return fail("ERR syntax error");
+  }
+  const auto lines = std::make_shared<std::map<uint64_t, std::string>>();
+  call.relay().host().on_every_relay(
+      [filter, lines](Relay& relay) {
+        relay.for_each_client([&](const Client& client) {
+          if (filter.matches(client)) lines->emplace(client.id(), client.describe());
+        });
+      },
+      [pending = Pending{call.client}, lines] {
+        std::string text;
+        for (const auto& [id, line] : *lines) text += line + "\n";
+        pending.send_with([&](resp::Writer& out) {
+          out.verbatim(text);
+          return Status{};
+        });
+      });
+  return {};
+}
+
+Result<ClientFilter> parse_kill_filter(const Client& caller, Args options) {
+  if (options.size() == 1) return ClientFilter{.address = std::string{options[0]}};
+  if (options.size() % 2 != 0) return fail("ERR syntax error");
+  ClientFilter filter{.except = caller.id()};
+  for (; !options.empty(); options = options.subspan(2)) {
+    const std::string option = to_lower(options[0]);
+    const std::string_view value = options[1];
+    if (option == "id") {
+      const int64_t id = to_integer(value).value_or(0);
+      if (id <= 0) return fail("ERR client-id should be greater than 0");
+      filter.ids = {static_cast<uint64_t>(id)};
+    } else if (option == "type") {
+      TRY(filter.set_type(value));
+    } else if (option == "addr") {
+      filter.address = value;
+    } else if (option == "laddr") {
+      filter.local_address = value;
+    } else if (option == "user") {
+      if (!caller.relay().acl().find(value)) return fail("ERR No such user '{}'", value);
+      filter.user = value;
+    } else if (option == "skipme" && iequals(value, "no")) {
+      filter.except.reset();
+    } else if (option != "skipme" || !iequals(value, "yes")) {
+      return fail("ERR syntax error");
+    }
+  }
+  return filter;
+}
+
+/// The client that asked for it gets its reply first.
+void disconnect(Client& client, uint64_t asker) {
+  client.id() == asker ? client.quit() : client.close();
+}
+
+Status client_kill(Call& call, Args args) {
+  const ClientFilter filter = TRY(parse_kill_filter(call.client, args.subspan(2)));
+  const auto killed = std::make_shared<int64_t>();
+  call.relay().host().on_every_relay(
+      [filter, killed, asker = call.client.id()](Relay& relay) {
+        relay.for_each_client([&](Client& client) {
+          if (!filter.matches(client)) return;
+          ++*killed;
+          disconnect(client, asker);
+        });
+      },
+      [pending = Pending{call.client}, killed, is_old_form = args.size() == 3] {
+        if (!is_old_form) return pending.send(fmt::format(":{}\r\n", *killed));
+        pending.send(*killed > 0 ? kOkReply : "-ERR No such client\r\n");
+      });
+  return {};
+}
+
+/// An ACL command on its way through the relays.
+struct AclRun {
+  SharedArgs words;
+  uint64_t asker = 0;
+  std::string user;
+  Protocol protocol{};
+  std::vector<std::string> replies;
+
+  void run_at(Relay& relay) {
+    access::ClientIdentity identity{asker, relay.acl()};
+    if (auto known = relay.acl().find(user)) identity.user = std::move(known);
+    const auto no_line = [] { return std::string{}; };
+    replies.push_back(encode(protocol, [&](resp::Writer& out) {
+      const Status status = access::acl_command(
+          {relay.acl(), identity, out, relay.host().unix_millis(), no_line}, words->args());
+      if (!status) out.error(status.message());
+    }));
+  }
+};
+
+std::shared_ptr<AclRun> start_acl_run(const Client& client, Args args) {
+  return std::make_shared<AclRun>(
+      AclRun{share(args), client.id(), client.identity.user->name(), client.identity.protocol});
+}
+
+/// The first relay makes the change and the others copy its users, so concurrent changes agree.
+Status acl_change(Call& call, Args args) {
+  const auto run = start_acl_run(call.client, args);
+  call.relay().host().on_every_relay(
+      [run, users = std::make_shared<std::vector<access::User>>()](Relay& relay) {
+        if (run->replies.empty()) {
+          run->run_at(relay);
+          *users = relay.acl().users();
+        } else {
+          relay.acl().replace(*users);
+        }
+        relay.for_each_client([&](Client& client) {
+          const access::User& user = *client.identity.user;
+          if (user.removed() || (client.is_subscribed() && !client.subscriber().allowed_to(user))) {
+            disconnect(client, run->asker);
+          }
+        });
+      },
+      [pending = Pending{call.client}, run] { pending.send(run->replies.front()); });
+  return {};
+}
+
+/// Each entry ends with the time of its last update.
+Status merge_denials(Replies logs, size_t limit, resp::Writer& out) {
+  if (!logs.front().starts_with('*')) return merge_first(logs, out);
+  std::multimap<int64_t, std::string_view, std::greater<>> entries;
+  for (const resp::Value& log : TRY(decode_all(logs))) {
+    for (const resp::Value& entry : log.elements) {
+      entries.emplace(entry.elements.back().integer, entry.bytes);
+    }
+  }
+  while (entries.size() > limit) entries.erase(std::prev(entries.end()));
+  out.array(entries.size());
+  for (const auto& [time, entry] : entries) out.raw(entry);
+  return {};
+}
+
+Status acl_log(Call& call, Args args) {
+  constexpr size_t kUsualEntries = 10;
+  const size_t limit = args.size() > 2 ? to_unsigned(args[2]).value_or(0) : kUsualEntries;
+  const auto run = start_acl_run(call.client, args);
+  call.relay().host().on_every_relay([run](Relay& relay) { run->run_at(relay); },
+                                     [pending = Pending{call.client}, run, limit] {
+                                       pending.send_with([&](resp::Writer& out) {
+                                         return merge_denials(run->replies, limit, out);
+                                       });
+                                     });
+  return {};
+}
+
+Status acl_query(Call& call, Args args) {
+  return call.client.as_caller(call.reply, [args](const access::Caller& caller) {
+    return access::acl_command(caller, args);
+  });
+}
+
+/// Such as maxmemory: through the proxy, these mean the primaries'.
+bool is_node_setting(std::string_view name) {
+  const settings::Setting* setting = settings::find(to_lower(name));
+  return setting != nullptr && setting->applies_to(ProcessRole::Node) &&
+         !setting->applies_to(ProcessRole::Proxy);
+}
+
+/// If the shard does not answer, its settings are left out.
+Status merge_settings(std::string_view own, std::string_view of_shard, resp::Writer& out) {
+  std::map<std::string_view, std::string_view> values;
+  const auto take = [&values](const Result<resp::Value>& pairs, bool from_node) {
+    for (size_t i = 0; pairs && i + 1 < pairs->elements.size(); i += 2) {
+      const std::string_view name = pairs->elements[i].text;
+      if (is_node_setting(name) == from_node) values[name] = pairs->elements[i + 1].text;
+    }
+  };
+  take(decode(own), false);
+  take(decode(of_shard), true);
+  out.map(values.size());
+  for (const auto& [name, value] : values) {
+    out.bulk(name);
+    out.bulk(value);
+  }
+  return {};
+}
+
+Status config_get(Call& call, Args args) {
+  settings::config_get(call.relay().settings(), args.subspan(2), call.reply);
+  if (!call.relay().routes().ready()) return {};
+  const Pending pending{call.client};
+  Request* part = &pending.part(0, encode_request(args));
+  shorten_patience({&part, 1}, pending.backend());
+  pending.ask(*part, [pending, own = std::string{call.reply.buffer().view()}](auto reply) {
+    pending.send_with([&](resp::Writer& out) { return merge_settings(own, reply, out); });
+  });
+  return {};
+}
+
+Status apply_settings(Relay& relay, Args pairs) {
+  return settings::config_set(relay.settings(), pairs, [&relay](const Settings& before) {
+    relay.acl().reconfigure(before, relay.settings());
+    return Status{};
+  });
+}
+
+Status config_set(Call& call, Args args) {
+  if (args.size() % 2 != 0) return fail("ERR syntax error");
+  std::vector<std::string_view> own;
+  std::vector<std::string_view> for_nodes{args[0], args[1]};
+  for (size_t i = 2; i < args.size(); i += 2) {
+    auto& pairs = is_node_setting(args[i]) ? for_nodes : own;
+    pairs.insert(pairs.end(), {args[i], args[i + 1]});
+  }
+  const std::string request = for_nodes.size() > 2 ? encode_request(for_nodes) : "";
+  const auto reply = std::make_shared<std::string>(kOkReply);
+  call.relay().host().on_every_relay(
+      [pairs = share(own), reply](Relay& relay) {
+        const Status status = apply_settings(relay, pairs->args());
+        if (!status) *reply = encode_error(status.message());
+      },
+      [pending = Pending{call.client}, request, reply] {
+        if (is_error(*reply) || request.empty()) return pending.send(*reply);
+        pending.backend().submit_all(pending.part_for_shards(request), [pending](Replies replies) {
+          send_merged(pending, replies, true, merge_first);
+        });
+      });
+  return {};
+}
+
+Status config_rewrite(Call& call, Args /*args*/) {
+  call.relay().acl().export_to(call.relay().settings());
+  TRY(call.relay().host().save_settings(call.relay().settings()));
+  call.reply.ok();
+  return {};
+}
+
+Status config_resetstat(Call& call, Args args) {
+  call.relay().host().on_every_relay(
+      [](Relay& relay) {
+        relay.stats() = {};
+        relay.backend().stats() = {};
+      },
+      [] {});
+  return ask_every_shard(call, args, merge_first);
+}
+
+}  // namespace
+
+void add_admin_commands(Plans& plans) {
+  plans.alone("client|list", client_list);
+  plans.alone("client|kill", client_kill);
+  for (const catalog::Command& command : catalog::find("acl")->subcommands()) {
+    if (access::changes_users(command)) {
+      plans.alone(command.name, acl_change);
+    } else if (command.name != "acl|help") {
+      plans.local(command.name, acl_query);
+    }
+  }
+  plans.alone("acl|log", acl_log);
+  plans.alone("config|get", config_get);
+  plans.remote("config|set", config_set);
+  plans.local("config|rewrite", config_rewrite);
+  plans.remote("config|resetstat", config_resetstat);
+}
+
+}  // namespace picket::proxy

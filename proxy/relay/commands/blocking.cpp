@@ -1,0 +1,195 @@
+// Commands that block. Each waits on a link of its own, and goes on waiting at a new primary.
+
+#include <algorithm>
+
+#include "proxy/relay/commands/plan.hpp"
+
+namespace picket::proxy {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::vector<std::string_view> views_of(const Words& words) { return {words.begin(), words.end()}; }
+
+bool is_null_reply(std::string_view reply) {
+  return reply == null_array(Protocol::Resp2) || reply == null_array(Protocol::Resp3);
+}
+
+void make_blocking(Request& request, Args args, const BlockTimeout& timeout, Instant now) {
+  RequestExtras& extras = request.extra();
+  extras.needs_own_link = true;
+  extras.timeout = timeout;
+  extras.words = OwnedArgs{args};
+  if (timeout.length != Duration{}) extras.blocks_until = now + timeout.length;
+}
+
+/// Blocking requests that run side by side for one client.
+class Waits {
+ public:
+  /// With `first_wins`, one reply that is not null ends the others.
+  static void start(Pending pending, std::vector<Request*> parts, bool first_wins, Merge merge) {
+    const auto waits = std::make_shared<Waits>(pending, parts, first_wins, merge);
+    pending.client().on_departure([waits] { waits->cancel(); });
+    for (size_t i = 0; i < parts.size(); ++i) {
+      parts[i]->extra().then = [waits, i](Request&, std::string_view reply) {
+        waits->on_reply(i, reply);
+      };
+    }
+    for (Request* part : parts) pending.backend().submit(*part);
+  }
+
+  Waits(Pending pending, std::vector<Request*> parts, bool first_wins, Merge merge)
+      : pending_(pending), open_(std::move(parts)), first_wins_(first_wins), merge_(merge) {}
+
+ private:
+  void on_reply(size_t index, std::string_view reply) {
+    open_[index] = nullptr;
+    replies_.emplace_back(reply);
+    if (replies_.size() == open_.size()) {
+      pending_.send_with([this](resp::Writer& out) { return merge_(replies_, out); });
+    } else if (first_wins_ && !is_null_reply(reply)) {
+      cancel();
+    }
+  }
+
+  /// Closing its connection is what ends a wait at the node.
+  void cancel() {
+    for (Request* const& part : open_) {
+      if (part == nullptr) continue;
+      const std::shared_ptr<Link> link = part->extras->own_link;
+      if (link) link->abandon(null_array(part->envelope.protocol));
+    }
+  }
+
+  Pending pending_;
+  std::vector<Request*> open_;
+  std::vector<std::string> replies_;
+  bool first_wins_;
+  Merge merge_;
+};
+
+Request& blocking_part(const Pending& pending, const catalog::Command& command, Args args) {
+  const bool writes = plan_for(command).writes;
+  Request& part = pending.part(Footprint::of(command, args).slot(), encode_request(args), writes);
+  make_blocking(part, args, *BlockTimeout::find(command, args), pending.backend().host().now());
+  return part;
+}
+
+bool lives_apart(const Client& client, const catalog::Command& command, Args args) {
+  return client.relay().routes().is_sharded(client.database) &&
+         Footprint::of(command, args).has_several();
+}
+
+Status block(Call& call, Args args) {
+  if (lives_apart(call.client, call.command, args)) return cross_slot();
+  const Pending pending{call.client};
+  Waits::start(pending, {&blocking_part(pending, call.command, args)}, false, merge_first);
+  return {};
+}
+
+/// XREAD as one command for each stream.
+std::vector<Words> one_for_each_stream(const catalog::Command& xread, const Words& words) {
+  const std::vector<size_t> streams = stream_positions(xread, views_of(words));
+  std::vector<Words> commands;
+  for (const size_t stream : streams) {
+    Words& one = commands.emplace_back(words.begin(), words.begin() + streams.front());
+    one.push_back(words[stream]);
+    one.push_back(words[stream + streams.size()]);
+  }
+  return commands;
+}
+
+void wait_for_streams(Pending pending, const catalog::Command& xread,
+                      const std::vector<Words>& commands) {
+  if (!pending.client().is_open()) return pending.send(null_array(Protocol::Resp2));
+  std::vector<Request*> parts;
+  parts.reserve(commands.size());
+  for (const Words& one : commands) parts.push_back(&blocking_part(pending, xread, views_of(one)));
+  Waits::start(pending, parts, true, merge_elements);
+}
+
+/// Reads every stream without blocking, so that all that has entries is in the reply; and only if
+/// none has, waits for the first.
+void read_streams_apart(Pending pending, const catalog::Command& xread, const Words& words) {
+  const std::vector<Words> commands = one_for_each_stream(xread, words);
+  const auto timeout = BlockTimeout::find(xread, views_of(words));
+  std::vector<Request*> parts;
+  for (const Words& one : commands) {
+    std::vector<std::string_view> now = views_of(one);
+    while (const auto option = BlockTimeout::find(xread, now)) {
+      now.erase(now.begin() + option->index - 1, now.begin() + option->index + 1);
+    }
+    parts.push_back(&pending.part(slot_of(now[now.size() - 2]), encode_request(now)));
+  }
+  pending.backend().submit_all(parts, [=, &xread](Replies replies) {
+    if (timeout && std::ranges::all_of(replies, is_null_reply)) {
+      return wait_for_streams(pending, xread, commands);
+    }
+    pending.send_with([replies](resp::Writer& out) { return merge_elements(replies, out); });
+  });
+}
+
+/// The id that "$" stands for, from XREVRANGE's reply. After an error, XREAD will give its own.
+std::string newest_id(std::string_view reply) {
+  const Result<resp::Value> entries = decode(reply);
+  if (!entries) return "$";
+  if (entries->elements.empty() || entries->elements.front().elements.empty()) return "0-0";
+  return std::string{entries->elements.front().elements.front().text};
+}
+
+/// "$" is fixed first: sent again after a failover, it would skip the entries added meanwhile.
+Status xread(Call& call, Args args) {
+  const catalog::Command& command = call.command;
+  const std::vector<size_t> streams = stream_positions(command, args);
+  const bool apart = lives_apart(call.client, command, args);
+  const Pending pending{call.client};
+  if (streams.empty()) {
+    pending.ask(pending.part(0, encode_request(args)),
+                [pending](std::string_view reply) { pending.send(reply); });
+    return {};
+  }
+
+  std::vector<size_t> open_ids;
+  std::vector<Request*> parts;
+  for (const size_t stream : streams) {
+    if (args[stream + streams.size()] != "$") continue;
+    open_ids.push_back(stream + streams.size());
+    parts.push_back(&pending.part(slot_of(args[stream]), encode_request({"XREVRANGE", args[stream],
+                                                                         "+", "-", "COUNT", "1"})));
+  }
+  pending.backend().submit_all(
+      parts, [=, &command, words = Words{args.begin(), args.end()}](Replies newest) mutable {
+        for (size_t i = 0; i < newest.size(); ++i) words[open_ids[i]] = newest_id(newest[i]);
+        apart ? read_streams_apart(pending, command, words)
+              : wait_for_streams(pending, command, {words});
+      });
+  return {};
+}
+
+/// WAIT and WAITAOF: every shard is asked about all that it has written, and the worst answer
+/// counts.
+Status wait_for_copies(Call& call, Args args) {
+  const auto timeout = BlockTimeout::find(call.command, args);
+  const Pending pending{call.client};
+  const std::vector<Request*> parts = pending.part_for_shards(encode_request(args));
+  for (Request* part : parts) {
+    if (timeout) make_blocking(*part, args, *timeout, call.relay().host().now());
+  }
+  Waits::start(pending, parts, false, merge_minimum);
+  return {};
+}
+
+}  // namespace
+
+void add_blocking_commands(Plans& plans) {
+  for (const catalog::Command& command : catalog::all()) {
+    Plan& plan = plans[command.name];
+    if (!plan.may_block) continue;
+    plan.handler = command.name == "xread" ? xread : block;
+    plan.alone = true;
+  }
+  plans.remote("wait", wait_for_copies).in_multi = InMulti::Forwarded;
+  plans.remote("waitaof", wait_for_copies).in_multi = InMulti::Forwarded;
+}
+
+}  // namespace picket::proxy

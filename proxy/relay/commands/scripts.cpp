@@ -1,0 +1,108 @@
+// Scripts and functions. A script runs where its declared keys live.
+
+#include "proxy/relay/commands/cluster_wide.hpp"
+
+namespace picket::proxy {
+namespace {
+
+void remember_script(Relay& relay, std::string_view body) {
+  const std::string sha = ScriptCache::sha_of(body);
+  if (relay.scripts().find(sha)) return;
+  relay.scripts().add(sha, body);
+  relay.host().on_every_relay(
+      [sha, body = std::string{body}](Relay& other) { other.scripts().add(sha, body); }, [] {});
+}
+
+void run_as_user(Client& client, Args /*args*/, Request& request) {
+  const std::string preamble = client.acl_preamble();
+  if (preamble.empty()) return;
+  request.bytes.insert(0, preamble);
+  ++request.envelope.commands;
+}
+
+void prepare_eval(Client& client, Args args, Request& request) {
+  remember_script(client.relay(), args[1]);
+  run_as_user(client, args, request);
+}
+
+void prepare_evalsha(Client& client, Args args, Request& request) {
+  if (auto script = client.relay().scripts().find(args[1])) request.extra().script = script;
+  run_as_user(client, args, request);
+}
+
+Status script_load(Call& call, Args args) {
+  remember_script(call.relay(), args[2]);
+  return ask_every_shard(call, args, merge_first);
+}
+
+Status script_flush(Call& call, Args args) {
+  const Pending pending{call.client};
+  pending.backend().submit_all(
+      pending.part_for_shards(encode_request(args)), [pending](Replies replies) {
+        pending.backend().host().on_every_relay(
+            [](Relay& relay) { relay.scripts().clear(); },
+            [pending, replies = std::vector(replies.begin(), replies.end())] {
+              send_merged(pending, replies, true, merge_first);
+            });
+      });
+  return {};
+}
+
+/// A script exists if EVALSHA would find it for any key.
+Status merge_existence(Replies replies, Args shas, const ScriptCache& cache, resp::Writer& out) {
+  const std::vector<resp::Value> shards = TRY(decode_all(replies));
+  out.array(shas.size());
+  for (size_t i = 0; i < shas.size(); ++i) {
+    size_t holders = 0;
+    for (const resp::Value& shard : shards) {
+      if (shard.elements.size() != shas.size()) return mismatched_replies();
+      holders += shard.elements[i].integer;
+    }
+    out.integer(holders == shards.size() || (holders > 0 && cache.find(shas[i])) ? 1 : 0);
+  }
+  return {};
+}
+
+Status script_exists(Call& call, Args args) {
+  const Pending pending{call.client};
+  pending.backend().submit_all(
+      pending.part_for_shards(encode_request(args)), [pending, words = share(args)](Replies all) {
+        pending.send_with([&](resp::Writer& out) {
+          const ScriptCache& cache = pending.client().relay().scripts();
+          return merge_existence(all, words->args().subspan(2), cache, out);
+        });
+      });
+  return {};
+}
+
+}  // namespace
+
+void add_script_commands(Plans& plans) {
+  const auto amend = [&plans](std::string_view name, auto prepare) {
+    for (const std::string& variant : {std::string{name}, fmt::format("{}_ro", name)}) {
+      plans[variant].prepare = prepare;
+      plans[variant].touches_other_keys = true;
+    }
+  };
+  amend("eval", prepare_eval);
+  amend("evalsha", prepare_evalsha);
+  amend("fcall", run_as_user);
+  // Its BY and GET options read keys that no argument names, just as a script can.
+  amend("sort", run_as_user);
+
+  for (const auto& [name, handler] : {
+           std::pair<std::string_view, Handler>{"script|load", script_load},
+           {"script|exists", script_exists},
+           {"function|load", on_every_shard<merge_first>},
+           {"function|delete", on_every_shard<merge_first>},
+           {"function|flush", on_every_shard<merge_first>},
+           {"function|restore", on_every_shard<merge_first>},
+       }) {
+    plans.remote(name, handler).in_multi = InMulti::NeedsWholeCluster;
+  }
+  plans.remote("script|flush", script_flush);
+  plans.remote("script|kill", on_every_shard<merge_any>);
+  plans.remote("function|kill", on_every_shard<merge_any>);
+}
+
+}  // namespace picket::proxy

@@ -1,0 +1,292 @@
+#include "proxy/relay/link.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/numbers.hpp"
+#include "proxy/relay/backend.hpp"
+#include "proxy/relay/scripts.hpp"
+
+namespace picket::proxy {
+namespace {
+
+constexpr std::string_view kRefusedPrefix = "-REFUSED ";
+/// The shard's copy of the replies is trimmed when it has grown by about this much.
+constexpr size_t kAcknowledgeAfterBytes = 16 * 1024;
+constexpr size_t kStoredReplyOverhead = 64;
+constexpr size_t kMaxLoadedScripts = 4096;
+
+bool is_in_doubt(const Request& request) {
+  return request.sequence != 0 && request.envelope.writes;
+}
+
+}  // namespace
+
+Link::Link(Backend& backend, LinkKey key)
+    : NodeConnection(backend.host(), backend.settings(), key.protocol),
+      backend_(backend),
+      key_(key),
+      last_busy_(backend.now()) {}
+
+void Link::send(Request& request) {
+  if (request.extras && ready_) [[unlikely]]
+    prepare(request);
+  queue_.push(request);
+  queued_bytes_ += request.bytes.size();
+  last_busy_ = backend_.now();
+  ready_ ? transmit(request) : connect_if_needed();
+}
+
+void Link::transmit(Request& request) {
+  output().append(request.bytes);
+  request.sequence = last_sent_ += request.envelope.commands;
+  if (!std::exchange(flush_due_, true)) backend_.flush_later(*this);
+}
+
+void Link::prepare(Request& request) {
+  const RequestExtras& extras = *request.extras;
+  if (extras.script) {
+    if (loaded_scripts_.size() == kMaxLoadedScripts) loaded_scripts_.clear();
+    if (loaded_scripts_.insert(extras.script->serial).second) {
+      send_aside({"SCRIPT", "LOAD", extras.script->body});
+    }
+  }
+  if (extras.timeout && extras.blocks_until != Instant::max()) {
+    // The command waits only for what is left of its time, once a failover has used some.
+    const Duration left = extras.blocks_until - backend_.host().now();
+    if (left + 10ms > extras.timeout->length) return;
+    const std::string text = extras.timeout->text_for(left);
+    std::vector<std::string_view> words{extras.words.args().begin(), extras.words.args().end()};
+    words[extras.timeout->index] = text;
+    request.bytes = encode_request(words);
+  }
+}
+
+void Link::send_aside(std::initializer_list<std::string_view> words) {
+  Request& request = backend_.make_request({});
+  request.bytes = encode_request(words);
+  request.extra().connection = connection();
+  send(request);
+}
+
+void Link::flush() {
+  if (ready_ && unacknowledged_bytes_ >= kAcknowledgeAfterBytes) {
+    unacknowledged_bytes_ = 0;
+    send_aside({"PICKET", "ACK", NumberText{last_answered_}});
+  }
+  flush_due_ = false;
+  flush_output();
+}
+
+void Link::on_reply(std::string_view reply) {
+  if (!ready_) [[unlikely]]
+    return on_greeting(reply);
+  if (queue_.empty()) [[unlikely]]
+    return break_off(fmt::format("it sent {} unasked", printable(reply.substr(0, 100))));
+  if (is_error(reply) && reply.starts_with(kRefusedPrefix)) [[unlikely]]
+    return on_refusal(line_of(reply));
+  if (++last_answered_ < queue_.front()->sequence) return;
+
+  Request& request = queue_.pop();
+  queued_bytes_ -= request.bytes.size();
+  if (request.envelope.writes) unacknowledged_bytes_ += reply.size() + kStoredReplyOverhead;
+  forget_failures();
+  backend_.answer(request, reply);
+}
+
+void Link::on_refusal(std::string_view refusal) {
+  const std::string cause{refusal.substr(refusal.find(' ') + 1)};
+  const Place place = queue_.front()->envelope.place;
+  for (Request* request = queue_.front(); request != nullptr; request = request->next_on_link) {
+    request->sequence = 0;
+  }
+  Queue refused = take_all();
+  break_off(cause);
+  if (!to_replica()) backend_.follow(cause, place);
+  while (!refused.empty()) backend_.route_again(refused.pop());
+}
+
+std::optional<Address> Link::target() const {
+  const ShardRoute& route = backend_.routes().shard(key_.shard);
+  if (!to_replica()) return route.primary;
+  if (route.replicas.empty()) return std::nullopt;
+  if (std::ranges::count(route.replicas, address()) > 0) return address();
+  return route.replicas[backend_.random().below(route.replicas.size())];
+}
+
+void Link::connect_if_needed() {
+  if (has_wire() || queue_.empty()) return;
+  const std::optional<Address> address = target();
+  if (!address) return;
+  epoch_ = backend_.routes().shard(key_.shard).epoch;
+  dial(*address);
+}
+
+void Link::greet() {
+  resp::Writer out{output()};
+  const NumberText database{key_.database};
+  if (to_replica()) {
+    out.bulks({"PICKET", "READER", database});
+  } else if (key_.kind == LinkKind::Urgent) {
+    on_greeting(kOkReply);
+  } else if (id_.empty()) {
+    new_id_ = NumberText{backend_.random().next()}.view();
+    out.bulks({"PICKET", "LINK", new_id_, database});
+    last_sent_ = 0;
+  } else {
+    const bool has_sent = !queue_.empty() && queue_.front()->sequence != 0;
+    const NumberText settled{has_sent ? queue_.front()->sequence - 1 : last_sent_};
+    out.bulks({"PICKET", "RESUME", id_, database, settled, NumberText{last_sent_}});
+  }
+}
+
+void Link::on_greeting(std::string_view reply) {
+  if (reply.starts_with("-NOLINK")) return lose_history("it has no record of the proxy's link");
+  const Result<resp::Value> stored = decode(reply);
+  if (!stored) return break_off(stored.message());
+  if (id_.empty()) id_ = new_id_;
+  ready_ = true;
+  ++connections_;
+  last_answered_ = last_sent_;
+  last_heard_ = backend_.now();
+  loaded_scripts_.clear();
+  settle(*stored);
+}
+
+/// `stored` alternates sequence numbers, in rising order, with replies.
+void Link::settle(const resp::Value& stored) {
+  std::span<const resp::Value> records = stored.elements;
+  std::vector<std::pair<Request*, std::string>> answered;
+  for (Queue held = take_all(); !held.empty();) {
+    Request& request = held.pop();
+    const auto sequence = static_cast<int64_t>(std::exchange(request.sequence, 0));
+    while (records.size() >= 2 && records[0].integer < sequence) records = records.subspan(2);
+    if (records.size() >= 2 && records[0].integer == sequence) {
+      answered.emplace_back(&request, records[1].text);
+    } else if (to_replica()) {
+      send(request);
+    } else {
+      backend_.route_again(request);
+    }
+  }
+  // Last, because a reply can lead to new requests, which must not overtake the old.
+  for (const auto& [request, reply] : answered) backend_.answer(*request, reply);
+}
+
+void Link::lose_history(std::string_view cause) {
+  hang_up();
+  ready_ = false;
+  id_.clear();
+  std::vector<Request*> lost;
+  for (Queue held = take_all(); !held.empty();) {
+    Request& request = held.pop();
+    if (is_in_doubt(request)) {
+      lost.push_back(&request);
+    } else {
+      request.sequence = 0;
+      backend_.route_again(request);
+    }
+  }
+  for (Request* request : lost) give_up(*request, cause);
+}
+
+void Link::on_broken() {
+  ready_ = false;
+  // Only reads go to a replica, and the primary can serve those.
+  if (to_replica()) return route_again();
+  connect_if_needed();
+}
+
+void Link::route_again() {
+  for (Queue held = take_all(); !held.empty();) {
+    Request& request = held.pop();
+    request.sequence = 0;
+    backend_.route_again(request);
+  }
+}
+
+void Link::on_routes() {
+  const ShardRoute& route = backend_.routes().shard(key_.shard);
+  if (!route.listed) return lose_history("it has left the cluster");
+  if (has_wire() && (target() != address() || route.epoch != epoch_)) {
+    if (route.epoch != epoch_) forget_failures();
+    return break_off("its primary has changed");
+  }
+  connect_if_needed();
+}
+
+void Link::tick() {
+  const Instant now = backend_.now();
+  if (take_activity() || queue_.empty()) last_heard_ = now;
+  if (queue_.empty()) return;
+  last_busy_ = now;
+  if (to_replica()) {
+    const Millis patience = backend_.settings().down_after_milliseconds;
+    if (now - last_heard_ > patience) break_off("it is silent");
+    return;
+  }
+  if (!ready_) return expire();
+  // While replies keep coming, the shard is only busy.
+  if (is_overdue(*queue_.front()) && now - last_heard_ > backend_.hold_time() / 2) {
+    break_off("it is silent");
+    expire();
+  }
+}
+
+bool Link::is_overdue(Request& request) {
+  const Instant now = backend_.now();
+  const bool blocks = request.extras && request.extras->timeout;
+  if (ready_ && blocks && now < request.extras->blocks_until) {
+    request.deadline = now + backend_.hold_time();
+  }
+  return now >= request.deadline;
+}
+
+void Link::expire() {
+  std::vector<Request*> overdue;
+  for (Queue held = take_all(); !held.empty();) {
+    Request& request = held.pop();
+    if (is_overdue(request)) {
+      overdue.push_back(&request);
+    } else {
+      queue_.push(request);
+      queued_bytes_ += request.bytes.size();
+    }
+  }
+  std::string cause = last_failure().empty() ? "it is silent" : last_failure();
+  if (!target()) cause = "it has no primary";
+  if (queue_.empty()) hang_up();
+  for (Request* request : overdue) give_up(*request, cause);
+}
+
+void Link::give_up(Request& request, std::string_view cause) {
+  const std::string& shard = backend_.routes().shard(key_.shard).name;
+  // Clients repeat a command after CLUSTERDOWN, so a write that may have run must not get it.
+  const std::string_view verdict = is_in_doubt(request) ? "ERR outcome unknown:" : "CLUSTERDOWN";
+  ++backend_.stats().requests_failed;
+  backend_.answer(
+      request, encode_error(fmt::format("{} no reply from shard {}: {}", verdict, shard, cause)));
+}
+
+void Link::abandon(std::string_view error) {
+  hang_up();
+  ready_ = false;
+  for (Queue held = take_all(); !held.empty();) backend_.answer(held.pop(), error);
+}
+
+void Link::retire() {
+  if (!ready_ || id_.empty() || !queue_.empty()) return;
+  resp::Writer{output()}.bulks({"PICKET", "UNLINK", id_});
+  flush_output();
+}
+
+Duration Link::idle_time() const {
+  return queue_.empty() ? backend_.now() - last_busy_ : Duration{};
+}
+
+Link::Queue Link::take_all() {
+  queued_bytes_ = 0;
+  return std::exchange(queue_, {});
+}
+
+}  // namespace picket::proxy

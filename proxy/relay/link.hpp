@@ -1,0 +1,97 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <unordered_set>
+
+#include "proxy/relay/node_connection.hpp"
+#include "proxy/relay/request.hpp"
+
+namespace picket::proxy {
+
+class Backend;
+
+/// What the requests on one link have in common.
+struct LinkKey {
+  ShardId shard = 0;
+  uint8_t database = 0;
+  Protocol protocol = Protocol::Resp2;
+  LinkKind kind = LinkKind::Resumable;
+
+  auto operator<=>(const LinkKey&) const = default;
+};
+
+/// An ordered stream of requests to one shard, which outlives connections and primaries.
+///
+/// Both ends number the commands. The shard replicates each write's reply with the write, so after
+/// a break the link asks the primary of the day what it has: a request with a stored reply is
+/// answered with it, and one without had no effect and is routed again. A node that refuses a
+/// request runs nothing after it on that connection, so trying again never reorders.
+///
+/// Invariant: a write that was sent is sent again only after the shard said that it did not run.
+class Link final : private NodeConnection {
+ public:
+  Link(Backend& backend, LinkKey key);
+
+  void send(Request& request);
+  void flush();
+  /// Follows a change in Routes.
+  void on_routes();
+  /// Gives up on requests that have waited too long.
+  void tick();
+  /// Closes the connection and answers every request with `error`.
+  void abandon(std::string_view error);
+  /// Tells the shard to forget this link, which must be idle and is about to be destroyed.
+  void retire();
+
+  [[nodiscard]] const LinkKey& key() const { return key_; }
+  /// Names the present connection; 0 if there is none that is ready.
+  [[nodiscard]] uint64_t connection() const { return ready_ ? connections_ : 0; }
+  [[nodiscard]] size_t queued_bytes() const { return queued_bytes_; }
+  /// How long it has had no request, to the precision of tick().
+  [[nodiscard]] Duration idle_time() const;
+
+ private:
+  using Queue = RequestQueue<&Request::next_on_link>;
+
+  void greet() override;
+  void on_reply(std::string_view reply) override;
+  void on_broken() override;
+
+  [[nodiscard]] bool to_replica() const { return key_.kind == LinkKind::Replica; }
+  [[nodiscard]] std::optional<Address> target() const;
+  void connect_if_needed();
+  void transmit(Request& request);
+  void prepare(Request& request);
+  void send_aside(std::initializer_list<std::string_view> words);
+  void on_greeting(std::string_view reply);
+  void on_refusal(std::string_view refusal);
+  void settle(const resp::Value& stored);
+  void lose_history(std::string_view cause);
+  void route_again();
+  void expire();
+  [[nodiscard]] bool is_overdue(Request& request);
+  void give_up(Request& request, std::string_view cause);
+  Queue take_all();
+
+  Backend& backend_;
+  const LinkKey key_;
+  std::string id_;      ///< Empty while the shard does not know the link.
+  std::string new_id_;  ///< The id that the greeting under way asks for.
+  uint64_t epoch_ = 0;  ///< Of the primary that was dialled.
+  uint64_t connections_ = 0;
+  bool ready_ = false;
+  bool flush_due_ = false;
+
+  /// In order of arrival. Those that were sent come first.
+  Queue queue_;
+  size_t queued_bytes_ = 0;
+  uint64_t last_sent_ = 0;
+  uint64_t last_answered_ = 0;
+  size_t unacknowledged_bytes_ = 0;
+  std::unordered_set<uint64_t> loaded_scripts_;
+  Instant last_heard_;
+  Instant last_busy_;
+};
+
+}  // namespace picket::proxy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string_view>
+
+#include "proxy/relay/backend.hpp"
+
+namespace picket::proxy {
+
+/// A client's requests in the order they came, which is the order that their replies leave in.
+/// A reply whose turn it is goes straight to the output; any other waits in its request.
+class Outbox {
+ public:
+  static constexpr size_t kMaxRequests = 512;
+  /// No new request is taken while this many bytes of requests, or of replies, are under way.
+  static constexpr size_t kMaxBytes = 4 << 20;
+
+  Outbox(Backend& backend, Buffer& output) : backend_(backend), output_(&output) {}
+  Outbox(const Outbox&) = delete;
+  ~Outbox();
+
+  /// Gives `request` the next turn.
+  void add(Request& request);
+  void answer(Request& request, std::string_view reply);
+  /// Sends bytes that answer no pending request, after all that is pending.
+  void append(std::string_view bytes);
+  /// The connection is gone: replies are dropped from now on.
+  void disconnect() { output_ = nullptr; }
+
+  [[nodiscard]] bool empty() const { return queue_.empty(); }
+  /// Replies that the client has not taken yet.
+  [[nodiscard]] size_t reply_bytes() const {
+    return held_bytes_ + (output_ != nullptr ? output_->size() : 0);
+  }
+  /// A shared link cannot stop reading for one client's sake, so the size of the replies to come is
+  /// guessed from the last ones.
+  [[nodiscard]] bool has_room() const {
+    const size_t expected = queue_.empty() ? 0 : (count_ + 1) * usual_reply_;
+    return count_ < kMaxRequests && request_bytes_ < kMaxBytes &&
+           reply_bytes() + expected < kMaxBytes;
+  }
+  /// Whether a read that could see a write to `footprint` has no reply yet.
+  [[nodiscard]] bool is_reading(Footprint footprint) const;
+
+ private:
+  void deliver(Request& request, std::string_view reply);
+
+  Backend& backend_;
+  Buffer* output_;
+  RequestQueue<&Request::next_of_client> queue_;
+  size_t count_ = 0;
+  size_t open_reads_ = 0;
+  size_t request_bytes_ = 0;
+  size_t held_bytes_ = 0;
+  size_t usual_reply_ = kMaxBytes / 64;
+};
+
+}  // namespace picket::proxy

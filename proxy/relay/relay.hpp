@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "common/access/acl.hpp"
+#include "proxy/relay/backend.hpp"
+#include "proxy/relay/scripts.hpp"
+
+namespace picket::proxy {
+
+class Client;
+
+struct RelayStats {
+  uint64_t connections = 0;
+  uint64_t commands = 0;
+  uint64_t errors = 0;
+};
+
+/// Who is at the other end of an accepted connection.
+struct Peer {
+  uint64_t id = 0;  ///< Unique in the process.
+  Address remote;
+  Address local;
+};
+
+/// Everything that one thread of the proxy does, without sockets or clocks. The relays of a process
+/// share nothing: each has its own copy of the settings, the users and the routes.
+class Relay {
+ public:
+  /// How often tick() is to be called.
+  static constexpr Duration kTickPeriod = 50ms;
+
+  Relay(Host& host, Settings settings, access::Acl acl, Random random);
+  ~Relay();
+
+  void accept(std::unique_ptr<Wire> wire, Peer peer);
+  void on_topology(const topology::Topology& topology);
+  void tick();
+  /// Ends a turn of the loop with one write for each connection that has something to send.
+  void flush();
+
+  /// Stops taking requests; each client is closed once it has the replies to those taken.
+  void drain();
+  [[nodiscard]] size_t client_count() const { return clients_.size(); }
+  void for_each_client(FunctionRef<void(Client&)> visit);
+
+  [[nodiscard]] Host& host() const { return host_; }
+  [[nodiscard]] Settings& settings() { return settings_; }
+  [[nodiscard]] access::Acl& acl() { return acl_; }
+  [[nodiscard]] Backend& backend() { return backend_; }
+  [[nodiscard]] const Routes& routes() const { return backend_.routes(); }
+  [[nodiscard]] ScriptCache& scripts() { return scripts_; }
+  [[nodiscard]] RelayStats& stats() { return stats_; }
+  [[nodiscard]] Instant started() const { return started_; }
+
+  /// Has flush() attend to `client`, which asks only once until then.
+  void attend_later(Client& client);
+
+ private:
+  Host& host_;
+  Settings settings_;
+  access::Acl acl_;
+  const Instant started_;
+  Backend backend_;
+  ScriptCache scripts_;
+  RelayStats stats_;
+  std::unordered_map<uint64_t, std::unique_ptr<Client>> clients_;
+  std::vector<Client*> waiting_;
+  std::vector<Client*> attending_;
+};
+
+}  // namespace picket::proxy

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "proxy/relay/commands/call.hpp"
+
+namespace picket::proxy {
+
+enum class Topic : uint8_t { Channel, Pattern, ShardChannel };
+
+/// One client's subscriptions. They are kept here, and repeated to each new primary.
+///
+/// A message can start at any shard, from a transaction, a script or a keyspace event. So channels
+/// and patterns are subscribed to at every shard, and each message arrives from exactly one. A
+/// shard channel is subscribed to at the owner of its slot.
+class Subscriber {
+ public:
+  explicit Subscriber(Client& client);
+  ~Subscriber();
+
+  /// The confirmation is sent when every shard has the subscriptions, or at the deadline; a shard
+  /// that is still down then gets them when it is back.
+  void subscribe(Topic topic, Args names);
+  /// With no names, from all.
+  void unsubscribe(Topic topic, Args names, resp::Writer& reply);
+  /// Drops all without a word.
+  void stop();
+  /// Follows changes in the routes, and checks the deadline.
+  void sync();
+
+  [[nodiscard]] size_t count(Topic topic) const { return names(topic).size(); }
+  [[nodiscard]] bool empty() const;
+  [[nodiscard]] bool allowed_to(const access::User& user) const;
+
+ private:
+  class Feed;
+  using Names = std::set<std::string, std::less<>>;
+
+  [[nodiscard]] const Names& names(Topic topic) const { return names_[static_cast<size_t>(topic)]; }
+  [[nodiscard]] Names& names(Topic topic) { return names_[static_cast<size_t>(topic)]; }
+  void write_confirmation(resp::Writer& out, Topic topic, std::string_view verb,
+                          std::optional<std::string_view> name) const;
+  void deliver(Topic topic, std::string_view name, std::string_view message);
+  void confirm_if_settled();
+
+  struct Confirmation {
+    Pending pending;
+    std::string reply;
+    Instant deadline;
+  };
+
+  Client& client_;
+  std::array<Names, 3> names_;
+  std::map<ShardId, std::unique_ptr<Feed>> feeds_;
+  std::optional<Confirmation> confirmation_;
+};
+
+}  // namespace picket::proxy

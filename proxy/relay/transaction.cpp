@@ -1,0 +1,212 @@
+#include "proxy/relay/transaction.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/numbers.hpp"
+#include "proxy/relay/commands/plan.hpp"
+
+namespace picket::proxy {
+
+Status Transaction::Keys::add(const Routes& routes, uint8_t in_database, Footprint footprint) {
+  if (database.value_or(in_database) != in_database) {
+    return fail("CROSSSLOT A transaction through the proxy must keep to one database");
+  }
+  Footprint all = slots;
+  all.add(footprint);
+  if (all.has_several() && routes.is_sharded(in_database)) return cross_slot();
+  *this = {in_database, all};
+  return {};
+}
+
+void Transaction::begin() {
+  open_ = true;
+  batch_ = {.selected = client_.database, .keys = watch_.keys};
+}
+
+Status Transaction::queue(const catalog::Command& command, Args args) {
+  Status added = add_step(command, args);
+  if (!added) spoil();
+  return added;
+}
+
+Status Transaction::add_step(const catalog::Command& command, Args args) {
+  for (const std::string_view word : args) batch_.bytes += word.size() + sizeof(word);
+  if (batch_.bytes > client_.relay().settings().client_query_buffer_limit) {
+    return fail("ERR the transaction is larger than client-query-buffer-limit");
+  }
+  const Routes& routes = client_.relay().routes();
+  const InMulti treatment = plan_for(command).in_multi;
+  if (treatment == InMulti::Refused || command.has(catalog::Flag::NoMulti)) {
+    return fail("ERR Command not allowed inside a transaction");
+  }
+  if (treatment == InMulti::Local) {
+    const int64_t index = command.name == "select" ? to_integer(args[1]).value_or(-1) : -1;
+    if (index >= 0 && index < kDatabaseCount) batch_.selected = static_cast<uint8_t>(index);
+    batch_.steps.push_back({&command, share(args)});
+    return {};
+  }
+
+  const bool is_channel = command.name == "spublish" && routes.is_sharded(0);
+  const uint8_t database = is_channel ? 0 : batch_.selected;
+  if (treatment == InMulti::NeedsWholeCluster && routes.is_sharded(0)) return cross_slot();
+  if (treatment == InMulti::NeedsWholeDatabase) {
+    TRY(batch_.keys.add(routes, database, Footprint::several()));
+  } else if (command.has_keys()) {
+    TRY(batch_.keys.add(routes, database, Footprint::of(command, args)));
+  }
+  add_forwarded(command, args);
+  return {};
+}
+
+void Transaction::add_forwarded(const catalog::Command& command, Args args) {
+  std::vector<std::string_view> words{args.begin(), args.end()};
+  // The shard may lack the script, and a transaction has no second try.
+  const auto script =
+      command.name.starts_with("evalsha") ? client_.relay().scripts().find(args[1]) : nullptr;
+  if (script) {
+    words[0] = command.name.ends_with("_ro") ? "EVAL_RO" : "EVAL";
+    words[1] = script->body;
+  }
+  batch_.commands += encode_request(words);
+  ++batch_.command_count;
+  batch_.writes |= plan_for(command).writes;
+  batch_.steps.emplace_back();
+}
+
+Status Transaction::execute() {
+  if (batch_.spoilt) {
+    discard();
+    return fail("EXECABORT Transaction discarded because of previous errors.");
+  }
+  open_ = false;
+  Batch batch = std::exchange(batch_, {});
+  const Pending pending{client_};
+  if (watch_.link && watch_.link->key().protocol != client_.identity.protocol) {
+    unwatch();
+    pending.send(null_array(client_.identity.protocol));
+    return {};
+  }
+
+  const std::string preamble = client_.acl_preamble();
+  Request& request =
+      pending.part(batch.keys.slots.slot(),
+                   preamble + encode_request({"MULTI"}) + batch.commands + encode_request({"EXEC"}),
+                   batch.writes);
+  request.envelope.commands = batch.command_count + (preamble.empty() ? 2 : 3);
+  request.envelope.place.database = batch.keys.database.value_or(client_.database);
+  if (watch_.link) bind(request, std::exchange(watch_, {}));
+  pending.ask(request, [this, pending, steps = std::move(batch.steps)](std::string_view reply) {
+    const bool has_local = std::ranges::any_of(steps, &Step::local);
+    if (!has_local || !reply.starts_with('*') || reply.starts_with("*-1")) {
+      return pending.send(reply);
+    }
+    pending.send_with([&](resp::Writer& out) { return splice(steps, reply, out); });
+  });
+  return {};
+}
+
+Status Transaction::splice(const std::vector<Step>& steps, std::string_view reply,
+                           resp::Writer& out) {
+  const resp::Value results = TRY(decode(reply));
+  auto result = results.elements.begin();
+  out.array(steps.size());
+  for (const Step& step : steps) {
+    if (step.local != nullptr) {
+      Call call{client_, *step.local, out};
+      const Status status = plan_for(*step.local).handler(call, step.words->args());
+      if (!status) out.error(status.message());
+    } else {
+      if (result == results.elements.end()) return mismatched_replies();
+      out.raw(result++->bytes);
+    }
+  }
+  return {};
+}
+
+void Transaction::discard() {
+  open_ = false;
+  batch_ = {};
+  unwatch();
+}
+
+Status Transaction::watch(const catalog::Command& command, Args args) {
+  const Footprint footprint = Footprint::of(command, args);
+  Keys keys = watch_.keys;
+  TRY(keys.add(client_.relay().routes(), client_.database, footprint));
+
+  const Pending pending{client_};
+  Request& request = pending.part(footprint.slot(), encode_request(args));
+  request.extra().needs_own_link = true;
+  if (watch_.link) bind(request, watch_);
+  request.extras->then = [this, pending, keys](Request& sent, std::string_view reply) {
+    if (is_error(reply)) return pending.send(reply);
+    const std::shared_ptr<Link>& link = sent.extras->own_link;
+    if (!watch_.link) watch_ = {link, link->connection()};
+    watch_.keys = keys;
+    if (!client_.is_open()) unwatch();
+    pending.send(kOkReply);
+  };
+  pending.backend().submit(request);
+  return {};
+}
+
+void Transaction::unwatch() {
+  const Watch watch = std::exchange(watch_, {});
+  if (!watch.link) return;
+  Backend& backend = client_.relay().backend();
+  Request& request = backend.make_request({});
+  request.bytes = encode_request({"UNWATCH"});
+  bind(request, watch);
+  backend.submit(request);
+}
+
+void Transaction::bind(Request& request, const Watch& watch) {
+  request.extra().own_link = watch.link;
+  // No connection has that number, so a watch that was never on one has fired.
+  request.extras->connection = watch.connection != 0 ? watch.connection : UINT64_MAX;
+}
+
+namespace {
+
+Status multi(Call& call, Args /*args*/) {
+  if (call.client.in_transaction()) return fail("ERR MULTI calls can not be nested");
+  call.client.transaction().begin();
+  call.reply.ok();
+  return {};
+}
+
+Status exec(Call& call, Args /*args*/) {
+  if (!call.client.in_transaction()) return fail("ERR EXEC without MULTI");
+  return call.client.transaction().execute();
+}
+
+Status discard(Call& call, Args /*args*/) {
+  if (!call.client.in_transaction()) return fail("ERR DISCARD without MULTI");
+  call.client.transaction().discard();
+  call.reply.ok();
+  return {};
+}
+
+Status watch(Call& call, Args args) {
+  if (call.client.in_transaction()) return fail("ERR WATCH inside MULTI is not allowed");
+  return call.client.transaction().watch(call.command, args);
+}
+
+Status unwatch(Call& call, Args /*args*/) {
+  call.client.transaction().unwatch();
+  call.reply.ok();
+  return {};
+}
+
+}  // namespace
+
+void add_transaction_commands(Plans& plans) {
+  plans.local("multi", multi).in_multi = InMulti::RunsAtOnce;
+  plans.local("discard", discard).in_multi = InMulti::RunsAtOnce;
+  plans.remote("exec", exec).in_multi = InMulti::RunsAtOnce;
+  plans.remote("watch", watch).in_multi = InMulti::RunsAtOnce;
+  plans.local("unwatch", unwatch);
+}
+
+}  // namespace picket::proxy

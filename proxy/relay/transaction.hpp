@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "proxy/relay/commands/call.hpp"
+
+namespace picket::proxy {
+
+/// One client's MULTI and WATCH. Commands queue in the proxy, and EXEC sends them as one request,
+/// which can be held, redirected and resumed like any other.
+///
+/// A watch lives on one connection to a node. If that breaks, nobody can tell whether the keys
+/// changed, so EXEC answers as if they had.
+class Transaction {
+ public:
+  explicit Transaction(Client& client) : client_(client) {}
+
+  [[nodiscard]] bool is_open() const { return open_; }
+  [[nodiscard]] size_t size() const { return batch_.steps.size(); }
+
+  void begin();
+  /// After an error, EXEC fails.
+  Status queue(const catalog::Command& command, Args args);
+  void spoil() { batch_.spoilt = true; }
+  Status execute();
+  /// Ends the transaction, if any, and the watch.
+  void discard();
+
+  Status watch(const catalog::Command& command, Args args);
+  void unwatch();
+
+ private:
+  /// The keys of a transaction or a watch, which must live together.
+  struct Keys {
+    std::optional<uint8_t> database;
+    Footprint slots;
+
+    Status add(const Routes& routes, uint8_t in_database, Footprint footprint);
+  };
+  /// A queued command: one that the node runs, or else one that the proxy does.
+  struct Step {
+    const catalog::Command* local = nullptr;
+    SharedArgs words;
+  };
+  struct Batch {
+    std::vector<Step> steps;
+    std::string commands;
+    uint32_t command_count = 0;
+    size_t bytes = 0;
+    uint8_t selected = 0;  ///< The database, after the SELECTs queued so far.
+    Keys keys;
+    bool writes = false;
+    bool spoilt = false;
+  };
+  struct Watch {
+    std::shared_ptr<Link> link;
+    uint64_t connection = 0;
+    Keys keys;
+  };
+
+  Status add_step(const catalog::Command& command, Args args);
+  void add_forwarded(const catalog::Command& command, Args args);
+  static void bind(Request& request, const Watch& watch);
+  Status splice(const std::vector<Step>& steps, std::string_view reply, resp::Writer& out);
+
+  Client& client_;
+  bool open_ = false;
+  Batch batch_;
+  Watch watch_;
+};
+
+}  // namespace picket::proxy

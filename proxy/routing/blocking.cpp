@@ -1,0 +1,58 @@
+#include "proxy/routing/blocking.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/numbers.hpp"
+
+namespace picket::proxy {
+namespace {
+
+/// Ten years. A longer wait counts as endless, which keeps deadlines from overflowing.
+constexpr double kLongestBlockMillis = 3.2e11;
+
+std::optional<size_t> block_option(Args args) {
+  std::optional<size_t> found;
+  for (size_t at = 1; at + 1 < args.size() && !iequals(args[at], "streams"); ++at) {
+    if (iequals(args[at], "group")) {
+      at += 2;
+    } else if (iequals(args[at], "block")) {
+      found = ++at;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<BlockTimeout> BlockTimeout::find(const catalog::Command& command, Args args) {
+  BlockTimeout timeout{.index = args.size() - 1, .in_seconds = !command.name.starts_with("wait")};
+  if (command.name.ends_with("mpop")) timeout.index = 1;
+  if (command.name.starts_with("xread")) {
+    const auto index = block_option(args);
+    if (!index) return std::nullopt;
+    timeout = {.index = *index};
+  }
+  const auto number = to_double(args[timeout.index]);
+  if (!number || *number < 0) return std::nullopt;
+  const double millis = std::ceil(*number * (timeout.in_seconds ? 1000 : 1));
+  if (millis <= kLongestBlockMillis) timeout.length = Millis{static_cast<int64_t>(millis)};
+  return timeout;
+}
+
+std::string BlockTimeout::text_for(Duration time) const {
+  // Two, since a server that reads 0.001 as a little less may round it down to "for ever".
+  const int64_t millis = std::max<int64_t>(to_millis(time), 2);
+  if (!in_seconds) return std::to_string(millis);
+  return fmt::format("{}.{:03}", millis / 1000, millis % 1000);
+}
+
+std::vector<size_t> stream_positions(const catalog::Command& command, Args args) {
+  std::vector<size_t> positions;
+  catalog::for_each_key(command, args,
+                        [&](size_t index, catalog::KeyAccess) { positions.push_back(index); });
+  if (!positions.empty() && positions.front() + 2 * positions.size() != args.size()) return {};
+  return positions;
+}
+
+}  // namespace picket::proxy

@@ -1,0 +1,23 @@
+#include "proxy/routing/place.hpp"
+
+namespace picket::proxy {
+
+Footprint Footprint::of(const catalog::Command& command, Args args) {
+  if (command.first_key > 0 && command.first_key == command.last_key &&
+      !command.has(catalog::Flag::MovableKeys)) [[likely]] {
+    return Footprint{slot_of(args[command.first_key])};
+  }
+  Footprint all;
+  catalog::for_each_key(command, args, [&](size_t index, catalog::KeyAccess) {
+    all.add(Footprint{slot_of(args[index])});
+  });
+  return all;
+}
+
+Error cross_slot() {
+  return fail(
+      "CROSSSLOT Keys in request don't hash to the same slot. Give them one hash tag, as in "
+      "{user1}:a and {user1}:b, or SELECT one of the unsharded databases 1 to 15");
+}
+
+}  // namespace picket::proxy

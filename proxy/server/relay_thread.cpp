@@ -1,0 +1,109 @@
+#include "proxy/server/relay_thread.hpp"
+
+#include <utility>
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/runtime/clock.hpp"
+#include "common/runtime/files.hpp"
+#include "common/settings/config.hpp"
+#include "proxy/server/socket_wire.hpp"
+
+namespace picket::proxy {
+
+RelayThread::RelayThread(Process& process, const Settings& settings, access::Acl acl)
+    : process_(process) {
+  relay_.emplace(static_cast<Host&>(*this), settings, std::move(acl), Random::from_entropy());
+}
+
+void RelayThread::start() {
+  thread_ = std::thread{[this] {
+    pthread_setname_np(pthread_self(), "picket-relay");
+    ticker_.every(Relay::kTickPeriod, [this] { relay_->tick(); });
+    loop_.run();
+  }};
+}
+
+void RelayThread::stop() {
+  loop_.stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+void RelayThread::close() { relay_.reset(); }
+
+void RelayThread::post(std::function<void(Relay&)> task) {
+  loop_.post([this, task = std::move(task)] { task(*relay_); });
+}
+
+void RelayThread::accept(runtime::Socket socket, uint64_t client_id) {
+  socket.move_to(loop_);
+  loop_.post([this, client_id, moved = std::make_shared<runtime::Socket>(std::move(socket))] {
+    admit(std::move(*moved), client_id);
+  });
+}
+
+void RelayThread::admit(runtime::Socket socket, uint64_t client_id) {
+  if (process_.clients >= relay_->settings().maxclients) {
+    resp::Writer{socket.output()}.error("ERR max number of clients reached");
+    return socket.flush();
+  }
+  Peer peer{client_id, socket.remote(), socket.local()};
+  relay_->accept(std::make_unique<AcceptedWire>(std::move(socket), process_.clients),
+                 std::move(peer));
+}
+
+Instant RelayThread::now() const { return runtime::now(); }
+UnixMillis RelayThread::unix_millis() const { return runtime::unix_millis(); }
+
+std::string RelayThread::describe_process(std::string_view section) const {
+  if (section == "server") {
+    return fmt::format("arch_bits:{}\r\nprocess_id:{}\r\nrun_id:{}\r\n", 8 * sizeof(void*),
+                       getpid(), process_.run_id);
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return fmt::format("used_cpu_sys:{}.{:06}\r\nused_cpu_user:{}.{:06}\r\n", usage.ru_stime.tv_sec,
+                     usage.ru_stime.tv_usec, usage.ru_utime.tv_sec, usage.ru_utime.tv_usec);
+}
+
+Status RelayThread::save_settings(const Settings& settings) {
+  const std::string& path = settings.config_file;
+  if (path.empty()) return fail("ERR The server is running without a config file");
+  const Status saved = [&]() -> Status {
+    const std::string original = TRY(runtime::read_file(path));
+    return runtime::replace_file(path, TRY(settings::rewrite(settings, original)));
+  }();
+  if (!saved) return fail("ERR Rewriting config file: {}", saved.message());
+  return {};
+}
+
+void RelayThread::wake() {
+  if (std::exchange(flush_posted_, true)) return;
+  loop_.post([this] {
+    flush_posted_ = false;
+    relay_->flush();
+  });
+}
+
+std::unique_ptr<Wire> RelayThread::connect(const Address& address, Duration delay,
+                                           Wire::Handler& handler) {
+  return std::make_unique<DialledWire>(loop_, address, delay, handler);
+}
+
+void RelayThread::on_every_relay(std::function<void(Relay&)> task, std::function<void()> done) {
+  visit_from(0, std::move(task), std::move(done));
+}
+
+void RelayThread::visit_from(size_t index, std::function<void(Relay&)> task,
+                             std::function<void()> done) {
+  if (index == process_.threads.size()) return loop_.post(std::move(done));
+  process_.threads[index]->post(
+      [this, index, task = std::move(task), done = std::move(done)](Relay& relay) {
+        task(relay);
+        visit_from(index + 1, task, done);
+      });
+}
+
+}  // namespace picket::proxy

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/runtime/socket.hpp"
+#include "common/topology/topology.hpp"
+#include "proxy/relay/relay.hpp"
+
+namespace picket::proxy {
+
+class RelayThread;
+
+/// What the threads of one proxy have in common. Only `clients` changes while they run.
+struct Process {
+  std::string run_id;
+  std::atomic<size_t> clients = 0;
+  std::vector<std::unique_ptr<RelayThread>> threads;
+};
+
+/// A Relay on a thread and an event loop of its own. The public methods are for other threads.
+class RelayThread final : private Host {
+ public:
+  RelayThread(Process& process, const Settings& settings, access::Acl acl);
+
+  void start();
+  void accept(runtime::Socket socket, uint64_t client_id);
+  void post(std::function<void(Relay&)> task);
+  /// Waits for the thread to end.
+  void stop();
+  /// Closes every connection. All threads must have stopped, and none be destroyed yet.
+  void close();
+
+ private:
+  [[nodiscard]] Instant now() const override;
+  [[nodiscard]] UnixMillis unix_millis() const override;
+  [[nodiscard]] std::string describe_process(std::string_view section) const override;
+  Status save_settings(const Settings& settings) override;
+  void wake() override;
+  std::unique_ptr<Wire> connect(const Address& address, Duration delay,
+                                Wire::Handler& handler) override;
+  void on_every_relay(std::function<void(Relay&)> task, std::function<void()> done) override;
+
+  void admit(runtime::Socket socket, uint64_t client_id);
+  void visit_from(size_t index, std::function<void(Relay&)> task, std::function<void()> done);
+
+  Process& process_;
+  runtime::EventLoop loop_;
+  runtime::Timer ticker_{loop_};
+  bool flush_posted_ = false;
+  std::optional<Relay> relay_;
+  std::thread thread_;
+};
+
+}  // namespace picket::proxy
