@@ -125,6 +125,7 @@ class PackedOr {
   [[nodiscard]] Large* pointer() const {
     uintptr_t word = 0;
     std::memcpy(&word, static_cast<const void*>(this), sizeof word);
+    if (word == 1) __builtin_unreachable();  // The large form is never null.
     return (word & 1) != 0 ? reinterpret_cast<Large*>(word - 1) : nullptr;
   }
   void destroy() { pointer() != nullptr ? delete pointer() : std::destroy_at(&small_); }
