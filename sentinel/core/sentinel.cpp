@@ -271,9 +271,8 @@ Health Sentinel::health(Instant now) const {
   return health;
 }
 
-Result<SentinelState> force_new_quorum(SentinelState state,
-                                       const std::vector<TopologyPtr>& recalled) {
-  if (!state.document) return fail("force-new-quorum needs the directory of a surviving sentinel");
+SentinelState force_new_quorum(SentinelState state, const std::vector<TopologyPtr>& recalled) {
+  INVARIANT(state.document);
   TopologyPtr latest = state.document;
   for (const TopologyPtr& other : recalled) {
     if (other->cluster_id == latest->cluster_id &&

@@ -133,7 +133,7 @@ class Sentinel {
 
 /// The state from which one surviving sentinel goes on as the only voter. `recalled` are documents
 /// that nodes and proxies hold, which may be later than its own.
-Result<topology::SentinelState> force_new_quorum(
-    topology::SentinelState state, const std::vector<topology::TopologyPtr>& recalled);
+topology::SentinelState force_new_quorum(topology::SentinelState state,
+                                         const std::vector<topology::TopologyPtr>& recalled);
 
 }  // namespace picket::sentinel

@@ -1,0 +1,134 @@
+#include "sentinel/server/clients.hpp"
+
+#include "common/base/log.hpp"
+#include "common/runtime/clock.hpp"
+#include "common/runtime/files.hpp"
+
+namespace picket::sentinel {
+
+Connection::Connection(Clients& clients, runtime::Socket socket, uint64_t id)
+    : clients(clients),
+      identity(id, clients.acl),
+      reply(socket.output()),
+      audience(topology::audience_of(socket.remote().host, clients.settings.internal_networks)),
+      socket_(std::move(socket)),
+      remote_(socket_.remote()),
+      opened_(runtime::now()) {
+  socket_.start(*this);
+}
+
+void Connection::serve() {
+  std::vector<std::string_view> words;
+  while (!suspended_ && !closing_ && socket_.output().size() <= kMaxOutput) {
+    words.clear();
+    const auto length = parser_.parse(
+        socket_.input(), words, {.max_bulk = kMaxInput, .authenticated = identity.authenticated});
+    if (!length) {
+      reply.error(length.message());
+      return close();
+    }
+    if (*length == 0) break;
+    if (!words.empty()) {
+      ++clients.commands_processed;
+      if (const Status done = execute(*this, words); !done) reply.error(done.message());
+    }
+    socket_.consume(*length);
+  }
+  send();
+}
+
+void Connection::resume() {
+  suspended_ = false;
+  serve();
+}
+
+void Connection::send() {
+  if (socket_.input().size() <= kMaxInput && socket_.output().size() <= kMaxOutput)
+    return socket_.flush();
+  log::warning("Closing the client at {}: its buffers are over the limit", remote_.text());
+  closing_ = true;
+  clients.remove(identity.id);
+}
+
+void Connection::deliver(const Event& event) {
+  if (closing_ || subscriptions() == 0) return;
+  const std::string& text = audience == topology::Audience::Public ? event.public_text : event.text;
+  const auto push = [&](std::initializer_list<std::string_view> words) {
+    reply.push(words.size());
+    for (const std::string_view word : words) reply.bulk(word);
+  };
+  if (channels.contains(event.channel)) push({"message", event.channel, text});
+  for (const std::string& pattern : patterns) {
+    if (glob_match(pattern, event.channel)) push({"pmessage", pattern, event.channel, text});
+  }
+  send();
+}
+
+void Connection::close() {
+  closing_ = true;
+  socket_.pause_reading();
+  // The command that closes may not have written its reply yet.
+  clients.loop.post([&clients = clients, id = identity.id] {
+    Connection* connection = clients.find(id);
+    if (!connection) return;
+    connection->socket_.flush();
+    connection->on_drained();
+  });
+}
+
+void Connection::on_drained() {
+  if (closing_ && socket_.backlog() == 0) clients.remove(identity.id);
+}
+
+void Connection::on_closed(std::string_view /*cause*/) {
+  closing_ = true;
+  clients.remove(identity.id);
+}
+
+std::string Connection::describe() const {
+  return fmt::format(
+      "id={} addr={} laddr={} fd={} name={} age={} flags={} db=0 sub={} psub={} user={} resp={} "
+      "lib-name={} lib-ver={}",
+      identity.id, remote_.text(), socket_.local().text(), socket_.descriptor(), identity.name,
+      to_millis(runtime::now() - opened_) / 1000, subscriptions() > 0 ? "P" : "N", channels.size(),
+      patterns.size(), identity.user->name(), static_cast<int>(identity.protocol),
+      identity.lib_name, identity.lib_version);
+}
+
+Clients::Clients(runtime::EventLoop& loop, Settings& settings, Driver& driver)
+    : loop(loop), settings(settings), driver(driver), started(runtime::now()) {}
+
+Status Clients::listen() {
+  TRY(acl.configure(settings, {runtime::read_file, runtime::replace_file}));
+  const auto on_accept = [this](runtime::Socket socket) { accept(std::move(socket)); };
+  listener_.emplace(TRY(runtime::Listener::open(loop, settings.bind, settings.port, on_accept)));
+  return {};
+}
+
+void Clients::accept(runtime::Socket socket) {
+  const Status admitted =
+      connections_.size() >= settings.maxclients
+          ? fail("ERR max number of clients reached")
+          : access::check_protected_mode(settings.protected_mode, acl, socket.remote().host);
+  const uint64_t id = ++connections_received;
+  Connection& connection =
+      *(connections_[id] = std::make_unique<Connection>(*this, std::move(socket), id));
+  if (admitted) return;
+  connection.reply.error(admitted.message());
+  connection.close();
+}
+
+void Clients::publish(const Event& event) {
+  for (const auto& [id, connection] : connections_) connection->deliver(event);
+}
+
+Connection* Clients::find(uint64_t id) const {
+  const auto found = connections_.find(id);
+  return found == connections_.end() ? nullptr : found->second.get();
+}
+
+void Clients::remove(uint64_t id) {
+  loop.post([this, id] { connections_.erase(id); });
+}
+
+}  // namespace picket::sentinel

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/access/client.hpp"
+#include "common/resp/request_parser.hpp"
+#include "common/runtime/socket.hpp"
+#include "sentinel/server/driver.hpp"
+
+/// A sentinel's RESP port. The loop's thread.
+namespace picket::sentinel {
+
+class Clients;
+
+class Connection final : runtime::Socket::Handler {
+ public:
+  /// No sentinel command is long, and no reply; a client beyond these limits is closed.
+  static constexpr size_t kMaxInput = 1 << 20;
+  static constexpr size_t kMaxOutput = 32 << 20;
+  static constexpr size_t kMaxSubscriptions = 1024;
+
+  Connection(Clients& clients, runtime::Socket socket, uint64_t id);
+
+  /// Runs the requests that have arrived, and sends the replies.
+  void serve();
+  /// Holds later requests until resume().
+  void suspend() { suspended_ = true; }
+  void resume();
+  void deliver(const Event& event);
+  /// Sends what was written, then closes.
+  void close();
+
+  [[nodiscard]] size_t subscriptions() const { return channels.size() + patterns.size(); }
+  [[nodiscard]] Address remote() const { return remote_; }
+  /// Its line in CLIENT LIST.
+  [[nodiscard]] std::string describe() const;
+
+  Clients& clients;
+  access::ClientIdentity identity;
+  resp::Writer reply;
+  topology::Audience audience;
+  std::set<std::string, std::less<>> channels;
+  std::set<std::string, std::less<>> patterns;
+
+ private:
+  void on_input() override { serve(); }
+  void on_drained() override;
+  void on_closed(std::string_view cause) override;
+  void send();
+
+  runtime::Socket socket_;
+  Address remote_;
+  Instant opened_;
+  resp::RequestParser parser_;
+  bool suspended_ = false;
+  bool closing_ = false;
+};
+
+class Clients {
+ public:
+  Clients(runtime::EventLoop& loop, Settings& settings, Driver& driver);
+
+  Status listen();
+  void publish(const Event& event);
+  /// Null once the connection has gone.
+  [[nodiscard]] Connection* find(uint64_t id) const;
+  [[nodiscard]] const auto& all() const { return connections_; }
+  /// Destroys the connection once control is back in the loop.
+  void remove(uint64_t id);
+
+  runtime::EventLoop& loop;
+  Settings& settings;
+  Driver& driver;
+  access::Acl acl;
+  const Instant started;
+  uint64_t connections_received = 0;
+  uint64_t commands_processed = 0;
+
+ private:
+  void accept(runtime::Socket socket);
+
+  std::optional<runtime::Listener> listener_;
+  std::map<uint64_t, std::unique_ptr<Connection>> connections_;
+};
+
+/// Runs one request. On success the reply has been written, or the connection is suspended.
+Status execute(Connection& client, Args args);
+/// The SENTINEL command, for a client that may run it.
+Status sentinel_command(Connection& client, Args args);
+/// Whether the SENTINEL subcommand changes anything.
+bool changes_sentinel(std::string_view subcommand);
+/// The lines of INFO's sentinel section.
+std::string describe_masters(const Connection& client);
+/// The names that clients can ask for: each shard that has had a primary, and that of the proxy.
+std::vector<std::string_view> master_names(const Sentinel& core);
+/// CONFIG SET, with `pairs` of names and values, and CONFIG REWRITE. Neither writes a reply.
+Status change_settings(Clients& clients, Args pairs);
+Status rewrite_settings(Clients& clients);
+
+}  // namespace picket::sentinel
