@@ -1,9 +1,10 @@
 picket_module(serve USES common_settings)
 picket_module(admin USES common_topology common_runtime common_settings Boost::json)
 picket_module(local USES cli_admin)
+picket_module(drill USES cli_local)
 
-add_executable(picket main.cpp drill_pending.cpp)
-target_link_libraries(picket PRIVATE cli_serve cli_local)
+add_executable(picket main.cpp)
+target_link_libraries(picket PRIVATE cli_serve cli_drill cli_local)
 set_target_properties(picket PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing a command line takes no time, and optimising CLI11 takes a minute.
 target_compile_options(picket PRIVATE -O0)

@@ -130,7 +130,7 @@ std::string LocalCluster::missing(const Overview& overview) const {
 
 void LocalCluster::stop(const Interrupts& interrupts) {
   std::set<uint16_t> primaries;
-  if (const auto overview = admin().inspect(1s)) {
+  if (const auto overview = admin()->inspect(1s)) {
     for (const auto& node : overview->topology->nodes) {
       if (overview->is_primary(node)) primaries.insert(node.addresses.peer.port);
     }

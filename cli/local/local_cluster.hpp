@@ -37,7 +37,9 @@ class LocalCluster {
 
   [[nodiscard]] std::deque<Child>& children() { return children_; }
   [[nodiscard]] std::vector<Address> sentinels() const;
-  [[nodiscard]] Admin admin() const { return {sentinels(), common_.masterauth}; }
+  [[nodiscard]] std::unique_ptr<Admin> admin() const {
+    return std::make_unique<Admin>(sentinels(), common_.masterauth);
+  }
 
  private:
   [[nodiscard]] Status check_ports() const;

@@ -133,10 +133,10 @@ void print_welcome(const Overview& overview, const UpOptions& options) {
 Status supervise(LocalCluster& cluster, const UpOptions& options, const Interrupts& interrupts) {
   Supervisor supervisor{cluster};
   Instant explain_at = runtime::now() + kExplainWaitEvery;
-  for (Admin admin = cluster.admin();;) {
+  for (const auto admin = cluster.admin();;) {
     if (!interrupts.sleep(50ms)) return {};
     TRY(supervisor.tend(true));
-    const auto overview = admin.inspect(500ms);
+    const auto overview = admin->inspect(500ms);
     const std::string missing = overview ? cluster.missing(*overview) : overview.message();
     if (missing.empty()) {
       print_welcome(*overview, options);
