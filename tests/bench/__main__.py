@@ -1,0 +1,60 @@
+"""Measures Picket beside Redis and Valkey, and prints the results as Markdown tables."""
+
+import argparse
+import importlib
+import os
+import platform
+import re
+import tempfile
+from pathlib import Path
+
+from tests.harness import picket
+
+from .frame import Bench, installed_peers
+
+# Each is a module of this package with a function `run(bench: Bench) -> Iterator[Table]`.
+PARTS = {
+    "speed": "GET and SET",
+    "commands": "other commands, and large values",
+    "memory": "resident bytes for a key or a member",
+    "replicated": "SET with a replica and the log, and GET through the proxy",
+    "failover": "time without writes when a primary fails or hands over",
+}
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {len(os.sched_getaffinity(0))} cores, Linux {platform.release()}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="./run bench",
+        description=__doc__,
+        epilog="parts:\n" + "\n".join(f"  {name:12}{text}" for name, text in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="what to measure (all)")
+    parser.add_argument("--repeat", type=int, default=5, help="runs behind each median (5)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies keys and requests (1)")
+    parser.add_argument("--only", default="", help="only the cases whose name has this text")
+    parser.add_argument("--no-peers", action="store_true", help="measure Picket alone")
+    options = parser.parse_args()
+    if unknown := [part for part in options.parts if part not in PARTS]:
+        parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
+    if options.repeat < 1 or options.scale <= 0:
+        parser.error("--repeat and --scale must be positive")
+
+    peers = [] if options.no_peers else installed_peers()
+    print(f"{picket('--version').stdout.strip()} on {describe_machine()}\n")
+    with tempfile.TemporaryDirectory(prefix="picket-bench-") as folder:
+        bench = Bench(Path(folder), peers, options.repeat, options.scale, options.only)
+        for part in options.parts or PARTS:
+            for table in importlib.import_module(f"{__package__}.{part}").run(bench):
+                if table.rows:
+                    print(table, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,191 @@
+"""What the benchmarks share: servers on one core, a client on another, and tables."""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import TypeVar
+
+from tests.harness import Lab, MissingPeer, Process, Server, encode, peer_program, run
+from tests.harness.resp import Word
+
+ServerType = TypeVar("ServerType", bound=Server)
+
+TITLES = {"picket": "Picket", "redis": "Redis 8.8", "valkey": "Valkey 9.1"}
+CORES = sorted(os.sched_getaffinity(0))
+ON_SERVER_CORE = ["taskset", "-c", str(CORES[0])]
+ON_CLIENT_CORE = ["taskset", "-c", str(CORES[-1])]
+
+KEY = "key:__rand_int__"
+"""redis-benchmark puts twelve digits in place of the marker, which makes 16 bytes."""
+VALUE = "v" * 64
+
+
+def progress(text: str) -> None:
+    print(f"... {text}", file=sys.stderr, flush=True)
+
+
+def installed_peers() -> list[str]:
+    found = []
+    for peer in ("redis", "valkey"):
+        try:
+            peer_program(peer)
+            found.append(peer)
+        except MissingPeer as missing:
+            progress(str(missing))
+    return found
+
+
+@dataclass
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]] = field(default_factory=list)
+
+    def add(self, *cells: object) -> None:
+        self.rows.append([str(cell) for cell in cells])
+
+    def __str__(self) -> str:
+        widths = [max(map(len, cells)) for cells in zip(self.columns, *self.rows, strict=True)]
+        rows = [self.columns, ["-" * width for width in widths], *self.rows]
+        lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows)
+        return f"{self.title}\n\n{''.join(lines)}"
+
+
+@dataclass
+class Bench:
+    folder: Path
+    peers: list[str]
+    repeat: int
+    scale: float
+    only: str
+
+    @property
+    def contenders(self) -> list[str]:
+        return ["picket", *self.peers]
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    def wants(self, case: str) -> bool:
+        return self.only.lower() in case.lower()
+
+    @contextmanager
+    def lab(self) -> Iterator[Lab]:
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder, Lab(Path(folder)) as lab:
+            yield lab
+
+
+def pinned(server: ServerType, launcher: list[str] = ON_SERVER_CORE) -> ServerType:
+    server.launcher = launcher
+    return server
+
+
+def start(lab: Lab, contender: str, **settings: object) -> Server:
+    """A standalone server on the server's core, without persistence unless `settings` ask."""
+    server: Server = (
+        lab.node(start=False) if contender == "picket" else lab.peer(contender, start=False)
+    )
+    return pinned(server).start(**{"save": "", "appendonly": False} | settings)
+
+
+def load(server: Server, commands: Iterable[Sequence[Word]]) -> None:
+    """Runs many commands quickly, and fails if any does."""
+    subprocess.run(
+        ["redis-cli", "-p", str(server.port), "--pipe"],
+        input=b"".join(encode(*command) for command in commands),
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+
+
+def fill(server: Server, keys: int, value: str = VALUE, *options: Word) -> None:
+    """Sets every key that KEY can stand for."""
+    load(server, (("SET", f"key:{n:012}", value, *options) for n in range(keys)))
+
+
+def cpu_seconds(process: Process) -> float:
+    """User and system time of all its threads."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_bytes(process: Process) -> int:
+    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf(
+        "SC_PAGESIZE"
+    )
+
+
+@dataclass
+class Case:
+    name: str
+    command: Sequence[Word]
+    requests: int
+    pipeline: int = 32
+    keys: int = 1_000_000
+
+
+@dataclass
+class Subject:
+    """Where requests go, and the processes whose CPU time pays for them."""
+
+    title: str
+    server: Server
+    payers: Sequence[Process]
+
+
+@dataclass
+class Speed:
+    per_cpu_second: float
+    per_second: float
+    p50: float
+    p99: float
+
+
+def measure(bench: Bench, case: Case, subject: Subject) -> Speed:
+    """One run of redis-benchmark with 50 connections. An error reply makes it fail."""
+    requests = bench.scaled(case.requests)
+    options = ["-p", subject.server.port, "-c", 50, "-P", case.pipeline, "-n", requests]
+    options += ["-r", bench.scaled(case.keys)]
+    before = sum(map(cpu_seconds, subject.payers))
+    done = run(*ON_CLIENT_CORE, "redis-benchmark", "--csv", *options, *case.command, timeout=900)
+    spent = max(sum(map(cpu_seconds, subject.payers)) - before, 0.01)
+    [row] = csv.DictReader(line for line in done.stdout.splitlines() if line.startswith('"'))
+    rate, p50, p99 = (float(row[name]) for name in ("rps", "p50_latency_ms", "p99_latency_ms"))
+    return Speed(requests / spent, rate, p50, p99)
+
+
+def speed_table(title: str) -> Table:
+    columns = ["Case", "Server", "Per CPU second", "Per second", "p50 ms", "p99 ms", "Ratio"]
+    return Table(f"{title} The ratio is Picket's rate per CPU second to the best other's.", columns)
+
+
+def compare(bench: Bench, case: Case, subjects: Sequence[Subject], table: Table) -> None:
+    """Adds the medians of each subject, Picket first. They take turns, to share any drift."""
+    if not bench.wants(case.name):
+        return
+    progress(case.name)
+    rounds = [[measure(bench, case, s) for s in subjects] for _ in range(bench.repeat)]
+    runs = list(zip(*rounds, strict=True))
+    rates = [median(speed.per_cpu_second for speed in speeds) for speeds in runs]
+    for i, speeds in enumerate(runs):
+        table.add(
+            case.name if i == 0 else "",
+            subjects[i].title,
+            f"{rates[i] / 1000:,.0f}k",
+            f"{median(speed.per_second for speed in speeds) / 1000:,.0f}k",
+            f"{median(speed.p50 for speed in speeds):.2f}",
+            f"{median(speed.p99 for speed in speeds):.2f}",
+            f"{rates[0] / max(rates[1:]):.2f}x" if i == 0 and len(rates) > 1 else "",
+        )
+
+
+def standalone_subjects(bench: Bench, lab: Lab) -> list[Subject]:
+    servers = {name: start(lab, name) for name in bench.contenders}
+    return [Subject(TITLES[name], server, [server]) for name, server in servers.items()]
