@@ -14,6 +14,11 @@ Status add_yaml_value(Directive directive, const YAML::Node& value, Directives& 
     return fail("{}: '{}' takes a value or a list; settings are not nested", directive.origin,
                 directive.name);
   }
+  // A password such as #a, !a or &a reads as no value at all, which must not mean no password.
+  if (value.IsNull() || (value.IsScalar() && value.Tag().size() > 1)) {
+    return fail("{}: '{}' has no plain value; put quotes around it, or write \"\" for none",
+                directive.origin, directive.name);
+  }
   if (!value.IsSequence()) directive.words = {value.Scalar()};
   for (const YAML::Node& item : value) {
     if (!item.IsScalar()) {
