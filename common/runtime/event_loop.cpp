@@ -33,7 +33,11 @@ struct EventLoop::State {
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
-void EventLoop::run() { state_->context.run(); }
+void EventLoop::run() {
+  state_->context.run();
+  state_->context.restart();
+}
+
 void EventLoop::stop() { state_->context.stop(); }
 void EventLoop::poll() { state_->context.poll(); }
 void EventLoop::post(std::function<void()> task) { asio::post(state_->context, std::move(task)); }

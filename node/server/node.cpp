@@ -1,10 +1,12 @@
 #include "node/server/node.hpp"
 
 #include <csignal>
+#include <cstdlib>
 
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
 #include "node/commands/arguments.hpp"
+#include "node/server/debug_command.hpp"
 #include "node/server/run.hpp"
 
 namespace picket::node {
@@ -27,9 +29,15 @@ Status Node::run() {
 }
 
 Status Node::start() {
+  persistence_ = TRY(Persistence::open(loop_, engine_, settings_));
+  persistence_->on_progress([this] { request_turn(); });
+  add_debug_command(engine_, *persistence_);
+  persistence_->add_extra({"links", [this] { return links_.table().save(); },
+                           [this](std::string_view saved) { return links_.table().load(saved); }});
+  TRY(persistence_->recover());
   TRY(clients_.listen());
   engine_.registry().add("shutdown", *this, &Node::shutdown_command);
-  loop_.on_signals({SIGINT, SIGTERM}, [this](int) { shut_down(); });
+  loop_.on_signals({SIGINT, SIGTERM}, [this](int) { on_stop_signal(); });
   expire_keys();
   evict_keys();
   return {};
@@ -47,7 +55,9 @@ void Node::request_turn() {
 }
 
 void Node::poll() {
+  polling_ = true;
   loop_.poll();
+  polling_ = false;
   // Whatever found the engine busy gets another turn.
   request_turn();
 }
@@ -55,12 +65,21 @@ void Node::poll() {
 void Node::end_turn() {
   turn_requested_ = false;
   clients_.issue_tickets();
-  engine_.stream().take_pending();
+  hand_on_stream();
   clients_.release();
   watch_wait_deadlines();
 }
 
-repl::Gate Node::gate() const { return repl::Gate::open(); }
+void Node::hand_on_stream() {
+  persistence_->append(engine_.stream().pending());
+  engine_.stream().take_pending();
+}
+
+repl::Gate Node::gate() const {
+  repl::Gate gate = repl::Gate::open();
+  if (persistence_->logging()) gate.released = std::min(gate.released, persistence_->committed());
+  return gate;
+}
 
 void Node::expire_keys() {
   const bool unfinished = expiry_.run_slice();
@@ -87,14 +106,44 @@ void Node::watch_wait_deadlines() {
 }
 
 Status Node::shutdown_command(Context& ctx, Args args) {
+  using enum Persistence::FinalSave;
+  Persistence::FinalSave save = IfConfigured;
+  bool force = false;
   for (Options options{args.subspan(1)}; options.more();) {
-    if (!options.take("nosave") && !options.take("save")) return syntax_error();
+    if (save != Always && options.take("nosave")) {
+      save = Never;
+    } else if (save != Never && options.take("save")) {
+      save = Always;
+    } else if (options.take("force")) {
+      force = true;
+    } else if (args.size() == 2 && options.take("abort")) {
+      return fail("ERR No shutdown in progress.");
+    } else if (!options.take("now")) {
+      return syntax_error();
+    }
   }
+  if (polling_ && save != Never) return fail("BUSY A script is running; use SHUTDOWN NOSAVE.");
+  if (!shut_down(save, force)) return fail("ERR Errors trying to SHUTDOWN. Check logs.");
   ctx.session.transport->close(true);
-  shut_down();
   return {};
 }
 
-void Node::shut_down() { loop_.stop(); }
+void Node::on_stop_signal() {
+  // A snapshot taken now would hold half of what the script does.
+  if (polling_) return stop_timer_.after(10ms, [this] { on_stop_signal(); });
+  (void)shut_down(Persistence::FinalSave::IfConfigured, false);
+}
+
+Status Node::shut_down(Persistence::FinalSave save, bool force) {
+  hand_on_stream();
+  if (Status saved = persistence_->prepare_shutdown(save); !saved && !force) {
+    log::error("not stopping, since that would lose data: {}", saved.message());
+    return saved;
+  }
+  // The script might never return to the loop.
+  if (polling_) std::_Exit(EXIT_SUCCESS);
+  loop_.stop();
+  return {};
+}
 
 }  // namespace picket::node

@@ -9,6 +9,7 @@
 #include "node/commands/eviction.hpp"
 #include "node/commands/links/links.hpp"
 #include "node/server/clients.hpp"
+#include "node/server/persistence/persistence.hpp"
 
 namespace picket::node {
 
@@ -38,7 +39,10 @@ class Node final : private Host {
   void evict_keys();
   void watch_wait_deadlines();
   Status shutdown_command(Context& ctx, Args args);
-  void shut_down();
+  void on_stop_signal();
+  /// After an Error the node serves on, unless `force` is set.
+  Status shut_down(Persistence::FinalSave save, bool force);
+  void hand_on_stream();
 
   Settings settings_;
   runtime::EventLoop loop_;
@@ -48,12 +52,16 @@ class Node final : private Host {
   Eviction eviction_{engine_};
   Links links_{engine_};
   // Services go here, so that they outlive the clients, whose sessions refer to them.
+  std::unique_ptr<Persistence> persistence_;
   Clients clients_{loop_, engine_, [this] { return gate(); }};
   runtime::Timer expiry_timer_{loop_};
   runtime::Timer eviction_timer_{loop_};
   runtime::Timer wait_timer_{loop_};
+  runtime::Timer stop_timer_{loop_};
   Instant wait_timer_due_ = Instant::max();
   bool turn_requested_ = false;
+  /// Inside poll(), and so in the middle of somebody's script.
+  bool polling_ = false;
 };
 
 }  // namespace picket::node

@@ -48,8 +48,8 @@ class Persistence {
  public:
   using Ticket = uint64_t;
 
-  /// Locks the folder, and adds the commands and the INFO section to `engine`. `settings` is the
-  /// live copy.
+  /// Locks the folder, and adds to `engine` its commands, its INFO section, its reaction to CONFIG
+  /// SET and the guard that refuses writes while the disk fails. `settings` is the live copy.
   static Result<std::unique_ptr<Persistence>> open(runtime::EventLoop& loop, Engine& engine,
                                                    const Settings& settings);
   ~Persistence();
@@ -61,11 +61,14 @@ class Persistence {
   /// Loads the snapshot, replays the log and fsyncs it. Call once, after the two above. Offsets go
   /// on from where they were; data that Redis wrote has no extras and starts at offset 1.
   Status recover();
-  /// Acts on CONFIG SET.
+  /// Acts on CONFIG SET. Calling it again does nothing.
   Status reconfigure(const Settings& before);
   enum class FinalSave : uint8_t { IfConfigured, Always, Never };
   /// Fsyncs the log and takes the last snapshot. After an Error the node can go on serving.
   Status prepare_shutdown(FinalSave save);
+
+  /// Saves a snapshot and loads it again, for DEBUG RELOAD.
+  Status reload();
 
   // The log. All offsets are the stream's.
 

@@ -1,0 +1,186 @@
+#include "node/persist/rdb/stream_reader.hpp"
+
+#include <map>
+#include <vector>
+
+#include "node/persist/rdb/packed.hpp"
+#include "node/persist/rdb/stream_writer.hpp"
+
+namespace picket::node::rdb {
+namespace {
+
+Result<StreamId> read_sortable_id(Input& in) {
+  const uint64_t millis = __builtin_bswap64(TRY(in.fixed<uint64_t>()));
+  return StreamId{millis, __builtin_bswap64(TRY(in.fixed<uint64_t>()))};
+}
+
+Result<StreamId> read_id(Input& in) {
+  const uint64_t millis = TRY(in.length());
+  return StreamId{millis, TRY(in.length())};
+}
+
+/// Hands out the elements of one of a stream's listpacks.
+class NodeElements {
+ public:
+  explicit NodeElements(Args elements) : rest_(elements) {}
+
+  [[nodiscard]] bool empty() const { return rest_.empty(); }
+
+  Result<Args> take(uint64_t count) {
+    if (count > rest_.size()) return fail("a stream entry is incomplete");
+    return std::exchange(rest_, rest_.subspan(count)).first(count);
+  }
+
+  Result<uint64_t> number() {
+    const std::optional<int64_t> value = to_integer(TRY(take(1))[0]);
+    if (!value) return fail("a stream entry has text in place of a number");
+    return static_cast<uint64_t>(*value);
+  }
+
+ private:
+  Args rest_;
+};
+
+class StreamReader {
+ public:
+  StreamReader(Input& in, Tag form, std::string_view active_times)
+      : in_(in), form_(form), active_times_(active_times) {}
+
+  Result<std::unique_ptr<Stream>> read() {
+    for (uint64_t left = TRY(in_.length()); left > 0; --left) TRY(read_node());
+    TRY(read_history());
+    for (uint64_t left = TRY(in_.length()); left > 0; --left) TRY(read_group());
+    if (form_ >= Tag::StreamWithProducers) TRY(skip_producers());
+    return std::move(stream_);
+  }
+
+ private:
+  using Unowned = std::map<StreamId, Delivery>;
+
+  Status read_node() {
+    Input key{TRY(in_.string(scratch_))};
+    const StreamId first = TRY(read_sortable_id(key));
+    TRY(unpacked_.read(Packing::Listpack, TRY(in_.string(scratch_))));
+    NodeElements node{unpacked_.elements()};
+    const uint64_t expected = stream_->length() + TRY(node.number());
+    TRY(node.number());  // How many are deleted.
+    const Args names = TRY(node.take(TRY(node.number())));
+    TRY(node.take(1));
+    while (!node.empty()) TRY(read_entry(node, first, names));
+    if (stream_->length() != expected) return fail("a stream misstates its number of entries");
+    return {};
+  }
+
+  Status read_entry(NodeElements& node, StreamId id, Args names) {
+    const uint64_t flags = TRY(node.number());
+    id.millis += TRY(node.number());
+    id.sequence += TRY(node.number());
+    fields_.clear();
+    if ((flags & kEntrySharesFields) != 0) {
+      for (const std::string_view name : names)
+        fields_.insert(fields_.end(), {name, TRY(node.take(1))[0]});
+    } else {
+      for (uint64_t left = TRY(node.number()); left > 0; --left) {
+        for (const std::string_view word : TRY(node.take(2))) fields_.push_back(word);
+      }
+    }
+    TRY(node.take(1));
+    if ((flags & kEntryDeleted) != 0) return {};
+    if (fields_.empty()) return fail("a stream entry has no fields");
+    if (id <= stream_->history().last_id) return fail("a stream's ids are out of order");
+    stream_->append(id, fields_);
+    return {};
+  }
+
+  Status read_history() {
+    if (TRY(in_.length()) != stream_->length()) return fail("a stream misstates its length");
+    Stream::History history{.last_id = TRY(read_id(in_)), .entries_added = stream_->length()};
+    if (form_ >= Tag::StreamWithHistory) {
+      TRY(read_id(in_));  // The first entry's.
+      history.max_deleted_id = TRY(read_id(in_));
+      history.entries_added = TRY(in_.length());
+    }
+    if (history.last_id < stream_->newest_id()) return fail("a stream's ids are out of order");
+    if (history.entries_added > INT64_MAX) return fail("a stream misstates its length");
+    stream_->set_history(history);
+    return {};
+  }
+
+  Status read_group() {
+    ConsumerGroup* group = stream_->add_group(TRY(in_.string(scratch_)));
+    if (group == nullptr) return fail("a stream has two groups of one name");
+    group->last_delivered = TRY(read_id(in_));
+    if (form_ < Tag::StreamWithHistory) {
+      group->entries_read = stream_->entries_added_until(group->last_delivered);
+    } else if (const auto read = static_cast<int64_t>(TRY(in_.length())); read >= 0) {
+      group->entries_read = read;
+    }
+
+    Unowned unowned;
+    for (uint64_t left = TRY(in_.length()); left > 0; --left) {
+      const StreamId id = TRY(read_sortable_id(in_));
+      const auto time = TRY(in_.fixed<UnixMillis>());
+      const Delivery delivery{.time = std::max<UnixMillis>(time, 0), .count = TRY(in_.length())};
+      if (!unowned.emplace(id, delivery).second) return fail("an entry is pending twice");
+    }
+    for (uint64_t left = TRY(in_.length()); left > 0; --left) TRY(read_consumer(*group, unowned));
+    if (form_ >= Tag::StreamWithReleased) TRY(read_owned(*group, nullptr, unowned));
+    if (!unowned.empty()) return fail("a pending entry has no consumer");
+    return {};
+  }
+
+  Status read_consumer(ConsumerGroup& group, Unowned& unowned) {
+    const std::string_view name = TRY(in_.string(scratch_));
+    Consumer* consumer =
+        group.add_consumer(name, std::max<UnixMillis>(TRY(in_.fixed<UnixMillis>()), 0));
+    if (consumer == nullptr) return fail("a group has two consumers of one name");
+    Input& source = form_ >= Tag::StreamWithActiveTimes ? in_ : active_times_;
+    const bool recorded = &source == &in_ || source.remaining() > 0;
+    const UnixMillis active_at = recorded ? TRY(source.fixed<UnixMillis>()) : consumer->seen_at;
+    consumer->active_at = std::max(active_at, Consumer::kNeverActive);
+    return read_owned(group, consumer, unowned);
+  }
+
+  /// Entries that XNACK released have no `owner`. They go to a consumer with an empty name, which
+  /// is how Redis lists them, and can be claimed from there.
+  Status read_owned(ConsumerGroup& group, Consumer* owner, Unowned& unowned) {
+    for (uint64_t left = TRY(in_.length()); left > 0; --left) {
+      auto pending = unowned.extract(TRY(read_sortable_id(in_)));
+      if (pending.empty()) return fail("a consumer holds an entry that is not pending");
+      if (owner == nullptr) owner = group.consumer("");
+      if (owner == nullptr) owner = group.add_consumer("", 0);
+      pending.mapped().owner = owner;
+      group.deliver(pending.key(), pending.mapped());
+    }
+    return {};
+  }
+
+  /// What XADD IDMP remembers of recent requests. Picket has no such option.
+  Status skip_producers() {
+    TRY(in_.skip_lengths(2));
+    for (uint64_t producers = TRY(in_.length()); producers > 0; --producers) {
+      TRY(in_.string(scratch_));
+      for (uint64_t requests = TRY(in_.length()); requests > 0; --requests) {
+        TRY(in_.string(scratch_));
+        TRY(read_id(in_));
+      }
+    }
+    return in_.skip_lengths(2);
+  }
+
+  Input& in_;
+  Tag form_;
+  Input active_times_;
+  std::unique_ptr<Stream> stream_ = std::make_unique<Stream>();
+  std::string scratch_;
+  Unpacked unpacked_;
+  std::vector<std::string_view> fields_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Stream>> read_stream(Input& in, Tag form, std::string_view active_times) {
+  return StreamReader{in, form, active_times}.read();
+}
+
+}  // namespace picket::node::rdb

@@ -1,0 +1,32 @@
+#include "node/persist/unit_splitter.hpp"
+
+namespace picket::node {
+
+Result<UnitSplitter::Unit> UnitSplitter::next(std::string_view input) {
+  if (taken_ == 0) transaction_.clear();
+  while (taken_ < input.size()) {
+    const std::string_view rest = input.substr(taken_);
+    if (rest.starts_with('#')) {
+      const size_t end = rest.find('\n');
+      if (end == std::string_view::npos) break;
+      if (taken_ == 0) return Unit{.length = end + 1};
+      taken_ += end + 1;
+      continue;
+    }
+    if (!rest.starts_with('*')) return fail("{} is no command", quote(rest.substr(0, 20)));
+    words_.clear();
+    const size_t length = TRY(parser_.parse(rest, words_, {.max_bulk = kMaxUnitBytes}));
+    if (length == 0) break;
+    if (words_.empty()) return fail("a command has no words");
+
+    const std::string_view command = rest.substr(0, length);
+    if (taken_ == 0 && !iequals(words_[0], "multi")) return Unit{length, command, words_[0]};
+    transaction_ += command;
+    taken_ += length;
+    if (iequals(words_[0], "exec")) return Unit{std::exchange(taken_, 0), transaction_, words_[0]};
+  }
+  if (input.size() > kMaxUnitBytes) return fail("a command or transaction is longer than 2 GB");
+  return Unit{};
+}
+
+}  // namespace picket::node

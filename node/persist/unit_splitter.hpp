@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/resp/request_parser.hpp"
+
+namespace picket::node {
+
+/// Cuts the commands of Redis's append-only file or replication stream into units: one command, or
+/// all from MULTI to EXEC. It drops the comment lines that the file may have.
+class UnitSplitter {
+ public:
+  static constexpr size_t kMaxUnitBytes = size_t{2} << 30;
+
+  struct Unit {
+    /// How much of the input it took. 0 if the input ends first: call again with the same and more.
+    size_t length = 0;
+    /// Empty for a comment. Both views last until the next call.
+    std::string_view commands;
+    /// The name of its last command.
+    std::string_view name;
+  };
+
+  Result<Unit> next(std::string_view input);
+
+ private:
+  resp::RequestParser parser_;
+  std::vector<std::string_view> words_;
+  /// The commands of an open transaction, and the input that they took.
+  std::string transaction_;
+  size_t taken_ = 0;
+};
+
+}  // namespace picket::node

@@ -1,0 +1,73 @@
+#include "node/server/persistence/data_folder.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include "node/persist/rdb/format.hpp"
+
+namespace picket::node {
+namespace {
+
+constexpr std::string_view kTemporaryPrefix = "picket-temp-";
+
+std::string state_heading(std::string_view state) {
+  constexpr int kStateVersion = 1;
+  return fmt::format("picket-state {} {:016x}\n", kStateVersion, rdb::checksum(0, state));
+}
+
+}  // namespace
+
+FolderLayout::FolderLayout(const Settings& settings)
+    : root(settings.dir),
+      snapshot(root + "/" + settings.dbfilename),
+      log(root + "/" + settings.appenddirname),
+      incoming(root + "/incoming.rdb"),
+      state(root + "/node.state"),
+      redis_manifest(log + "/" + settings.appendfilename + ".manifest"),
+      redis_single_file(root + "/" + settings.appendfilename) {}
+
+Result<DataFolder> DataFolder::lock(const Settings& settings) {
+  // The lock is on the folder itself, so there is no file to go stale or to be deleted by mistake.
+  File folder = TRY(File::open(settings.dir));
+  if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) {
+    return DataFolder{FolderLayout{settings}, std::move(folder)};
+  }
+  if (errno == EWOULDBLOCK) {
+    return fail("the data folder {} is in use by another node; give each its own --dir",
+                settings.dir);
+  }
+  return fail("cannot lock {}: {}", settings.dir, std::generic_category().message(errno));
+}
+
+std::string DataFolder::temporary_path() {
+  return fmt::format("{}/{}{}", paths_.root, kTemporaryPrefix, ++temporaries_);
+}
+
+Status DataFolder::remove_temporaries() const {
+  for (const std::string& name : TRY(list_folder(paths_.root))) {
+    if (name.starts_with(kTemporaryPrefix)) TRY(remove_file(paths_.root + "/" + name));
+  }
+  return {};
+}
+
+Result<std::string> DataFolder::load_state() const {
+  if (!file_exists(paths_.state)) return std::string{};
+  const MappedFile file = TRY(MappedFile::open(paths_.state));
+  const std::string_view state = file.bytes().substr(file.bytes().find('\n') + 1);
+  if (!file.bytes().starts_with(state_heading(state))) {
+    return fail("{} is damaged, or from a newer Picket", paths_.state);
+  }
+  return std::string{state};
+}
+
+Status DataFolder::save_state(std::string_view state) {
+  const File file = TRY(File::create(temporary_path()));
+  TRY(file.write_at(0, state_heading(state) += state));
+  TRY(file.sync());
+  return rename_durably(file.path(), paths_.state);
+}
+
+}  // namespace picket::node

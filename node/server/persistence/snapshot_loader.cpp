@@ -1,0 +1,86 @@
+#include "node/server/persistence/snapshot_loader.hpp"
+
+#include <optional>
+
+#include "common/base/log.hpp"
+#include "common/runtime/clock.hpp"
+#include "common/runtime/worker.hpp"
+#include "node/persist/rdb/file_reader.hpp"
+#include "node/server/persistence/file.hpp"
+
+namespace picket::node {
+namespace {
+
+Status read_items(const MappedFile& file, const ContainerLimits& limits, TakeEntry take,
+                  SnapshotFacts& facts) {
+  constexpr size_t kReleaseStep = 16 << 20;
+  rdb::FileReader reader{file.bytes(), facts.version, limits};
+  for (size_t released = 0;;) {
+    rdb::Item item = TRY(reader.next());
+    facts.bytes = reader.position();
+    switch (item.kind) {
+      case rdb::Item::Kind::Key:
+        ++facts.keys;
+        TRY(take(item.db, std::move(item.entry), facts.bytes));
+        break;
+      case rdb::Item::Kind::Aux:
+        TRY(facts.header.read_aux(item.name, item.text));
+        break;
+      case rdb::Item::Kind::Library:
+        facts.header.libraries.emplace_back(item.text);
+        break;
+      case rdb::Item::Kind::ModuleState:
+        log::warning("leaving out the settings and indexes of the module {}", item.name);
+        break;
+      case rdb::Item::Kind::End:
+        return {};
+    }
+    if (facts.bytes >= released + kReleaseStep) file.release(released = facts.bytes);
+  }
+}
+
+Result<SnapshotFacts> read_mapped(const MappedFile& file, const ContainerLimits& limits,
+                                  TakeEntry take) {
+  SnapshotFacts facts{.version = TRY(rdb::version_of(file.bytes()))};
+  std::optional<Result<uint64_t>> checksum;
+  {
+    runtime::Worker checker{"picket-check"};
+    checker.submit([&] { checksum = rdb::verify_checksum(file.bytes()); });
+    TRY(read_items(file, limits, take, facts));
+  }
+  if (facts.bytes != file.bytes().size()) {
+    checksum = rdb::verify_checksum(file.bytes().substr(0, facts.bytes));
+  }
+  const LogPosition as_foreign{.lineage = TRY(std::move(*checksum)), .offset = 1};
+  facts.position = facts.header.position.value_or(as_foreign);
+  return facts;
+}
+
+}  // namespace
+
+Result<SnapshotFacts> read_snapshot(const std::string& path, const ContainerLimits& limits,
+                                    TakeEntry take) {
+  Result<SnapshotFacts> facts = read_mapped(TRY(MappedFile::open(path)), limits, take);
+  if (!facts) return fail("{}: {}", path, facts.message());
+  return facts;
+}
+
+Result<LoadedSnapshot> load_snapshot(const std::string& path, const ContainerLimits& limits,
+                                     const std::atomic<bool>* cancelled) {
+  auto keyspace = std::make_shared<Keyspace>();
+  keyspace->expiry = Expiry::Ignore;
+  keyspace->set_time(runtime::unix_millis());
+  const auto put = [&](int index, EntryPtr entry, uint64_t read_bytes) -> Status {
+    if (cancelled != nullptr && *cancelled) return fail("loading was cancelled");
+    Database& db = keyspace->db(index);
+    const size_t before = db.dataset() != nullptr ? db.dataset()->size() : 0;
+    const Entry& stored = *entry;
+    db.put(std::move(entry));
+    if (db.dataset()->size() > before) return {};
+    return fail("at offset {}: the key {} appears twice", read_bytes, quote(stored.key()));
+  };
+  SnapshotFacts facts = TRY(read_snapshot(path, limits, put));
+  return LoadedSnapshot{std::move(facts), std::move(keyspace)};
+}
+
+}  // namespace picket::node
