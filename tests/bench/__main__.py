@@ -17,6 +17,9 @@ PARTS = {
     "speed": "GET and SET",
     "commands": "other commands, and large values",
     "memory": "resident bytes for a key or a member",
+    "sketches": "the error of Bloom filters and HyperLogLogs",
+    "eviction": "hit rates of LRU and LFU under a skewed load",
+    "pauses": "another client's longest wait during mass expiry and UNLINK",
     "replicated": "SET with a replica and the log, and GET through the proxy",
     "failover": "time without writes when a primary fails or hands over",
 }
