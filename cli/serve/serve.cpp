@@ -13,15 +13,9 @@
 #include "common/base/log.hpp"
 #include "common/settings/config.hpp"
 #include "common/settings/loader.hpp"
-#ifdef HAS_node
 #include "node/server/run.hpp"
-#endif
-#ifdef HAS_proxy
 #include "proxy/server/run.hpp"
-#endif
-#ifdef HAS_sentinel
 #include "sentinel/server/run.hpp"
-#endif
 
 namespace picket::cli {
 namespace {
@@ -116,23 +110,10 @@ class PidFile {
   std::string path_;
 };
 
-Status run_role(Settings settings) {
-  switch (settings.role) {
-    case ProcessRole::Node:
-#ifdef HAS_node
-      return node::run(std::move(settings));
-#endif
-    case ProcessRole::Sentinel:
-#ifdef HAS_sentinel
-      if (settings.role == ProcessRole::Sentinel) return sentinel::run(std::move(settings));
-#endif
-    case ProcessRole::Proxy:
-#ifdef HAS_proxy
-      if (settings.role == ProcessRole::Proxy) return proxy::run(std::move(settings));
-#endif
-      break;
-  }
-  return fail("this role is not in this build");
+Status run_role(const Settings& settings) {
+  if (settings.role == ProcessRole::Sentinel) return sentinel::run(settings);
+  if (settings.role == ProcessRole::Proxy) return proxy::run(settings);
+  return node::run(settings);
 }
 
 }  // namespace

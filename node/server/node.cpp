@@ -5,6 +5,7 @@
 
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
+#include "common/runtime/fault.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/server/debug_command.hpp"
 #include "node/server/run.hpp"
@@ -37,6 +38,11 @@ Status Node::start() {
   TRY(persistence_->recover());
   TRY(clients_.listen());
   engine_.registry().add("shutdown", *this, &Node::shutdown_command);
+  engine_.registry().add("picket|drill", [this](Context& ctx, Args args) -> Status {
+    TRY(runtime::schedule_fault(args, settings_.allow_drills));
+    ctx.reply.ok();
+    return {};
+  });
   loop_.on_signals({SIGINT, SIGTERM}, [this](int) { on_stop_signal(); });
   expire_keys();
   evict_keys();

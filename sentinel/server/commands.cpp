@@ -6,6 +6,7 @@
 
 #include "common/catalog/describe.hpp"
 #include "common/runtime/clock.hpp"
+#include "common/runtime/fault.hpp"
 #include "common/runtime/files.hpp"
 #include "common/settings/config.hpp"
 #include "sentinel/server/clients.hpp"
@@ -63,6 +64,12 @@ Status reset(const Request& request) {
 
 Status shutdown(const Request& request) {
   request.clients.loop.stop();
+  return {};
+}
+
+Status drill(const Request& request) {
+  TRY(runtime::schedule_fault(request.args, request.clients.settings.allow_drills));
+  request.reply.ok();
   return {};
 }
 
@@ -253,6 +260,7 @@ constexpr Handler kHandlers[] = {
     {"echo", echo},
     {"hello", hello},
     {"info", info},
+    {"picket|drill", drill},
     {"ping", ping, true},
     {"psubscribe", subscribe, true},
     {"punsubscribe", unsubscribe, true},

@@ -231,6 +231,7 @@ inline constexpr Row kServerRows[] = {
     {"picket", -2, {}, {}, {}, Refused},
     {"picket|ack", 3, kOperator | SkipMonitor, {}, {}, Refused},
     {"picket|as", 3, kOperator | NoMulti | SkipMonitor | SkipSlowlog, {}, {}, Refused},
+    {"picket|drill", -3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|help", 2, kAnyState | Admin, {}, {}, Refused},
     {"picket|link", 4, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
     {"picket|reader", 3, kOperator | NoMulti, {}, {}, Refused},
