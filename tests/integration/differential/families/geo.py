@@ -29,7 +29,7 @@ FAMILY = Family(
     templates="""
         GEOADD <key> {{<point> <place>}}
         GEOADD <key> [NX | XX] [CH] {<point> <place>}
-        = GEOADD '{k}edges' <odd_point> $place ; GEOPOS '{k}edges' $place ; GEOHASH '{k}edges' $place
+        = GEOADD '{k}edges' <odd_point> p ; GEOPOS '{k}edges' p ; GEOHASH '{k}edges' p
         (GEOPOS | GEOHASH) <key> [{<place>}]
         GEODIST <key> <place> <place> [<unit>]
         GEOSEARCH <key> <centre> <area> <choice> <with>

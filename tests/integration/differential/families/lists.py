@@ -24,7 +24,7 @@ FAMILY = Family(
         LLEN <key>
         LINDEX <key> (<index> | <integer>)
         LRANGE <key> (<index> | <integer>) (<index> | <integer>)
-        LSET <key> <index> <element>
+        = LSET <key> (<index> | junk) <element>
         LINSERT <key> (BEFORE | AFTER) <element> <element>
         LREM <key> (<index> | <integer>) <element>
         LTRIM <key> (0 | 1 | <index>) (-2 | <index> | <integer>)
