@@ -1,0 +1,276 @@
+#include "node/replication/feeds.hpp"
+
+#include <algorithm>
+
+#include "common/base/log.hpp"
+
+namespace picket::node::repl {
+
+namespace {
+
+/// One link's share of a step, so that a sync does not hold up clients.
+constexpr int kChunksPerStep = 4;
+constexpr Duration kSlowPing = 1s;
+constexpr Duration kSnapshotRetry = 5s;
+
+}  // namespace
+
+void Feeds::on_stream(std::string_view bytes) {
+  local_.backlog.append(bytes, [this](Offset at, std::string_view old) { keep_evicted(at, old); });
+}
+
+void Feeds::keep_evicted(Offset at, std::string_view bytes) {
+  if (local_.log.enabled || !retained_ || at + bytes.size() <= *retained_) return;
+  const Status spilled = local_.host.spill(at, bytes);
+  if (spilled.ok()) return;
+  refuse_unless([&](LinkId, Feed& feed) -> Status {
+    const bool affected = feed.phase >= Feed::Phase::Snapshot && feed.sent < at + bytes.size();
+    return affected ? fail(spilled.message()) : Status{};
+  });
+  retain();
+}
+
+void Feeds::on_accepted(LinkId link) {
+  if (feeds_.size() < kMaxLinks) {
+    feeds_[link].last_heard = local_.awake;
+    return;
+  }
+  local_.host.send(link, Refusal{fmt::format("it has {} replicas already", kMaxLinks)});
+  local_.host.close(link);
+}
+
+Status Feeds::on_message(LinkId link, const Message& message) {
+  Feed& feed = feeds_.at(link);
+  feed.last_heard = local_.awake;
+  if (const auto* ack = std::get_if<Ack>(&message)) return on_ack(feed, *ack);
+  if (std::holds_alternative<Keepalive>(message)) return {};
+  if (!std::holds_alternative<Hello>(message) || feed.hello) return fail("a message out of turn");
+  const auto& hello = std::get<Hello>(message);
+  // A replica dials again only after giving up its link, which may still look open from here.
+  refuse_unless([&](LinkId, Feed& other) -> Status {
+    const bool replaced = other.hello && other.hello->member.id == hello.member.id &&
+                          other.hello->member.incarnation <= hello.member.incarnation;
+    return replaced ? fail("the same node has connected again") : Status{};
+  });
+  feed.hello = hello;
+  return {};
+}
+
+Status Feeds::on_ack(Feed& feed, const Ack& ack) {
+  if (feed.phase < Feed::Phase::Loading || ack.epoch != feed.hello->epoch ||
+      ack.logged > feed.sent || ack.lease_end > feed.lease_asked) {
+    return fail("an acknowledgement of something that was not sent");
+  }
+  feed.phase = Feed::Phase::Streaming;
+  // Renewing leases is no progress while its disk is stuck.
+  if (ack.logged > feed.ack.logged || ack.logged == feed.sent) feed.owing_since = local_.awake;
+  if (ack.logged == feed.sent && ack.lease_end == feed.lease_asked) feed.owing_since.reset();
+  feed.ack = ack;
+  if (ack.logged >= feed.chased) {
+    feed.keeping_up = local_.awake - feed.chase_began <= local_.options.member_timeout / 2;
+    feed.chased = local_.end();
+    feed.chase_began = local_.awake;
+  }
+  return {};
+}
+
+void Feeds::on_snapshot_made(Result<SnapshotFile> file) {
+  if (file.ok()) {
+    snapshot_ = *file;
+    last_snapshot_size_ = file->size;
+    return;
+  }
+  next_snapshot_ = local_.awake + kSnapshotRetry;
+  refuse_unless([&](LinkId, Feed& feed) -> Status {
+    if (feed.phase != Feed::Phase::Snapshot) return {};
+    return fail("no snapshot could be made: {}", file.message());
+  });
+  retain();
+}
+
+void Feeds::greet(const Audience& audience) {
+  refuse_unless([&](LinkId, Feed& feed) -> Status {
+    if (feed.phase != Feed::Phase::Greeting || !feed.hello) return {};
+    const Hello& hello = *feed.hello;
+    if (hello.shard != local_.self.shard) return fail("it belongs to another shard or cluster");
+    if (local_.in_cluster() && audience.cluster_id.empty()) return {};
+    if (hello.cluster_id != audience.cluster_id) return fail("it belongs to another cluster");
+    if (hello.member.id == local_.self.member.id) return fail("it has the same node id");
+    if (hello.epoch > audience.epoch) return {};
+    if (hello.epoch < audience.epoch || !audience.open) return fail("it is not the primary");
+    const auto overruns = overruns_.find(hello.member.id);
+    if (overruns != overruns_.end() &&
+        overruns->second == std::pair{hello.member.incarnation, kMaxOverruns}) {
+      return fail("the replica cannot keep up with the writes; restart it to try again");
+    }
+    admit(feed);
+    return {};
+  });
+}
+
+void Feeds::admit(Feed& feed) {
+  const Hello& hello = *feed.hello;
+  const Offset in_memory = local_.backlog.start();
+  const Offset oldest = local_.log.enabled ? std::min(local_.log.start, in_memory) : in_memory;
+  wants_backlog_ = true;
+  feed.chased = local_.end();
+  feed.chase_began = local_.awake;
+  if (hello.offset >= oldest && local_.end() - hello.offset <= local_.options.lag_limit &&
+      local_.history.contains(hello.epoch_id, hello.offset, local_.end())) {
+    log::info("replica {} resumes at offset {}", hello.member.id, hello.offset);
+    ++counters_.partial_ok;
+    feed.phase = Feed::Phase::Streaming;
+    feed.sent = hello.offset;
+    return;
+  }
+  log::info("replica {} needs a snapshot", hello.member.id);
+  if (!hello.epoch_id.empty()) ++counters_.partial_err;
+  feed.phase = Feed::Phase::NeedsSnapshot;
+}
+
+bool Feeds::send(FunctionRef<bool(std::string_view)> is_counted_on) {
+  if (wants_backlog_ || local_.in_cluster()) {
+    local_.backlog.resize(local_.options.backlog_size,
+                          [this](Offset at, std::string_view old) { keep_evicted(at, old); });
+  }
+  has_more_ = false;
+  refuse_unless([&](LinkId link, Feed& feed) -> Status {
+    TRY(check_health(feed));
+    if (feed.phase == Feed::Phase::NeedsSnapshot && !is_counted_on(feed.hello->member.id) &&
+        local_.awake >= next_snapshot_) {
+      if (!snapshot_floor_) {
+        snapshot_floor_ = local_.end();
+        local_.host.make_snapshot();
+      }
+      ++counters_.full;
+      feed.phase = Feed::Phase::Snapshot;
+      feed.sent = *snapshot_floor_;
+    }
+    return send_to(link, feed);
+  });
+  retain();
+  return has_more_;
+}
+
+Status Feeds::check_health(const Feed& feed) {
+  if (local_.awake - feed.last_heard > local_.options.link_timeout) {
+    return fail("nothing was heard from the replica for too long");
+  }
+  const uint64_t limit = local_.options.lag_limit + last_snapshot_size_;
+  if (feed.phase < Feed::Phase::Snapshot || local_.end() - feed.sent <= limit) return {};
+  if (overruns_.size() >= kMaxLinks) overruns_.erase(overruns_.begin());
+  auto& [incarnation, count] = overruns_[feed.hello->member.id];
+  count = incarnation == feed.hello->member.incarnation ? count + 1 : 1;
+  incarnation = feed.hello->member.incarnation;
+  return fail("the replica fell more than {} bytes behind", limit);
+}
+
+Status Feeds::send_to(LinkId link, Feed& feed) {
+  if (feed.phase == Feed::Phase::Streaming) return send_stream(link, feed);
+  if (feed.phase == Feed::Phase::Snapshot && snapshot_) return send_snapshot(link, feed);
+  if (feed.phase != Feed::Phase::Greeting && local_.now >= feed.last_send + kSlowPing) {
+    local_.host.send(link, Keepalive{});
+    feed.last_send = local_.now;
+  }
+  return {};
+}
+
+Status Feeds::send_snapshot(LinkId link, Feed& feed) {
+  feed.sent = snapshot_->offset;
+  for (int chunks = 0; !local_.host.congested(link); ++chunks) {
+    if (chunks == kChunksPerStep) {
+      has_more_ = true;
+      break;
+    }
+    const std::string_view bytes = TRY(local_.host.read_snapshot(feed.snapshot_sent, kMaxChunk));
+    local_.host.send(link, SnapshotChunk{snapshot_->offset, snapshot_->size, bytes});
+    feed.snapshot_sent += bytes.size();
+    if (feed.snapshot_sent == snapshot_->size) {
+      feed.phase = Feed::Phase::Loading;
+      break;
+    }
+    if (bytes.empty()) return fail("the snapshot file is too short");
+  }
+  return {};
+}
+
+Status Feeds::send_stream(LinkId link, Feed& feed) {
+  for (int chunks = 0; feed.sent < local_.end() && !local_.host.congested(link); ++chunks) {
+    if (chunks == kChunksPerStep) {
+      has_more_ = true;
+      break;
+    }
+    const std::string_view bytes = feed.sent >= local_.backlog.start()
+                                       ? local_.backlog.read(feed.sent, kMaxChunk)
+                                       : TRY(local_.host.read_stream(feed.sent, kMaxChunk));
+    if (bytes.empty()) break;
+    send_data(link, feed, bytes);
+  }
+  // This is also the probe that reads wait for once the lease has run out.
+  if (local_.now >= feed.last_send + ping_period() && !local_.host.congested(link)) {
+    send_data(link, feed, {});
+  }
+  return {};
+}
+
+void Feeds::send_data(LinkId link, Feed& feed, std::string_view bytes) {
+  local_.host.send(link, Data{feed.sent, local_.end(), local_.now, local_.options.lease, bytes});
+  feed.sent += bytes.size();
+  feed.last_send = local_.now;
+  feed.lease_asked = std::max(feed.lease_asked, local_.now + local_.options.lease);
+  if (!feed.owing_since) feed.owing_since = local_.awake;
+}
+
+void Feeds::retain() {
+  std::optional<Offset> oldest;
+  bool snapshot_in_use = false;
+  for (const auto& [link, feed] : feeds_) {
+    if (feed.phase == Feed::Phase::Snapshot) snapshot_in_use = true;
+    if (feed.phase >= Feed::Phase::Snapshot)
+      oldest = std::min(oldest.value_or(feed.sent), feed.sent);
+  }
+  if (snapshot_floor_ && !snapshot_in_use) {
+    snapshot_floor_.reset();
+    snapshot_.reset();
+    local_.host.drop_snapshot();
+  }
+  if (std::exchange(retained_, oldest) != oldest) local_.host.retain(oldest);
+}
+
+void Feeds::dismiss() {
+  std::erase_if(feeds_, [this](const auto& entry) {
+    if (entry.second.phase == Feed::Phase::Greeting) return false;
+    local_.host.close(entry.first);
+    return true;
+  });
+  retain();
+}
+
+void Feeds::refuse_unless(FunctionRef<Status(LinkId, Feed&)> check) {
+  for (auto entry = feeds_.begin(); entry != feeds_.end();) {
+    auto& [link, feed] = *entry;
+    const Status status = check(link, feed);
+    if (status.ok()) {
+      ++entry;
+      continue;
+    }
+    log::warning("dropping replica {}: {}", feed.hello ? feed.hello->member.id : "(unnamed)",
+                 status.message());
+    local_.host.send(link, Refusal{status.message()});
+    local_.host.close(link);
+    entry = feeds_.erase(entry);
+  }
+}
+
+const Feed* Feeds::find(const Member& member) const {
+  for (const auto& [link, feed] : feeds_) {
+    if (feed.phase != Feed::Phase::Greeting && feed.hello->member == member) return &feed;
+  }
+  return nullptr;
+}
+
+Duration Feeds::ping_period() const {
+  return local_.in_cluster() ? local_.options.lease / 3 : kSlowPing;
+}
+
+}  // namespace picket::node::repl

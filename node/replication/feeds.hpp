@@ -1,0 +1,110 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "node/replication/local.hpp"
+
+namespace picket::node::repl {
+
+/// The link to one replica.
+struct Feed {
+  enum class Phase : uint8_t {
+    Greeting,       ///< Its Hello has not come, or was not answered yet.
+    NeedsSnapshot,  ///< The stream alone cannot bring it up to date.
+    Snapshot,       ///< The snapshot is being made or sent.
+    Loading,
+    Streaming,
+  };
+
+  Phase phase = Phase::Greeting;
+  std::optional<Hello> hello;
+  Offset sent = 0;
+  uint64_t snapshot_sent = 0;
+  Ack ack;
+  Instant last_send = Instant::min();
+  Instant lease_asked = Instant::min();  ///< The `lease_end` that will answer the latest Data.
+  /// It has acknowledged all that the stream held a moment ago, so waiting for it costs little.
+  bool keeping_up = false;
+  Offset chased = 0;  ///< The stream's end at `chase_began`.
+  // These three are on the Local::awake clock.
+  Duration chase_began{};
+  Duration last_heard{};
+  std::optional<Duration> owing_since;  ///< Since when it owes an answer and made no progress.
+};
+
+/// Redis's counters of the same names.
+struct SyncCounters {
+  uint64_t full = 0;
+  uint64_t partial_ok = 0;
+  uint64_t partial_err = 0;
+};
+
+/// Brings replicas up to date and keeps them there: from the backlog, from older bytes on disk, or
+/// with a snapshot first. It does not know who is waited for. Keyspace thread only.
+/// Invariant: every byte that some link has yet to be sent is retained, so a sync never restarts
+/// because the backlog moved on.
+class Feeds {
+ public:
+  static constexpr size_t kMaxLinks = 64;
+  /// A replica process that outruns Options::lag_limit this often is refused until it restarts.
+  static constexpr int kMaxOverruns = 3;
+
+  /// Whom this node feeds.
+  struct Audience {
+    std::string_view cluster_id;
+    uint64_t epoch = 0;
+    bool open = false;
+  };
+
+  explicit Feeds(Local& local) : local_(local) {}
+
+  void on_stream(std::string_view bytes);
+  void on_accepted(LinkId link);
+  /// An Error means that the link must be closed.
+  Status on_message(LinkId link, const Message& message);
+  void on_closed(LinkId link) { feeds_.erase(link); }
+  void on_snapshot_made(Result<SnapshotFile> file);
+
+  /// Answers each Hello, but leaves one that is ahead of `audience` for the topology to catch up.
+  void greet(const Audience& audience);
+  /// `is_counted_on` tells the nodes whose data a snapshot must not replace yet. Returns whether
+  /// there is more to send at once.
+  bool send(FunctionRef<bool(std::string_view node_id)> is_counted_on);
+  /// Closes every link that was answered.
+  void dismiss();
+
+  [[nodiscard]] const Feed* find(const Member& member) const;
+  [[nodiscard]] const std::map<LinkId, Feed>& all() const { return feeds_; }
+  [[nodiscard]] const SyncCounters& counters() const { return counters_; }
+  [[nodiscard]] Duration ping_period() const;
+
+ private:
+  Status on_ack(Feed& feed, const Ack& ack);
+  void admit(Feed& feed);
+  void keep_evicted(Offset at, std::string_view bytes);
+  void retain();
+  Status check_health(const Feed& feed);
+  Status send_to(LinkId link, Feed& feed);
+  Status send_snapshot(LinkId link, Feed& feed);
+  Status send_stream(LinkId link, Feed& feed);
+  void send_data(LinkId link, Feed& feed, std::string_view bytes);
+  /// Refuses and closes each link for which `check` fails.
+  void refuse_unless(FunctionRef<Status(LinkId, Feed&)> check);
+
+  Local& local_;
+  std::map<LinkId, Feed> feeds_;
+  bool wants_backlog_ = false;
+  bool has_more_ = false;
+  std::optional<Offset> retained_;
+  /// Set while a snapshot is being made or sent. It is no older than this.
+  std::optional<Offset> snapshot_floor_;
+  std::optional<SnapshotFile> snapshot_;
+  uint64_t last_snapshot_size_ = 0;
+  Duration next_snapshot_{};  ///< After a failure, none is tried before this.
+  std::map<std::string, std::pair<uint64_t, int>> overruns_;  ///< By node: incarnation and count.
+  SyncCounters counters_;
+};
+
+}  // namespace picket::node::repl

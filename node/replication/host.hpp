@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "common/base/address.hpp"
+#include "common/base/result.hpp"
+#include "common/topology/requests.hpp"
+#include "node/replication/history.hpp"
+#include "node/replication/wire.hpp"
+
+namespace picket::node::repl {
+
+/// The host numbers the links of this node's replicas from 1.
+using LinkId = uint64_t;
+/// The link to this node's primary.
+inline constexpr LinkId kUpstream = 0;
+
+enum class Role : uint8_t { Replica, Primary };
+
+struct LogState {
+  bool enabled = false;
+  Offset start = 0;  ///< The oldest byte still on disk.
+  Offset written = 0;
+  Offset synced = 0;
+};
+
+struct SnapshotFile {
+  Offset offset = 0;  ///< It holds the stream up to here.
+  uint64_t size = 0;
+};
+
+/// Everything that replication does to the world: the server implements it with sockets and files,
+/// and the simulator with queues. A host decides nothing, and never calls the Replicator from
+/// inside one of these methods. Whatever ends later comes back as one of the Replicator's events.
+class Host {
+ public:
+  /// Opens kUpstream: on_connected() or on_closed() follows.
+  virtual void dial(const Address& address) = 0;
+  virtual void send(LinkId link, const Message& message) = 0;
+  /// Whether the link still holds bytes that its peer has not taken. A step follows when that ends.
+  [[nodiscard]] virtual bool congested(LinkId link) const = 0;
+  /// No event of this link follows.
+  virtual void close(LinkId link) = 0;
+  /// May be lost, delayed or repeated. The answer is a later topology.
+  virtual void ask_sentinels(topology::Request request) = 0;
+
+  /// On leaving Role::Primary, closes every connection whose output has not passed the gate.
+  virtual void set_role(Role role) = 0;
+  /// While on, commands that touch data wait, and nothing is added to the stream.
+  virtual void hold_commands(bool on) = 0;
+  /// Adds the epoch's marker to the stream. Returns the stream's new end.
+  virtual Offset write_marker(const Epoch& epoch) = 0;
+  /// Executes the whole units at the front of `bytes`, adds them to the stream and returns their
+  /// length. The next call starts with the rest, unless kUpstream was closed in between.
+  virtual Result<size_t> apply(std::string_view bytes) = 0;
+
+  [[nodiscard]] virtual LogState log_state() const = 0;
+  /// Starts an fsync of the whole stream.
+  virtual void sync_log() = 0;
+  /// Keeps the stream from `offset` on readable, or nothing.
+  virtual void retain(std::optional<Offset> offset) = 0;
+  /// Stores retained bytes that leave the backlog of a node without a log.
+  virtual Status spill(Offset offset, std::string_view bytes) = 0;
+  /// Reads from the log or the spill. Empty if the log has not come that far yet.
+  virtual Result<std::string_view> read_stream(Offset offset, size_t limit) = 0;
+
+  /// Starts a snapshot no older than the stream's end: on_snapshot_made() follows.
+  virtual void make_snapshot() = 0;
+  virtual Result<std::string_view> read_snapshot(uint64_t at, size_t limit) = 0;
+  /// Cancels or deletes it.
+  virtual void drop_snapshot() = 0;
+
+  /// Writes a received snapshot beside the node's data. A part at 0 starts a new file.
+  virtual Status store_snapshot(uint64_t at, std::string_view bytes) = 0;
+  virtual void discard_stored_snapshot() = 0;
+  /// Atomically replaces the data, the history and the log: on_snapshot_installed() follows.
+  virtual void install_snapshot(Offset offset) = 0;
+
+ protected:
+  ~Host() = default;
+};
+
+}  // namespace picket::node::repl

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+
+#include "common/base/time.hpp"
+#include "node/replication/backlog.hpp"
+#include "node/replication/history.hpp"
+#include "node/replication/host.hpp"
+
+namespace picket::node::repl {
+
+struct Identity {
+  Member member;
+  std::string shard;  ///< Empty outside a cluster.
+  uint16_t port = 0;
+};
+
+/// The settings that replication reads. Any may change between steps.
+struct Options {
+  bool gated = true;  ///< durability sync
+  bool always_fsync = false;
+  Duration lease = 100ms;
+  Duration member_timeout = 1s;  ///< How long a primary waits for a member of the in-sync set.
+  Duration link_timeout = 60s;
+  size_t backlog_size = 16 << 20;
+  /// How far a replica may fall behind, beyond the size of the snapshot that it was sent.
+  uint64_t lag_limit = 1 << 30;
+};
+
+/// What the parts of a Replicator share: this node's stream, its settings and the time.
+struct Local {
+  Host& host;
+  Identity self;
+  Options options;
+  History history;
+  Backlog backlog;
+  LogState log;
+  Instant now;
+  /// Time that this node spent able to listen. Peers are timed on this clock, so that a slow
+  /// command or a frozen process here is not blamed on them.
+  Duration awake{};
+  /// Every lease that this node has granted is over by then.
+  Instant granted_until;
+
+  [[nodiscard]] bool in_cluster() const { return !self.shard.empty(); }
+  [[nodiscard]] Offset end() const { return backlog.end(); }
+
+  /// How much of the stream this node may say it has: what outlives its process.
+  [[nodiscard]] Offset logged() const {
+    if (!log.enabled) return end();
+    return options.always_fsync ? log.synced : log.written;
+  }
+};
+
+}  // namespace picket::node::repl

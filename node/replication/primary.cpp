@@ -1,0 +1,205 @@
+#include "node/replication/primary.hpp"
+
+#include <algorithm>
+
+#include "common/base/log.hpp"
+
+namespace picket::node::repl {
+
+using topology::Shard;
+using topology::Topology;
+
+namespace {
+
+/// A replica whose link broke has this long to connect again. A dead one costs no more than this.
+constexpr Duration kRelinkGrace = 50ms;
+constexpr Duration kAskAgain = 500ms;
+constexpr Duration kFirstProbation = 250ms;
+constexpr Duration kLongestProbation = 30s;
+/// A replica that behaves for this long starts afresh.
+constexpr Duration kProbationMemory = 60s;
+
+}  // namespace
+
+Primary::Primary(Local& local, const Feeds& feeds, const Shard& shard, Offset marker_end)
+    : local_(local),
+      feeds_(feeds),
+      epoch_(shard.epoch),
+      marker_end_(marker_end),
+      opens_at_(shard.handed_over ? local.now : local.granted_until) {}
+
+void Primary::step(const Topology& topology, const Shard& shard, bool leaving) {
+  if (revision_ != shard.revision) on_revision(shard);
+  observe(topology, shard);
+  // Until then a recruit could be promoted without waiting for the last primary's lease.
+  if (local_.now >= opens_at_) recruit(topology);
+
+  std::vector<Member> wanted = wanted_set();
+  update_gate(may_be_alone_ || wanted.size() == 1);
+  if (!steer_hand_over(topology, shard, leaving)) propose_set(shard, std::move(wanted));
+}
+
+/// Every request made at an earlier revision is settled, so the wait set may shrink.
+void Primary::on_revision(const Shard& shard) {
+  revision_ = shard.revision;
+  may_be_alone_ = shard.in_sync.size() == 1;
+  gave_up_hand_over_ = false;
+  asked_at_.reset();
+  if (hand_over_) hand_over_->proposed = false;
+
+  for (auto& [member, awaited] : wait_set_) {
+    if (awaited.in_sync != shard.is_in_sync(member)) {
+      log::info("replica {} {} the in-sync set", member.id, awaited.in_sync ? "left" : "joined");
+    }
+    awaited.proposed = false;
+  }
+  std::erase_if(wait_set_, [&](const auto& entry) {
+    return entry.second.in_sync && !shard.is_in_sync(entry.first);
+  });
+  for (const Member& member : shard.in_sync) {
+    if (member == local_.self.member) continue;
+    const Awaited fresh{.link_deadline = local_.awake + local_.options.member_timeout};
+    wait_set_.try_emplace(member, fresh).first->second.in_sync = true;
+  }
+}
+
+void Primary::observe(const Topology& topology, const Shard& shard) {
+  for (auto& [member, awaited] : wait_set_) {
+    bool healthy = local_.awake < awaited.link_deadline;
+    if (const Feed* feed = feeds_.find(member)) {
+      awaited.logged = std::max(awaited.logged, feed->ack.logged);
+      awaited.lease_end = std::max(awaited.lease_end, feed->ack.lease_end);
+      const bool silent =
+          feed->owing_since && local_.awake - *feed->owing_since > local_.options.member_timeout;
+      if (silent && awaited.healthy) put_on_probation(member);
+      healthy = feed->phase == Feed::Phase::Streaming && !silent;
+      awaited.link_deadline = local_.awake + (healthy ? kRelinkGrace : 0s);
+    }
+    awaited.healthy = healthy && !topology.should_drop(shard, member);
+  }
+  std::erase_if(wait_set_, [](const auto& entry) {
+    const Awaited& awaited = entry.second;
+    return !awaited.healthy && !awaited.in_sync && !awaited.proposed;
+  });
+}
+
+void Primary::put_on_probation(const Member& member) {
+  log::warning("replica {} has stopped acknowledging", member.id);
+  std::erase_if(probations_, [this](const auto& entry) {
+    return local_.awake > entry.second.ends + kProbationMemory;
+  });
+  Probation& probation = probations_[member.id];
+  probation.length = probation.incarnation == member.incarnation
+                         ? std::min(2 * probation.length, kLongestProbation)
+                         : kFirstProbation;
+  probation.incarnation = member.incarnation;
+  probation.ends = local_.awake + probation.length;
+}
+
+void Primary::recruit(const Topology& topology) {
+  for (const auto& [link, feed] : feeds_.all()) {
+    if (feed.phase != Feed::Phase::Streaming || !feed.keeping_up) continue;
+    const Member& member = feed.hello->member;
+    if (waits_for(member.id) || !topology.is_current(member)) continue;
+    if (topology.node(member.id)->leaving) continue;
+    if (local_.awake - feed.chase_began > local_.options.member_timeout / 2) continue;
+    const auto probation = probations_.find(member.id);
+    if (probation != probations_.end() && probation->second.incarnation == member.incarnation &&
+        local_.awake < probation->second.ends) {
+      continue;
+    }
+    wait_set_[member] = {feed.ack.logged, feed.ack.lease_end, local_.awake + kRelinkGrace};
+  }
+}
+
+std::vector<Member> Primary::wanted_set() const {
+  std::vector<Member> wanted{local_.self.member};
+  for (const auto& [member, awaited] : wait_set_) {
+    const bool has_all_released = awaited.logged >= std::max(gate_.released, marker_end_);
+    if (awaited.healthy && (awaited.in_sync || has_all_released)) wanted.push_back(member);
+  }
+  return wanted;
+}
+
+void Primary::update_gate(bool alone) {
+  Offset everywhere = local_.logged();
+  if (alone && local_.log.enabled && local_.options.gated) {
+    everywhere = local_.log.synced;
+    if (std::exchange(sync_requested_, local_.end()) != local_.end()) local_.host.sync_log();
+  }
+  Instant lease_end = hand_over_ ? hand_over_->stopped_serving : Instant::max();
+  for (const auto& [member, awaited] : wait_set_) {
+    everywhere = std::min(everywhere, awaited.logged);
+    lease_end = std::min(lease_end, awaited.lease_end);
+  }
+  gate_.released = std::max(gate_.released, everywhere);
+  const bool established = local_.now >= opens_at_ && gate_.released >= marker_end_;
+  gate_.valid_until = established ? lease_end : Instant::min();
+}
+
+void Primary::propose_set(const Shard& shard, std::vector<Member> wanted) {
+  // Asking for the set as it is still raises the revision, which settles earlier requests.
+  const bool must_settle = asked_at_ || gave_up_hand_over_;
+  if (!must_settle && std::ranges::is_permutation(wanted, shard.in_sync)) return;
+  if (wanted.size() == 1) {
+    // From the commit on, this disk is the only copy that a recovery would look at.
+    const bool on_disk = local_.log.synced >= std::max(gate_.released, marker_end_);
+    if (local_.log.enabled && local_.options.gated && !on_disk) return;
+    may_be_alone_ = true;
+  }
+  for (auto& [member, awaited] : wait_set_) {
+    if (std::ranges::count(wanted, member) != 0) awaited.proposed = true;
+  }
+  ask(topology::SetInSync{shard.name, shard.revision, local_.self.member, wanted}, wanted);
+}
+
+bool Primary::steer_hand_over(const Topology& topology, const Shard& shard, bool leaving) {
+  if (!hand_over_) {
+    if (gave_up_hand_over_ || gate_.valid_until == Instant::min()) return false;
+    const Member* successor = leaving ? best_successor(topology, shard) : nullptr;
+    if (shard.successor) successor = &*shard.successor;
+    if (successor == nullptr) return false;
+    log::info("handing over to {}", successor->id);
+    hand_over_ = HandOver{*successor, local_.now, local_.awake + local_.options.member_timeout};
+  }
+  const auto successor = wait_set_.find(hand_over_->successor);
+  const bool all_healthy = std::ranges::all_of(wait_set_, [](auto& m) { return m.second.healthy; });
+  if (successor == wait_set_.end() || !successor->second.in_sync || !all_healthy ||
+      local_.awake > hand_over_->deadline) {
+    if (!gave_up_hand_over_)
+      log::warning("giving up the hand-over to {}", hand_over_->successor.id);
+    gave_up_hand_over_ = true;
+    // A successor that the request still reaches would not wait for this node's lease.
+    if (!hand_over_->proposed) hand_over_.reset();
+    return false;
+  }
+  if (gate_.passed({local_.end(), hand_over_->stopped_serving})) {
+    hand_over_->proposed = true;
+    ask(topology::HandOver{shard.name, shard.revision, local_.self.member, hand_over_->successor},
+        {hand_over_->successor});
+  }
+  return true;
+}
+
+void Primary::ask(topology::Request request, std::vector<Member> subject) {
+  if (asked_at_ && subject == asked_about_ && local_.awake < *asked_at_ + kAskAgain) return;
+  asked_at_ = local_.awake;
+  asked_about_ = std::move(subject);
+  local_.host.ask_sentinels(std::move(request));
+}
+
+bool Primary::waits_for(std::string_view node_id) const {
+  return std::ranges::any_of(wait_set_, [&](auto& entry) { return entry.first.id == node_id; });
+}
+
+const Member* Primary::best_successor(const Topology& topology, const Shard& shard) const {
+  const topology::NodeRecord* best = nullptr;
+  for (const auto& [member, awaited] : wait_set_) {
+    if (!awaited.in_sync || !awaited.healthy || topology.should_drop(shard, member)) continue;
+    const topology::NodeRecord* node = topology.node(member.id);
+    if (node->priority != 0 && (best == nullptr || node->priority < best->priority)) best = node;
+  }
+  return best != nullptr ? &best->member : nullptr;
+}
+
+}  // namespace picket::node::repl

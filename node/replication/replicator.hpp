@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+
+#include "common/base/random.hpp"
+#include "node/replication/feeds.hpp"
+#include "node/replication/follower.hpp"
+#include "node/replication/gate.hpp"
+#include "node/replication/primary.hpp"
+
+namespace picket::node::repl {
+
+/// All of a node's replication, without sockets, files or clocks: the server and the simulator both
+/// drive this. Keyspace thread only.
+///
+/// Events only take note, apart from applying a primary's stream. Decisions are made in step(),
+/// which the host calls at the end of each loop turn that had an event, once it has passed on the
+/// whole stream. So a turn costs each link one message, however many commands it ran.
+class Replicator {
+ public:
+  /// `end` and `history` describe the data that the node has loaded. It starts as a replica of
+  /// nobody: a new incarnation has no role until a topology, or follow(), gives it one.
+  Replicator(Host& host, Identity self, const Options& options, Offset end, History history,
+             Random random, Instant now);
+
+  void on_stream(Offset at, std::string_view bytes);
+  void on_topology(topology::TopologyPtr topology);
+
+  /// Outside a cluster: follows a Picket node, or with no address becomes a primary.
+  void follow(std::optional<Address> primary);
+  /// Outside a cluster: something else fills this node, which meanwhile feeds nobody.
+  void stand_aside();
+  /// Starts to hand over and to leave the in-sync set, until has_left().
+  void leave();
+
+  void on_accepted(LinkId link);
+  void on_connected();
+  /// Returns how much of `input` it has used. It may have closed the link.
+  size_t on_input(LinkId link, std::string_view input, Instant now);
+  void on_closed(LinkId link, std::string_view cause, Instant now);
+  void on_snapshot_made(Result<SnapshotFile> file);
+  void on_snapshot_installed(const Status& outcome);
+
+  /// Returns when it needs the next step at the latest.
+  Instant step(Instant now);
+
+  [[nodiscard]] const Gate& gate() const { return gate_; }
+  [[nodiscard]] Role role() const { return role_; }
+  [[nodiscard]] bool has_left() const { return has_left_; }
+  [[nodiscard]] topology::Position position() const;
+  /// Replicas that are in the in-sync set; outside a cluster, those heard from within `max_lag`.
+  [[nodiscard]] size_t good_replicas(Duration max_lag) const;
+  [[nodiscard]] const Local& local() const { return local_; }
+  [[nodiscard]] const Feeds& feeds() const { return feeds_; }
+  [[nodiscard]] const Follower* follower() const { return follower_ ? &*follower_ : nullptr; }
+  [[nodiscard]] Options& options() { return local_.options; }
+  /// The host adds each marker that it applies, and sets the history of a snapshot it installs.
+  [[nodiscard]] History& history() { return local_.history; }
+
+ private:
+  void advance_clock(Instant now);
+  void obey_topology();
+  void obey_operator();
+  void become_replica(const std::optional<Follower::Target>& target);
+  void become_primary();
+  Offset open_epoch(uint64_t number);
+  void set_role(Role role);
+  void hold_commands(bool on);
+  void check_departure();
+  [[nodiscard]] Gate choose_gate() const;
+  [[nodiscard]] Duration tick_period() const;
+
+  Local local_;
+  Random random_;
+  Feeds feeds_{local_};
+  std::optional<Follower> follower_;
+  std::optional<Primary> primary_;  ///< Only in a cluster.
+  Role role_ = Role::Replica;
+  Gate gate_ = Gate::open();
+  bool holding_ = false;
+
+  topology::TopologyPtr topology_;
+  const topology::Shard* shard_ = nullptr;  ///< This node's, in topology_.
+  std::optional<Address> chosen_primary_;
+  bool standing_aside_ = false;
+  /// A new topology or a choice of the operator has yet to be acted on.
+  bool orders_changed_ = true;
+
+  std::optional<Duration> leave_deadline_;
+  bool announced_leaving_ = false;
+  bool has_left_ = false;
+};
+
+}  // namespace picket::node::repl
