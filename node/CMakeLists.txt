@@ -1,5 +1,5 @@
 picket_module(store USES common_catalog)
 picket_module(persist USES node_store liblzf::liblzf)
-picket_module(commands USES node_store)
+picket_module(commands USES node_store common_access common_settings)
 picket_module(replication USES common_topology Boost::headers)
 picket_module(server USES node_commands node_persist node_replication common_control common_runtime)

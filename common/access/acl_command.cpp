@@ -9,18 +9,13 @@
 namespace picket::access {
 namespace {
 
-Error wrong_usage(Args args) {
-  return fail("ERR unknown subcommand or wrong number of arguments for '{}'. Try ACL HELP.",
-              args[1]);
-}
-
 Status confirm(Status status, const Caller& caller) {
   if (status) caller.reply.ok();
   return status;
 }
 
 Status acl_cat(const Caller& caller, Args args) {
-  if (args.size() > 3) return wrong_usage(args);
+  if (args.size() > 3) return catalog::wrong_usage(args);
   if (args.size() == 2) {
     caller.reply.bulks(catalog::category_names());
     return {};
@@ -65,7 +60,7 @@ Status acl_dryrun(const Caller& caller, Args args) {
 }
 
 Status acl_genpass(const Caller& caller, Args args) {
-  if (args.size() > 3) return wrong_usage(args);
+  if (args.size() > 3) return catalog::wrong_usage(args);
   const auto bits = to_integer(args.size() == 3 ? args[2] : "256");
   if (!bits) return fail("ERR value is not an integer or out of range");
   if (*bits <= 0 || *bits > 4096) {
@@ -78,7 +73,7 @@ Status acl_genpass(const Caller& caller, Args args) {
 }
 
 Status acl_log(const Caller& caller, Args args) {
-  if (args.size() > 3) return wrong_usage(args);
+  if (args.size() > 3) return catalog::wrong_usage(args);
   if (args.size() == 3 && iequals(args[2], "reset")) {
     caller.acl.log().clear();
     return confirm({}, caller);

@@ -236,6 +236,11 @@ void write_help(const Command& container, resp::Writer& reply) {
   }
 }
 
+Error wrong_usage(Args args) {
+  return fail("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
+              args[1].substr(0, 128), to_upper(args[0]));
+}
+
 std::string_view group_of(const Command& command) {
   static constexpr std::pair<Category, std::string_view> kGroups[] = {
       {Category::String, "string"},

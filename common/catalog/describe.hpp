@@ -12,6 +12,9 @@ Status describe_commands(Args args, resp::Writer& reply);
 /// Answers the HELP of a container, such as CLIENT, with the names of its subcommands.
 void write_help(const Command& container, resp::Writer& reply);
 
+/// The error for a subcommand, args[1], that is unknown or has the wrong number of arguments.
+Error wrong_usage(Args args);
+
 /// The family that the manual files a command under, such as "sorted-set".
 std::string_view group_of(const Command& command);
 

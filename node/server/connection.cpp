@@ -38,8 +38,9 @@ void Connection::serve() {
   socket_.set_corked(false);
   serving_ = false;
 
-  const size_t input_limit = session_.authenticated ? clients_.settings().client_query_buffer_limit
-                                                    : kUnauthenticatedBufferLimit;
+  const size_t input_limit = session_.identity.authenticated
+                                 ? clients_.settings().client_query_buffer_limit
+                                 : kUnauthenticatedBufferLimit;
   if (socket_.input().size() > input_limit) drop("its requests exceed client-query-buffer-limit");
   throttled_ = session_.state == State::Ready && !can_execute();
   const bool held_back = throttled_ && is_waiting();
@@ -55,7 +56,8 @@ void Connection::serve() {
 }
 
 bool Connection::can_execute() const {
-  const size_t limit = session_.authenticated ? kUnsentOutputLimit : kUnauthenticatedBufferLimit;
+  const size_t limit =
+      session_.identity.authenticated ? kUnsentOutputLimit : kUnauthenticatedBufferLimit;
   return session_.state == State::Ready && socket_.output().size() < limit &&
          !(is_waiting() && clients_.holds_too_much());
 }
@@ -65,7 +67,7 @@ bool Connection::execute_batch() {
   Engine& engine = clients_.engine();
   const resp::RequestLimits limits{
       .max_bulk = static_cast<int64_t>(engine.settings().proto_max_bulk_len),
-      .authenticated = session_.authenticated};
+      .authenticated = session_.identity.authenticated};
   const Dataset* data = engine.keyspace().db(session_.db).dataset();
   if (const Status read = batch_.read(socket_.input(), limits, data); !read) {
     session_.reply.error(read.message());

@@ -30,12 +30,15 @@ Status Node::run() {
 }
 
 Status Node::start() {
+  TRY(admin_.start());
+  admin_timer_.every(Admin::kTickPeriod, [this] { admin_.tick(); });
   persistence_ = TRY(Persistence::open(loop_, engine_, settings_));
   persistence_->on_progress([this] { request_turn(); });
   add_debug_command(engine_, *persistence_);
   persistence_->add_extra({"links", [this] { return links_.table().save(); },
                            [this](std::string_view saved) { return links_.table().load(saved); }});
   TRY(persistence_->recover());
+
   TRY(clients_.listen());
   engine_.registry().add("shutdown", *this, &Node::shutdown_command);
   engine_.registry().add("picket|drill", [this](Context& ctx, Args args) -> Status {

@@ -10,6 +10,7 @@
 #include "node/commands/links/links.hpp"
 #include "node/server/clients.hpp"
 #include "node/server/persistence/persistence.hpp"
+#include "node/server/process.hpp"
 
 namespace picket::node {
 
@@ -53,7 +54,9 @@ class Node final : private Host {
   Links links_{engine_};
   // Services go here, so that they outlive the clients, whose sessions refer to them.
   std::unique_ptr<Persistence> persistence_;
+  Admin admin_{engine_, attach_process(engine_, clients_)};
   Clients clients_{loop_, engine_, [this] { return gate(); }};
+  runtime::Timer admin_timer_{loop_};
   runtime::Timer expiry_timer_{loop_};
   runtime::Timer eviction_timer_{loop_};
   runtime::Timer wait_timer_{loop_};

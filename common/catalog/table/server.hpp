@@ -89,10 +89,10 @@ inline constexpr Row kServerRows[] = {
      {},
      AllShards,
      "request_policy:all_shards response_policy:agg_logical_and"},
-    {"script|flush", -2, NoScript, kScripting, {}, AllShards, kEveryNode},
+    {"script|flush", -2, NoScript | MayReplicate, kScripting, {}, AllShards, kEveryNode},
     {"script|help", 2, kAnyState, kScripting, {}, Local},
     {"script|kill", 2, NoScript | AllowBusy, kScripting, {}, AllShards, kOneShard},
-    {"script|load", 3, NoScript | Stale, kScripting, {}, AllShards, kEveryNode},
+    {"script|load", 3, NoScript | Stale | MayReplicate, kScripting, {}, AllShards, kEveryNode},
 
     // The server
     {"acl", -2, {}, {}, {}, Local},

@@ -74,6 +74,8 @@ class Engine final : private KeyspaceObserver {
   std::multimap<std::string, InfoSection, std::less<>> info_sections;
   /// Called after CONFIG SET has changed settings(); an Error makes it undo the change.
   std::vector<std::function<Status(const Settings& before)>> on_settings_changed;
+  /// Called by CONFIG RESETSTAT.
+  std::vector<std::function<void()>> on_statistics_reset;
   /// Called for each new session.
   std::vector<std::function<void(Session&)>> on_session_opened;
 

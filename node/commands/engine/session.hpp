@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/access/client.hpp"
 #include "common/base/address.hpp"
 #include "common/resp/writer.hpp"
 #include "node/commands/engine/call.hpp"
@@ -107,8 +108,10 @@ struct Session {
   int db = 0;
   State state = State::Ready;
   Replies replies = Replies::On;
-  /// Until it is, requests must be small.
-  bool authenticated = true;
+  /// Until it has authenticated, its requests must be small.
+  access::ClientIdentity identity;
+  /// Only shown: no client is ever closed to make room for data.
+  bool no_evict = false;
   bool no_touch = false;
   bool reads_from_replica = false;
   /// ASKING was its previous command, or came just before its open transaction.

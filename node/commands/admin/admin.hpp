@@ -1,0 +1,104 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "common/access/client.hpp"
+#include "node/commands/admin/statistics.hpp"
+#include "node/commands/admin/traces.hpp"
+#include "node/commands/admin/tracking.hpp"
+
+namespace picket::node {
+
+/// What the administrative commands need from the operating system and from the sockets.
+struct Process {
+  struct Traffic {
+    uint64_t input_bytes = 0;
+    uint64_t output_bytes = 0;
+  };
+
+  /// For the ACL file and for CONFIG REWRITE.
+  access::AclFile files;
+  std::function<Traffic()> traffic;
+  std::function<size_t()> resident_bytes;
+  size_t system_bytes = 0;
+  std::function<void()> release_free_memory;
+};
+
+/// The commands that concern connections and the node itself rather than keys, and the state behind
+/// them: users, statistics and traces. Keyspace thread only.
+class Admin final : private CallObserver {
+ public:
+  static constexpr Duration kTickPeriod = 100ms;
+
+  Admin(Engine& engine, Process process);
+
+  /// Sets up the users. An Error must stop the start-up.
+  Status start();
+  /// Samples rates and peaks, and ends a CLIENT PAUSE whose time is up.
+  void tick();
+
+  access::Acl& acl() { return acl_; }
+
+ private:
+  void on_starting(const Call& call) override;
+  void on_finished(const Call& call, Duration took, const Status& outcome) override;
+  void on_refused(Session& session, const catalog::Command* command,
+                  std::string_view error) override;
+  void on_key_changed(const Session* by, int db, std::string_view key) override;
+  void on_flushed() override { tracking_.on_flushed(); }
+  void on_closed(Session& session) override;
+
+  // connection.cpp
+  void add_connection_commands();
+  void welcome(Session& session);
+  Status authorize(const Call& call);
+  Status as_caller(const Call& call, resp::Writer& reply,
+                   FunctionRef<Status(const access::Caller&)> action);
+  Status hello(Context& ctx, Args args);
+  Status acl_command(Context& ctx, Args args);
+  Status reset(Context& ctx, Args args);
+
+  // clients.cpp
+  void add_client_commands();
+  [[nodiscard]] std::string flags_of(const Session& session) const;
+  [[nodiscard]] std::string describe(const Session& session) const;
+  Status client_list(Context& ctx, Args args);
+  Status client_kill(Context& ctx, Args args);
+  Status client_pause(Context& ctx, Args args);
+  void end_pause();
+
+  // config.cpp
+  void add_config_commands();
+  Status config_rewrite(Context& ctx, Args args);
+  Status config_resetstat(Context& ctx, Args args);
+
+  // info.cpp
+  void add_info_commands();
+  void describe_clients(std::string& text) const;
+  void describe_memory(std::string& text);
+  void describe_stats(std::string& text);
+  Status memory_stats(Context& ctx, Args args);
+  Status memory_doctor(Context& ctx, Args args);
+  /// The memory in use, which may set a new peak.
+  size_t sample_memory();
+
+  Engine& engine_;
+  Process process_;
+  access::Acl acl_;
+  CommandStatistics statistics_;
+  SlowLog slow_log_{engine_};
+  LatencyMonitor latency_{engine_};
+  Monitors monitors_{engine_};
+  Tracking tracking_{engine_};
+
+  Rate command_rate_;
+  Rate input_rate_;
+  Rate output_rate_;
+  size_t startup_memory_ = 0;
+  size_t peak_memory_ = 0;
+  Hold pause_ = Hold::Nothing;
+  Instant pause_end_;
+};
+
+}  // namespace picket::node

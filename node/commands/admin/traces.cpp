@@ -1,0 +1,205 @@
+#include "node/commands/admin/traces.hpp"
+
+#include <algorithm>
+
+#include "common/catalog/describe.hpp"
+#include "node/commands/arguments.hpp"
+
+namespace picket::node {
+namespace {
+
+/// The command's words without the secrets among them.
+std::vector<std::string_view> redacted(const Call& call) {
+  std::vector<std::string_view> words(call.args.begin(), call.args.end());
+  const auto hide = [&words](size_t from, size_t count) {
+    for (size_t i = from; i < words.size() && i - from < count; ++i) words[i] = "(redacted)";
+  };
+  const std::string_view name = call.command.name;
+  if (name == "auth") hide(1, words.size());
+  if (name == "acl|setuser" || name == "acl|getuser" || name == "acl|deluser")
+    hide(2, words.size());
+  if (call.command.root().name == "picket") hide(2, words.size());
+  if (name != "hello" && name != "migrate" && name != "config|set") return words;
+  for (size_t i = 2; i < words.size(); ++i) {
+    const std::string option = to_lower(call.args[i]);
+    if (option == "auth" || option == "auth2")
+      hide(i + 1, name == "hello" || option == "auth2" ? 2 : 1);
+    if (option == "requirepass" || option == "masterauth" || option == "masteruser") hide(i + 1, 1);
+  }
+  return words;
+}
+
+std::string address_of(const Session& session) {
+  return session.transport != nullptr ? session.transport->facts().remote.text() : "";
+}
+
+}  // namespace
+
+SlowLog::SlowLog(Engine& engine) : engine_(engine) {
+  Registry& registry = engine.registry();
+  registry.add("slowlog|get", *this, &SlowLog::get);
+  registry.add("slowlog|len", [this](Context& ctx, Args) -> Status {
+    ctx.reply.integer(std::ssize(entries_));
+    return {};
+  });
+  registry.add("slowlog|reset", [this](Context& ctx, Args) -> Status {
+    entries_.clear();
+    ctx.reply.ok();
+    return {};
+  });
+}
+
+void SlowLog::add(const Call& call, Duration took) {
+  const auto words = redacted(call);
+  const size_t kept = words.size() > kMaxWords ? kMaxWords - 1 : words.size();
+  Entry entry{next_id_++, engine_.keyspace().now(), took,
+              {},         address_of(call.session), call.session.identity.name};
+  for (const std::string_view word : Args{words}.first(kept)) {
+    std::string& copy = entry.words.emplace_back(word.substr(0, kMaxWordLength));
+    if (word.size() > kMaxWordLength) {
+      copy += fmt::format("... ({} more bytes)", word.size() - kMaxWordLength);
+    }
+  }
+  if (kept < words.size()) {
+    entry.words.push_back(fmt::format("... ({} more arguments)", words.size() - kept));
+  }
+  entries_.push_front(std::move(entry));
+  while (entries_.size() > engine_.settings().slowlog_max_len) entries_.pop_back();
+}
+
+Status SlowLog::get(Context& ctx, Args args) {
+  if (args.size() > 3) return catalog::wrong_usage(args);
+  const int64_t wanted = TRY(parse_integer(args.size() == 3 ? args[2] : "10", -1, INT64_MAX,
+                                           "ERR count should be greater than or equal to -1"));
+  const size_t count = std::min(static_cast<size_t>(wanted), entries_.size());
+  ctx.reply.array(count);
+  for (size_t i = 0; i < count; ++i) {
+    const Entry& entry = entries_[i];
+    ctx.reply.array(6);
+    ctx.reply.integer(entry.id);
+    ctx.reply.integer(entry.time / 1000);
+    ctx.reply.integer(to_micros(entry.took));
+    ctx.reply.array(entry.words.size());
+    for (const auto& word : entry.words) ctx.reply.bulk(word);
+    ctx.reply.bulk(entry.address);
+    ctx.reply.bulk(entry.client_name);
+  }
+  return {};
+}
+
+LatencyMonitor::LatencyMonitor(Engine& engine) : engine_(engine) {
+  Registry& registry = engine.registry();
+  registry.add("latency|doctor", *this, &LatencyMonitor::doctor);
+  registry.add("latency|graph", *this, &LatencyMonitor::graph);
+  registry.add("latency|history", *this, &LatencyMonitor::history);
+  registry.add("latency|latest", *this, &LatencyMonitor::latest);
+  registry.add("latency|reset", *this, &LatencyMonitor::reset);
+}
+
+void LatencyMonitor::add(std::string_view event, Duration took) {
+  const Millis threshold = engine_.settings().latency_monitor_threshold;
+  const Sample sample{engine_.keyspace().now() / 1000, to_millis(took)};
+  if (threshold == 0ms || sample.millis < threshold.count()) return;
+  auto& [samples, worst] = events_[std::string(event)];
+  worst = std::max(worst, sample.millis);
+  if (samples.empty() || samples.back().second != sample.second) samples.push_back(sample);
+  samples.back().millis = std::max(samples.back().millis, sample.millis);
+  if (samples.size() > kMaxSamples) samples.pop_front();
+}
+
+Status LatencyMonitor::latest(Context& ctx, Args) {
+  ctx.reply.array(events_.size());
+  for (const auto& [event, series] : events_) {
+    ctx.reply.array(4);
+    ctx.reply.bulk(event);
+    ctx.reply.integer(series.samples.back().second);
+    ctx.reply.integer(series.samples.back().millis);
+    ctx.reply.integer(series.worst);
+  }
+  return {};
+}
+
+Status LatencyMonitor::history(Context& ctx, Args args) {
+  const auto found = events_.find(args[2]);
+  ctx.reply.array(found == events_.end() ? 0 : found->second.samples.size());
+  if (found == events_.end()) return {};
+  for (const Sample& sample : found->second.samples) {
+    ctx.reply.array(2);
+    ctx.reply.integer(sample.second);
+    ctx.reply.integer(sample.millis);
+  }
+  return {};
+}
+
+Status LatencyMonitor::reset(Context& ctx, Args args) {
+  const Args names = args.subspan(2);
+  const size_t removed = std::erase_if(events_, [names](const auto& event) {
+    return names.empty() || std::ranges::find(names, event.first) != names.end();
+  });
+  ctx.reply.integer(static_cast<int64_t>(removed));
+  return {};
+}
+
+Status LatencyMonitor::graph(Context& ctx, Args args) {
+  constexpr int64_t kWidth = 50;
+  const auto found = events_.find(args[2]);
+  if (found == events_.end()) return fail("ERR No samples available for event '{}'", args[2]);
+  const auto& [samples, worst] = found->second;
+  const auto [low, high] = std::ranges::minmax(samples, {}, &Sample::millis);
+  std::string text = fmt::format("{} - high {} ms, low {} ms (all time high {} ms)\n", args[2],
+                                 high.millis, low.millis, worst);
+  for (const Sample& sample : samples) {
+    text += fmt::format("{:>6} s ago {:>6} ms {}\n", ctx.now() / 1000 - sample.second,
+                        sample.millis, std::string(1 + sample.millis * kWidth / high.millis, '#'));
+  }
+  ctx.reply.verbatim(text);
+  return {};
+}
+
+Status LatencyMonitor::doctor(Context& ctx, Args) {
+  std::string text;
+  for (const auto& [event, series] : events_) {
+    text += fmt::format("{}: {} latency spikes, the latest {} ms, the worst {} ms.\n", event,
+                        series.samples.size(), series.samples.back().millis, series.worst);
+  }
+  if (!text.empty()) {
+    text +=
+        "SLOWLOG GET names the slow commands. Spikes of `fast-command` mean that the process was "
+        "kept waiting for a processor or for swapped memory.\n";
+  } else if (ctx.settings.latency_monitor_threshold == 0ms) {
+    text =
+        "Latency monitoring is off. Switch it on with CONFIG SET latency-monitor-threshold "
+        "<milliseconds>.\n";
+  } else {
+    text = "No latency spike was observed.\n";
+  }
+  ctx.reply.verbatim(text);
+  return {};
+}
+
+Monitors::Monitors(Engine& engine) : engine_(engine) {
+  engine.registry().add("monitor", [this](Context& ctx, Args) -> Status {
+    if (!ctx.may_block()) return fail("ERR MONITOR isn't allowed for DENY BLOCKING client");
+    if (!includes(ctx.session)) sessions_.push_back(&ctx.session);
+    ctx.reply.ok();
+    return {};
+  });
+}
+
+bool Monitors::includes(const Session& session) const {
+  return std::ranges::find(sessions_, &session) != sessions_.end();
+}
+
+void Monitors::remove(const Session& session) { std::erase(sessions_, &session); }
+
+void Monitors::show(const Call& call) {
+  if (call.command.has(catalog::Flag::Admin)) return;
+  const int64_t micros = to_micros(engine_.host().unix_time());
+  std::string line =
+      fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, call.session.db,
+                  call.origin == Origin::Script ? "lua" : address_of(call.session));
+  for (const std::string_view word : redacted(call)) line.append(" ").append(quote(word));
+  for (Session* session : sessions_) engine_.push_to(*session).simple(line);
+}
+
+}  // namespace picket::node
