@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/admin/commands.hpp"
+#include "cli/data/commands.hpp"
 #include "cli/drill/drill.hpp"
 #include "cli/local/up.hpp"
 #include "cli/serve/serve.hpp"
@@ -145,6 +146,40 @@ void add_drill(CommandLine& line) {
   app.footer(describe_scenarios);
 }
 
+void add_file_names(CLI::App& app, DataPath& data) {
+  app.add_option("--dbfilename", data.dbfilename, "In a folder, the snapshot's name");
+  app.add_option("--appenddirname", data.appenddirname, "In a folder, the log's folder");
+  app.add_option("--appendfilename", data.appendfilename, "In a folder, Redis's append-only file");
+}
+
+void add_check(CommandLine& line) {
+  const auto [app, options] = line.add("check", "Verify data files, changing nothing", check);
+  app.add_option("path", options.data.path, "A data folder, RDB or AOF file, or log segment")
+      ->required();
+  app.add_flag("--resp", options.resp, "Print the logged commands, and report on standard error");
+  add_file_names(app, options.data);
+}
+
+void add_import(CommandLine& line) {
+  const auto [app, options] = line.add("import", "Copy data in from Redis or Valkey", import_data);
+  app.add_option("source", options.source.path,
+                 "redis://HOST:PORT to follow, or an RDB file, AOF file or data folder")
+      ->required();
+  app.add_option("--to", options.target, "A proxy, or a standalone node");
+  app.add_option("--user", options.target_login.user, "At the target");
+  app.add_option("--password", options.target_login.password, "At the target")
+      ->envname("IMPORT_PASSWORD");
+  app.add_option("--source-user", options.source_login.user, "At a live source");
+  app.add_option("--source-password", options.source_login.password, "At a live source")
+      ->envname("IMPORT_SOURCE_PASSWORD");
+  app.add_flag("--merge", options.merge, "Accept a target with keys; those of the same name go");
+  app.add_option("--until-idle", options.until_idle_seconds,
+                 "Cut over once the source has had no write for these seconds (on Ctrl-C)")
+      ->check(CLI::Range(0.001, 1e6))
+      ->default_str("");
+  add_file_names(app, options.source);
+}
+
 Status print_settings() {
   fmt::print("{}", settings::reference_page());
   return {};
@@ -170,6 +205,8 @@ int main(int argc, char** argv) try {
   add_failover(line);
   add_forget(line);
   add_drill(line);
+  add_check(line);
+  add_import(line);
   line.add("settings", "List every setting, as Markdown", print_settings);
   return line.run(argc, argv);
 } catch (const std::exception& problem) {

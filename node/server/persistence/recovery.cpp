@@ -76,12 +76,14 @@ Result<Recovery::Outcome> Recovery::read_folder(const FolderLayout& paths, bool 
   TRY(has_snapshot ? load(paths.snapshot) : on_header_({}));
   const auto start = has_snapshot ? std::optional{outcome_.snapshot.position} : std::nullopt;
   outcome_.log = TRY(scan_log(paths.log, start, [&](auto units) { return replay(units); }));
+  engine_.stream().take_pending();
   return std::move(outcome_);
 }
 
 Result<Recovery::Outcome> Recovery::read_file(const std::string& path) {
   outcome_.from_redis_log = true;
   TRY(path.ends_with(".manifest") ? read_manifest(path) : read_redis_part(path, true));
+  engine_.stream().take_pending();
   return std::move(outcome_);
 }
 
@@ -96,15 +98,16 @@ Status Recovery::load(const std::string& path) {
 }
 
 Status Recovery::replay(std::string_view units) {
+  note_replaying(units);
   if (TRY(replayer_.apply(units)) != units.size()) return fail("it ends inside a command");
-  note_replayed(units);
+  outcome_.failed_commands = replayer_.failures();
   return {};
 }
 
-void Recovery::note_replayed(std::string_view units) {
+void Recovery::note_replaying(std::string_view units) {
   engine_.stream().take_pending();
   outcome_.replayed_bytes += units.size();
-  if (on_replay) on_replay(units);
+  if (on_replay) on_replay(engine_.stream().position().db, units);
 }
 
 Status Recovery::read_manifest(const std::string& path) {
@@ -131,13 +134,13 @@ Status Recovery::read_redis_part(const std::string& path, bool first) {
   engine_.stream().reset({.offset = engine_.stream().offset(), .db = 0});
   for (UnitSplitter splitter; position < file.bytes().size();) {
     Result<UnitSplitter::Unit> unit = splitter.next(file.bytes().substr(position));
+    if (unit) note_replaying(unit->commands);
     const Status applied = unit ? apply_foreign_unit(replayer_, unit->commands) : unit.take_error();
     if (!applied) return fail("{}: at offset {}: {}", path, position, applied.message());
     if (unit->length == 0) {
       outcome_.log.torn_tail = fmt::format("{}: incomplete command at offset {}", path, position);
       break;
     }
-    note_replayed(unit->commands);
     position += unit->length;
   }
   return {};

@@ -26,6 +26,7 @@ class Recovery {
     SnapshotFacts snapshot;
     LogScan log;
     uint64_t replayed_bytes = 0;
+    uint64_t failed_commands = 0;
     /// The data came from Redis's append-only file, so no file of Picket's holds it yet.
     bool from_redis_log = false;
   };
@@ -34,8 +35,8 @@ class Recovery {
   Recovery(Engine& engine, std::function<Status(const SnapshotHeader&)> on_header)
       : engine_(engine), on_header_(std::move(on_header)), replayer_(engine) {}
 
-  /// Hears of all that is replayed.
-  std::function<void(std::string_view units)> on_replay;
+  /// Hears of all that is replayed, and of the database that it starts in.
+  std::function<void(int db, std::string_view units)> on_replay;
 
   /// One of these, once. A folder is read as a node reads it at start-up; `path` is an RDB file,
   /// Redis's single append-only file, or the manifest of one in several parts.
@@ -47,7 +48,7 @@ class Recovery {
   Status replay(std::string_view units);
   Status read_manifest(const std::string& path);
   Status read_redis_part(const std::string& path, bool first);
-  void note_replayed(std::string_view units);
+  void note_replaying(std::string_view units);
 
   Engine& engine_;
   std::function<Status(const SnapshotHeader&)> on_header_;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "common/base/result.hpp"
+
+/// The commands that work on data files, and on a Redis that is being left.
+namespace picket::cli {
+
+/// A file, or a data folder and the names inside it.
+struct DataPath {
+  std::string path;
+  std::string dbfilename = "dump.rdb";
+  std::string appenddirname = "appendonlydir";
+  std::string appendfilename = "appendonly.aof";
+};
+
+struct CheckOptions {
+  DataPath data;
+  bool resp = false;
+};
+/// Reads the data as a node would, and fails at the first damage. It changes nothing.
+Status check(const CheckOptions& options);
+
+struct Login {
+  std::string user;
+  std::string password;
+};
+
+struct ImportOptions {
+  /// Its path may also be redis://HOST:PORT.
+  DataPath source;
+  Login source_login;
+  std::string target = "127.0.0.1:6379";
+  Login target_login;
+  bool merge = false;
+  /// Zero: follow a live source until a signal.
+  double until_idle_seconds = 0;
+};
+Status import_data(const ImportOptions& options);
+
+}  // namespace picket::cli

@@ -1,0 +1,53 @@
+#include "cli/data/commands.hpp"
+#include "cli/data/live_import.hpp"
+#include "cli/data/offline_node.hpp"
+
+namespace picket::cli {
+namespace {
+
+/// A log is replayed here first, because its commands may span the target's shards.
+Status import_through_memory(const DataPath& source, ImportTarget& target) {
+  OfflineNode offline;
+  const node::Recovery::Outcome found = TRY(offline.read(source));
+  if (found.failed_commands > 0) return fail("{} logged commands failed", found.failed_commands);
+  if (!found.log.torn_tail.empty()) ProgressLine::print("leaving out " + found.log.torn_tail);
+
+  ProgressLine progress;
+  for (int db = 0; db < kDatabaseCount; ++db) {
+    const node::Dataset& data = offline.keyspace().db(db).all();
+    node::Cursor cursor = 0;
+    do {
+      std::vector<const node::Entry*> entries;
+      cursor = data.scan(cursor, [&](const node::Entry& entry) { entries.push_back(&entry); });
+      for (const node::Entry* entry : entries) TRY(target.copy(db, *entry));
+      if (progress.due())
+        ProgressLine::print(fmt::format("copying: {} keys", target.keys_copied()));
+    } while (cursor != 0);
+  }
+  for (const OwnedArgs& command : offline.function_commands()) {
+    TRY(target.require(0, command.args(), "a function library"));
+  }
+  return target.settle();
+}
+
+}  // namespace
+
+Status import_data(const ImportOptions& options) {
+  constexpr std::string_view kScheme = "redis://";
+  const std::string& path = options.source.path;
+  ImportTarget target;
+  TRY(target.open(options));
+  if (path.starts_with(kScheme)) {
+    return import_live(TRY(Address::parse(path.substr(kScheme.size()))), options, target);
+  }
+
+  if (path.ends_with(".rdb")) {
+    TRY(copy_snapshot(path, target, [](int, const node::Entry&) { return Status{}; }));
+  } else {
+    TRY(import_through_memory(options.source, target));
+  }
+  ProgressLine::print(fmt::format("done: copied {} keys", target.keys_copied()));
+  return {};
+}
+
+}  // namespace picket::cli

@@ -1,0 +1,166 @@
+#include "tests/unit/persist/values.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "node/store/types/bloom.hpp"
+#include "node/store/types/hash.hpp"
+#include "node/store/types/list.hpp"
+#include "node/store/types/set.hpp"
+#include "node/store/types/sorted_set.hpp"
+#include "node/store/types/stream.hpp"
+
+namespace picket::node {
+namespace {
+
+std::string random_word(Random& random) {
+  if (random.below(20) == 0) return std::string(random.below(300), 'x');
+  return std::to_string(static_cast<int64_t>(random.next()) >> random.below(64));
+}
+
+void grow(Random& random, List& list) { list.push(End::Front, random_word(random), {}); }
+void grow(Random& random, Set& set) { set.add(random_word(random), {}); }
+void grow(Random& random, SortedSet& set) { set.set(random_word(random), random.fraction(), {}); }
+void grow(Random& random, Bloom& bloom) { INVARIANT(bloom.add(random_word(random)).ok()); }
+void grow(Random& random, LongString& string) {
+  string.resize(string.view().size() + 1 + random.below(200));
+  string.bytes()[random.below(string.view().size())] = 'x';
+}
+
+void grow(Random& random, Hash& hash) {
+  const UnixMillis deadline = random.below(8) == 0 ? 5000 + random.below(1000) : kNever;
+  hash.set({random_word(random), random_word(random), deadline}, {});
+}
+
+void grow(Random& random, Stream& stream) {
+  const StreamId id{stream.history().last_id.millis + 1 + random.below(1000), random.next()};
+  const std::string value = random_word(random);
+  const std::array<std::string_view, 4> fields{"f", value, "g", ""};
+  stream.append(id, Args{fields}.first(random.below(4) == 0 ? 4 : 2));
+  if (random.below(2) == 0) {
+    const std::string name = std::to_string(random.below(2));
+    stream.add_group(name);
+    ConsumerGroup& group = *stream.group(name);
+    const std::string consumer = std::to_string(random.below(3));
+    group.add_consumer(consumer, 77);
+    group.consumer(consumer)->active_at = static_cast<UnixMillis>(random.below(50)) - 1;
+    group.deliver(id, {group.consumer(consumer), 88, random.below(5)});
+    group.last_delivered = id;
+  }
+  if (random.below(10) == 0) stream.erase(id);
+}
+
+template <class T>
+EntryPtr filled(Random& random, std::string_view key, std::unique_ptr<T> value, size_t count) {
+  for (size_t i = 0; i < count; ++i) grow(random, *value);
+  const UnixMillis deadline = random.below(3) == 0 ? random.below(2000) : kNever;
+  return Entry::make(key, T::kType, std::move(value), deadline);
+}
+
+void describe_stream(const Stream& stream, std::string& text) {
+  stream.ascend({}, StreamId::max(), [&](StreamId id, Args fields) {
+    text += fmt::format(" {} {}", id.text(), fmt::join(fields, " "));
+    return true;
+  });
+  const Stream::History& history = stream.history();
+  text += fmt::format(" last {} {} {}", history.last_id.text(), history.max_deleted_id.text(),
+                      history.entries_added);
+  for (const auto& [name, group] : stream.groups()) {
+    text += fmt::format(" group {} {} {}", name, group.last_delivered.text(),
+                        group.entries_read.value_or(-1));
+    for (const auto& [id, sent] : group.pending()) {
+      text += fmt::format(" {} {} {} {}", id.text(), sent.owner->name, sent.time, sent.count);
+    }
+    for (const auto& [who, consumer] : group.consumers()) {
+      text += fmt::format(" {} {} {}", who, consumer.seen_at, consumer.active_at);
+    }
+  }
+}
+
+}  // namespace
+
+EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
+  const size_t count = 1 + random.below(most);
+  switch (random.below(8)) {
+    case 0:
+      return filled(random, key, std::make_unique<List>(), count);
+    case 1:
+      return filled(random, key, std::make_unique<Set>(), count);
+    case 2:
+      return filled(random, key, std::make_unique<SortedSet>(), count);
+    case 3:
+      return filled(random, key, std::make_unique<Hash>(), count);
+    case 4:
+      return filled(random, key, std::make_unique<Stream>(), count);
+    case 5:
+      return filled(random, key, Bloom::create({.capacity = most * 50}).take(), count);
+    case 6:
+      return filled(random, key, std::make_unique<LongString>(""), 2 * count);
+    default:
+      return Entry::make(key, random_word(random));
+  }
+}
+
+void edit_randomly(Random& random, Database& db, std::string_view key) {
+  switch (db.peek(key)->type()) {
+    case Type::String:
+      return grow(random, **db.edit_string(key));
+    case Type::List:
+      return grow(random, **db.edit<List>(key));
+    case Type::Set:
+      return grow(random, **db.edit<Set>(key));
+    case Type::SortedSet:
+      return grow(random, **db.edit<SortedSet>(key));
+    case Type::Hash:
+      return grow(random, **db.edit<Hash>(key));
+    case Type::Stream:
+      return grow(random, **db.edit<Stream>(key));
+    case Type::Bloom:
+      return grow(random, **db.edit<Bloom>(key));
+  }
+}
+
+std::string describe(const Entry& entry) {
+  std::string text{type_name(entry.type())};
+  std::set<std::string> unordered;
+  switch (entry.type()) {
+    case Type::String:
+      text += fmt::format(" {}", entry.string());
+      break;
+    case Type::List:
+      entry.as<List>().walk(0, Direction::Forward, [&](std::string_view element) {
+        text.append(" ").append(element);
+        return true;
+      });
+      break;
+    case Type::Set:
+      entry.as<Set>().for_each([&](std::string_view member) { unordered.emplace(member); });
+      break;
+    case Type::SortedSet:
+      entry.as<SortedSet>().for_each(
+          [&](const Scored& item) { text += fmt::format(" {}={}", item.member, item.score); });
+      break;
+    case Type::Hash:
+      entry.as<Hash>().for_each([&](const Hash::Field& field) {
+        const std::string until =
+            field.deadline == kNever ? "" : fmt::format("@{}", field.deadline);
+        unordered.insert(fmt::format("{}={}{}", field.name, field.value, until));
+      });
+      break;
+    case Type::Stream:
+      describe_stream(entry.as<Stream>(), text);
+      break;
+    case Type::Bloom:
+      for (const Bloom::Layer& layer : entry.as<Bloom>().layers()) {
+        text += fmt::format(" {} {} {} {} {}", layer.capacity, layer.items, layer.error_rate,
+                            layer.hashes, layer.bits);
+      }
+      break;
+  }
+  for (const std::string& element : unordered) text += " " + element;
+  if (entry.has_deadline()) text += fmt::format(" until {}", entry.deadline());
+  return text;
+}
+
+}  // namespace picket::node
