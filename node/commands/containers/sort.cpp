@@ -6,7 +6,7 @@
 #include "node/commands/containers/commands.hpp"
 #include "node/commands/containers/common.hpp"
 #include "node/commands/containers/hashes.hpp"
-#include "node/commands/engine/call.hpp"
+#include "node/commands/engine/session.hpp"
 #include "node/commands/registry.hpp"
 #include "node/store/types/list.hpp"
 #include "node/store/types/set.hpp"
@@ -17,9 +17,13 @@ namespace {
 
 /// A pattern reads keys that the command does not name, which neither routing nor ACLs have seen.
 Status check_sort_pattern(const Context& ctx, std::string_view option) {
+  if (ctx.call.origin == Origin::Stream) return {};
   // Every database but the first lives whole on one shard.
   if (ctx.settings.cluster_enabled && ctx.db.index() == 0) {
     return fail("ERR {} option of SORT denied in Cluster mode.", option);
+  }
+  if (!ctx.session.identity.user->reads_every_key(ctx.command, ctx.call.args)) {
+    return fail("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
   }
   return {};
 }
