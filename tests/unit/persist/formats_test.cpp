@@ -38,7 +38,7 @@ TEST_CASE("the checksum is Redis's, and can be taken in parts") {
 
 TEST_CASE("forms that only old versions of Redis wrote are read") {
   const std::string ziplist =
-      "19 19 00 00 00 15 00 00 00 04 00 00 01 61 03 f3 02 01 62 03 f0 00 00 80 ff";
+      "18 18 00 00 00 12 00 00 00 04 00 00 01 61 03 f3 02 01 62 03 f0 00 00 80 ff";
   CHECK(restored("0a " + ziplist) == "list a 2 b -8388608");
   CHECK(restored("0e 02 " + ziplist + " " + ziplist) == "list a 2 b -8388608 a 2 b -8388608");
   CHECK(restored("0d " + ziplist) == "hash a=2 b=-8388608");
