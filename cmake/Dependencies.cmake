@@ -10,4 +10,7 @@ find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
+# Its pkg-config file asks for PUC Lua, in whose place LuaJIT stands.
+find_library(LUA_CJSON_LIBRARY lua5.1-cjson REQUIRED)
+find_library(MSGPUCK_LIBRARY msgpuck REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)

@@ -21,6 +21,10 @@ constexpr std::string_view kKeyFlagNames[] = {
     "insert", "delete", "not_key", "incomplete", "variable_flags"};
 static_assert(std::size(kKeyFlagNames) == static_cast<size_t>(KeyFlag::Variable) + 1);
 
+constexpr std::string_view kRouteNames[] = {"by key",    "split", "gather",         "all shards",
+                                            "any shard", "local", "own connection", "refused"};
+static_assert(std::size(kRouteNames) == static_cast<size_t>(Route::Refused) + 1);
+
 template <class Enum>
 void write_names(EnumSet<Enum> members, Args names, resp::Writer& reply,
                  std::string_view prefix = "") {
@@ -132,9 +136,11 @@ void command_info(Args names, resp::Writer& reply) {
 
 void write_docs(const Command& command, resp::Writer& reply) {
   reply.bulk(command.name);
-  reply.map(command.subcommand_count == 0 ? 1 : 2);
+  reply.map(command.subcommand_count == 0 ? 2 : 3);
   reply.bulk("group");
   reply.bulk(group_of(command));
+  reply.bulk("proxy_route");
+  reply.bulk(kRouteNames[static_cast<size_t>(command.route)]);
   if (command.subcommand_count == 0) return;
   reply.bulk("subcommands");
   reply.map(command.subcommand_count);

@@ -37,6 +37,12 @@ Status Node::start() {
   add_debug_command(engine_, *persistence_);
   persistence_->add_extra({"links", [this] { return links_.table().save(); },
                            [this](std::string_view saved) { return links_.table().load(saved); }});
+  persistence_->add_extra(
+      {"scripts", [this] { return scripting_.scripts.save(); },
+       [this](std::string_view saved) { return scripting_.scripts.load(saved); }});
+  persistence_->set_libraries(
+      {[this] { return scripting_.libraries.save(); },
+       [this](const auto& sources) { return scripting_.libraries.load(sources); }});
   TRY(persistence_->recover());
 
   TRY(clients_.listen());

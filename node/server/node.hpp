@@ -8,6 +8,7 @@
 #include "node/commands/engine/expiry_cycle.hpp"
 #include "node/commands/eviction.hpp"
 #include "node/commands/links/links.hpp"
+#include "node/scripting/scripting.hpp"
 #include "node/server/clients.hpp"
 #include "node/server/persistence/persistence.hpp"
 #include "node/server/process.hpp"
@@ -55,6 +56,7 @@ class Node final : private Host {
   // Services go here, so that they outlive the clients, whose sessions refer to them.
   std::unique_ptr<Persistence> persistence_;
   Admin admin_{engine_, attach_process(engine_, clients_)};
+  Scripting scripting_{engine_};
   Clients clients_{loop_, engine_, [this] { return gate(); }};
   runtime::Timer admin_timer_{loop_};
   runtime::Timer expiry_timer_{loop_};

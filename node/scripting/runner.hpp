@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "node/commands/engine/engine.hpp"
+#include "node/scripting/interpreter.hpp"
+
+namespace picket::node {
+
+/// Runs one script or function at a time as a client's command: passes its calls to the engine
+/// under that client's user, and keeps the node answering while it takes long. Keyspace thread
+/// only.
+///
+/// Invariant: all of a run's writes are one unit of the stream, and a run that has written is never
+/// killed.
+class ScriptRunner final : private ScriptHost {
+ public:
+  struct Job {
+    Interpreter& interpreter;
+    Interpreter::Invocation invocation;
+    /// None for a script without a "#!" line, whose commands are checked only as they come.
+    std::optional<ScriptFlags> flags;
+  };
+
+  explicit ScriptRunner(Engine& engine);
+
+  Status run(Context& ctx, const Job& job);
+
+  /// Writes FUNCTION STATS's "running_script", or fails if a script is in the way.
+  Status describe_function(resp::Writer& reply) const;
+
+ private:
+  struct Run {
+    Context& ctx;
+    std::string_view name;
+    bool is_function = false;
+    bool read_only = false;
+    bool wrote = false;
+    bool killed = false;
+    Instant started;
+    Instant polled;
+  };
+
+  void call(Args args, resp::Writer& reply) override;
+  Result<bool> permits(Args args) override;
+  Status poll() override;
+
+  Status check_flags(const Context& ctx, const ScriptFlags& flags) const;
+  Status admit(const Call& call);
+  Status kill(Context& ctx, Args args);
+
+  Engine& engine_;
+  std::optional<Run> run_;
+};
+
+/// The keys and the other arguments of EVAL or FCALL, whose args[2] is `key_count`.
+Result<std::pair<Args, Args>> split_keys(Args args, int64_t key_count);
+
+/// The words of a source's first line, which must start with "#!" and be followed by another.
+std::optional<std::vector<std::string>> shebang_of(std::string_view source);
+
+}  // namespace picket::node

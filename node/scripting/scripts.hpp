@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "node/scripting/runner.hpp"
+
+namespace picket::node {
+
+/// The scripts that EVAL and SCRIPT LOAD have cached, and the commands that use them. They travel
+/// in the stream and in snapshots, so that EVALSHA still works after a failover or a restart.
+class Scripts {
+ public:
+  /// Beyond either limit, the script that was cached first is forgotten.
+  static constexpr size_t kMaxScripts = 65'536;
+  static constexpr size_t kMaxSourceBytes = 128 << 20;
+
+  Scripts(Engine& engine, ScriptRunner& runner);
+
+  /// The whole cache, for a snapshot: the RESP form of "1" (the version) and each source.
+  [[nodiscard]] std::string save() const;
+  /// Replaces the cache with what save() gave, or empties it.
+  Status load(std::string_view saved);
+
+ private:
+  struct Script {
+    std::string source;
+    std::optional<ScriptFlags> flags;
+    LuaFunction function;
+    bool replicated = false;
+  };
+  using Cache = std::unordered_map<std::string, Script, TextHash, std::equal_to<>>;
+  using Cached = Cache::value_type;
+
+  Status eval(Context& ctx, Args args);
+  Status evalsha(Context& ctx, Args args);
+  Status run(Context& ctx, Cached& cached, const std::pair<Args, Args>& arguments);
+  Status script_load(Context& ctx, Args args);
+  Status script_exists(Context& ctx, Args args);
+  Status script_flush(Context& ctx, Args args);
+
+  Result<Cached*> cache(std::string_view source);
+  void replicate(Context& ctx, Script& script);
+  void clear();
+
+  Engine& engine_;
+  ScriptRunner& runner_;
+  std::optional<Interpreter> interpreter_{Interpreter::Kind::Scripts};
+  Cache cache_;  ///< By SHA-1.
+  std::deque<const Cached*> by_age_;
+  size_t source_bytes_ = 0;
+};
+
+}  // namespace picket::node
