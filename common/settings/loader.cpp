@@ -123,8 +123,10 @@ Status Loader::apply(const Directive& directive) {
   }
   if (!is_ignored(name)) return unknown_setting(directive);
 
-  keep_ignored(settings_, name, join_words(words));
+  const std::string value = join_words(words);
+  keep_ignored(settings_, name, value);
   unused_.insert(name);
+  if (value.empty() || value == "0") return {};
   for (const auto& [risky, caution] : kCautions) {
     if (name == risky) warnings_.push_back(fmt::format("{}: {}: {}", origin, name, caution));
   }

@@ -1,7 +1,6 @@
 #include "common/settings/values.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -15,17 +14,39 @@ namespace {
 using Words = std::vector<std::string>;
 using Seconds = std::chrono::seconds;
 
-/// Each enumeration's words, in the order of its enumerators.
-constexpr auto words_of(Durability) { return std::array{"sync", "async"}; }
-constexpr auto words_of(AppendFsync) { return std::array{"always", "everysec", "no"}; }
-constexpr auto words_of(DefaultChannels) { return std::array{"resetchannels", "allchannels"}; }
-constexpr auto words_of(DebugCommand) { return std::array{"no", "yes", "local"}; }
-constexpr auto words_of(LogLevel) {
-  return std::array{"debug", "verbose", "notice", "warning", "nothing"};
+/// An enumeration's words, in the order that Redis lists them.
+template <class Enum>
+using Choices = std::vector<std::pair<std::string_view, Enum>>;
+
+Choices<Durability> choices(Durability) {
+  return {{"sync", Durability::Sync}, {"async", Durability::Async}};
 }
-constexpr auto words_of(EvictionPolicy) {
-  return std::array{"noeviction",   "allkeys-lru",  "allkeys-lfu",     "allkeys-random",
-                    "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"};
+Choices<AppendFsync> choices(AppendFsync) {
+  using enum AppendFsync;
+  return {{"everysec", EverySec}, {"always", Always}, {"no", No}};
+}
+Choices<DefaultChannels> choices(DefaultChannels) {
+  using enum DefaultChannels;
+  return {{"allchannels", AllChannels}, {"resetchannels", ResetChannels}};
+}
+Choices<DebugCommand> choices(DebugCommand) {
+  using enum DebugCommand;
+  return {{"no", No}, {"yes", Yes}, {"local", Local}};
+}
+Choices<LogLevel> choices(LogLevel) {
+  using enum LogLevel;
+  return {{"debug", Debug},
+          {"verbose", Verbose},
+          {"notice", Notice},
+          {"warning", Warning},
+          {"nothing", Nothing}};
+}
+Choices<EvictionPolicy> choices(EvictionPolicy) {
+  using enum EvictionPolicy;
+  return {{"volatile-lru", VolatileLru},       {"volatile-lfu", VolatileLfu},
+          {"volatile-random", VolatileRandom}, {"volatile-ttl", VolatileTtl},
+          {"allkeys-lru", AllKeysLru},         {"allkeys-lfu", AllKeysLfu},
+          {"allkeys-random", AllKeysRandom},   {"noeviction", NoEviction}};
 }
 
 template <class Type>
@@ -132,15 +153,19 @@ std::string show(std::chrono::duration<int64_t, Period> value) {
 
 template <Choice Enum>
 Status read(const Setting& setting, std::string_view text, Enum& value) {
-  const auto words = words_of(value);
-  const auto found = std::ranges::find(words, to_lower(text));
-  if (found == words.end()) {
-    return fail("argument(s) must be one of the following: {}", choices_of(setting));
+  for (const auto& [word, choice] : choices(value)) {
+    if (!iequals(word, text)) continue;
+    value = choice;
+    return {};
   }
-  value = static_cast<Enum>(found - words.begin());
+  return fail("argument(s) must be one of the following: {}", choices_of(setting));
+}
+std::string show(Choice auto value) {
+  for (const auto& [word, choice] : choices(value)) {
+    if (choice == value) return std::string{word};
+  }
   return {};
 }
-std::string show(Choice auto value) { return words_of(value)[static_cast<size_t>(value)]; }
 
 Status read(const Setting& setting, std::string_view text, std::string& value) {
   TRY(check_text(setting, text));
@@ -311,12 +336,15 @@ std::string text_of(const Setting& setting, const Settings& settings) {
 }
 
 std::string choices_of(const Setting& setting) {
-  return std::visit(
-      []<class Type>(Type Settings::*) -> std::string {
-        if constexpr (Choice<Type>) return fmt::to_string(fmt::join(words_of(Type{}), ", "));
-        return {};
+  std::vector<std::string_view> words;
+  std::visit(
+      [&]<class Type>(Type Settings::*) {
+        if constexpr (Choice<Type>) {
+          for (const auto& choice : choices(Type{})) words.push_back(choice.first);
+        }
       },
       setting.field);
+  return fmt::to_string(fmt::join(words, ", "));
 }
 
 std::string as_word(std::string_view word) {

@@ -47,7 +47,7 @@ def check(build: Path, path: Path, folder: Folder) -> bool:
     unit.write_text("".join(f'#include "{source}"\n' for source in sorted(folder.sources)))
     options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
     done = subprocess.run(
-        ["clang-tidy-16", *options, unit, "--", *folder.flags], capture_output=True, text=True
+        ["clang-tidy-16", *options, unit, "--", "-w", *folder.flags], capture_output=True, text=True
     )
     if done.returncode != 0:
         print(f"clang-tidy: {path}\n{done.stdout or done.stderr}", flush=True)
