@@ -82,5 +82,9 @@ def generate(families: Sequence[Family], seed: int) -> Script:
         for family in sorted(FAMILIES, key=lambda each: each in families)
         for name, values in family.settings.items()
     }
-    samples = Round([], [sample(family, random) for family in FAMILIES if family.sample])
+    sampled = [family for family in FAMILIES if family.sample]
+    if families[0].peer == "redis":
+        # Newer versions of Redis describe a stream with more fields than 7.2.
+        sampled = [family for family in sampled if family.name != "streams"]
+    samples = Round([], [sample(family, random) for family in sampled])
     return Script(settings, [samples, *(make_round() for _ in range(ROUNDS))])
