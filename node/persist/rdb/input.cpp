@@ -35,11 +35,8 @@ Result<std::string_view> Input::string(std::string& scratch) {
       return scratch = NumberText{TRY(fixed<int32_t>())}.view();
     case kCompressed:
       return decompress(scratch);
-    default: {
-      const uint64_t size = TRY(length_after(prefix));
-      if (size > INT32_MAX) return fail("a string is longer than 2 GB");
-      return raw(size);
-    }
+    default:
+      return raw(TRY(length_after(prefix)));
   }
 }
 

@@ -98,10 +98,9 @@ class StreamReader {
     if (form_ >= Tag::StreamWithHistory) {
       TRY(read_id(in_));  // The first entry's.
       history.max_deleted_id = TRY(read_id(in_));
-      history.entries_added = TRY(in_.length());
+      history.entries_added = std::min<uint64_t>(TRY(in_.length()), INT64_MAX);
     }
     if (history.last_id < stream_->newest_id()) return fail("a stream's ids are out of order");
-    if (history.entries_added > INT64_MAX) return fail("a stream misstates its length");
     stream_->set_history(history);
     return {};
   }

@@ -1,13 +1,11 @@
 #include "node/server/persistence/persistence.hpp"
 
-#include <csignal>
 #include <cstdlib>
 
 #include <fmt/format.h>
 
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
-#include "node/commands/containers/common.hpp"
 #include "node/server/persistence/log.hpp"
 #include "node/server/persistence/recovery.hpp"
 #include "node/server/persistence/snapshots.hpp"
@@ -31,9 +29,9 @@ struct Incoming {
   std::atomic<bool> cancelled = false;
 };
 
-Result<LoadedSnapshot> load_incoming(const Incoming& incoming, const ContainerLimits& limits) {
+Result<LoadedSnapshot> load_incoming(const Incoming& incoming, const LoadOptions& options) {
   TRY(TRY(File::open(incoming.path)).sync());
-  return load_snapshot(incoming.path, limits, &incoming.cancelled);
+  return load_snapshot(incoming.path, options, &incoming.cancelled);
 }
 
 }  // namespace
@@ -89,8 +87,6 @@ struct Persistence::State final : Snapshots::Owner {
 
 Result<std::unique_ptr<Persistence>> Persistence::open(runtime::EventLoop& loop, Engine& engine,
                                                        const Settings& settings) {
-  // A limit on file sizes then shows as an error from write(2), as a full disk does.
-  std::signal(SIGXFSZ, SIG_IGN);
   DataFolder folder = TRY(DataFolder::lock(settings));
   TRY(folder.remove_temporaries());
   std::unique_ptr<Persistence> self{
@@ -291,7 +287,7 @@ Status Persistence::reload() {
   if (state.engine.stream().unit_has_effects()) return fail("a transaction has changed data");
   TRY(state.snapshots.save_now());
   LoadedSnapshot loaded =
-      TRY(load_snapshot(state.folder.paths().snapshot, container_limits(state.settings)));
+      TRY(load_snapshot(state.folder.paths().snapshot, load_options(state.engine)));
   replace_data(state.engine, loaded);
   state.snapshots.note_loaded(loaded.facts.bytes);
   return {};
@@ -307,8 +303,8 @@ void Persistence::install(std::string path, std::function<void(Status)> done) {
   state.snapshots.set_paused(true);
   state.incoming = std::make_shared<Incoming>(std::move(path), std::move(done));
   state.loader.run(
-      [incoming = state.incoming, limits = container_limits(state.settings)] {
-        incoming->loaded = load_incoming(*incoming, limits);
+      [incoming = state.incoming, options = load_options(state.engine)] {
+        incoming->loaded = load_incoming(*incoming, options);
       },
       [&state] { state.finish_install(); });
 }

@@ -47,6 +47,10 @@ Result<std::vector<std::string>> parse_manifest(std::string_view text) {
 
 }  // namespace
 
+LoadOptions load_options(Engine& engine) {
+  return {container_limits(engine.settings()), engine.keyspace().usage};
+}
+
 void replace_data(Engine& engine, LoadedSnapshot& loaded) {
   engine.replace_databases([&] { engine.keyspace().swap_contents(*loaded.keyspace); });
   engine.host().discard(std::move(loaded.keyspace));
@@ -88,7 +92,7 @@ Result<Recovery::Outcome> Recovery::read_file(const std::string& path) {
 }
 
 Status Recovery::load(const std::string& path) {
-  LoadedSnapshot loaded = TRY(load_snapshot(path, container_limits(engine_.settings())));
+  LoadedSnapshot loaded = TRY(load_snapshot(path, load_options(engine_)));
   replace_data(engine_, loaded);
   outcome_.snapshot = std::move(loaded.facts);
   engine_.stream().reset({outcome_.snapshot.position.offset, outcome_.snapshot.header.stream_db});

@@ -12,6 +12,8 @@
 
 namespace picket::node {
 
+LoadOptions load_options(Engine& engine);
+
 /// Makes `loaded` the engine's data, and frees the old data on another thread.
 void replace_data(Engine& engine, LoadedSnapshot& loaded);
 

@@ -65,10 +65,11 @@ Result<SnapshotFacts> read_snapshot(const std::string& path, const ContainerLimi
   return facts;
 }
 
-Result<LoadedSnapshot> load_snapshot(const std::string& path, const ContainerLimits& limits,
+Result<LoadedSnapshot> load_snapshot(const std::string& path, const LoadOptions& options,
                                      const std::atomic<bool>* cancelled) {
   auto keyspace = std::make_shared<Keyspace>();
   keyspace->expiry = Expiry::Ignore;
+  keyspace->usage = options.usage;
   keyspace->set_time(runtime::unix_millis());
   const auto put = [&](int index, EntryPtr entry, uint64_t read_bytes) -> Status {
     if (cancelled != nullptr && *cancelled) return fail("loading was cancelled");
@@ -79,7 +80,7 @@ Result<LoadedSnapshot> load_snapshot(const std::string& path, const ContainerLim
     if (db.dataset()->size() > before) return {};
     return fail("at offset {}: the key {} appears twice", read_bytes, quote(stored.key()));
   };
-  SnapshotFacts facts = TRY(read_snapshot(path, limits, put));
+  SnapshotFacts facts = TRY(read_snapshot(path, options.limits, put));
   return LoadedSnapshot{std::move(facts), std::move(keyspace)};
 }
 

@@ -31,13 +31,19 @@ using TakeEntry = FunctionRef<Status(int db, EntryPtr entry, uint64_t read_bytes
 Result<SnapshotFacts> read_snapshot(const std::string& path, const ContainerLimits& limits,
                                     TakeEntry take);
 
+/// A copy of what the keyspace thread would make new entries with.
+struct LoadOptions {
+  ContainerLimits limits;
+  UsageClock usage;
+};
+
 struct LoadedSnapshot {
   SnapshotFacts facts;
   std::shared_ptr<Keyspace> keyspace;
 };
 
 /// Loads into a new keyspace. Gives up when `cancelled`, if there is one, becomes true.
-Result<LoadedSnapshot> load_snapshot(const std::string& path, const ContainerLimits& limits,
+Result<LoadedSnapshot> load_snapshot(const std::string& path, const LoadOptions& options,
                                      const std::atomic<bool>* cancelled = nullptr);
 
 }  // namespace picket::node
