@@ -1,6 +1,6 @@
 picket_module(store USES common_catalog)
 picket_module(persist USES node_store liblzf::liblzf)
-picket_module(commands USES node_store common_access common_settings)
+picket_module(commands USES node_store node_persist common_access common_settings)
 picket_module(replication USES common_topology Boost::headers)
 picket_module(scripting USES node_commands node_persist)
 target_link_libraries(node_scripting PRIVATE ${LUA_CJSON_LIBRARY} PkgConfig::luajit ${MSGPUCK_LIBRARY})

@@ -33,10 +33,10 @@ std::optional<BlockTimeout> BlockTimeout::find(const catalog::Command& command, 
     if (!index) return std::nullopt;
     timeout = {.index = *index};
   }
-  const auto number = to_double(args[timeout.index]);
-  if (!number || *number < 0) return std::nullopt;
-  const double millis = std::ceil(*number * (timeout.in_seconds ? 1000 : 1));
-  if (millis <= kLongestBlockMillis) timeout.length = Millis{static_cast<int64_t>(millis)};
+  const double number = to_double(args[timeout.index]).value_or(0);
+  const double millis = std::ceil(number * (timeout.in_seconds ? 1000 : 1));
+  if (millis > 0 && millis <= kLongestBlockMillis)
+    timeout.length = Millis{static_cast<int64_t>(millis)};
   return timeout;
 }
 

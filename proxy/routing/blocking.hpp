@@ -11,7 +11,8 @@ namespace picket::proxy {
 
 /// The timeout among the arguments of a command that can block.
 struct BlockTimeout {
-  /// Nothing if these arguments do not block, or are malformed and will be refused at once.
+  /// Nothing if these arguments cannot block. A malformed timeout counts as endless: judging it is
+  /// up to the node, and a wrong guess here must not block a shared link.
   static std::optional<BlockTimeout> find(const catalog::Command& command, Args args);
 
   /// The argument that makes the command wait for `time`, or for the least time if none is left.

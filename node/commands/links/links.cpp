@@ -76,6 +76,21 @@ class Links::Tap final : public ReplyTap {
     return {};
   }
 
+  /// The next command, or transaction, runs under the rules of one of the proxy's users.
+  static Status run_as(Context& ctx, Args args) {
+    Tap& tap = *TRY(of(ctx));
+    if (args[2] != tap.guest_rules_) {
+      auto user = access::User::parse(args[2]);
+      // Going on as the link's own user would give the next command too many rights.
+      if (!user) return tap.stop(fail("TRYAGAIN bad ACL rules: {}", user.message()));
+      tap.guest_ = std::make_shared<access::User>(user.take());
+      tap.guest_rules_ = args[2];
+    }
+    tap.guest_is_next_ = true;
+    ctx.reply.ok();
+    return {};
+  }
+
   Status admit(const Call& call) override {
     if (stopped_) return fail("TRYAGAIN an earlier request was refused");
     const bool writes = call.command.flags.any(Flag::Write | Flag::MayReplicate);
@@ -100,10 +115,17 @@ class Links::Tap final : public ReplyTap {
     const bool writes = std::exchange(writes_, false);
     if (out.size() > start && out.view()[start] == '-') [[unlikely]]
       mark_if_refused(command, out, start, ran);
+    if (guest_ && !session_.transaction.open) [[unlikely]]
+      switch_user();
     if (writes && link_ != nullptr && !stopped_) store(out.view().substr(start));
   }
 
  private:
+  Status stop(Error error) {
+    stopped_ = true;
+    return error;
+  }
+
   void mark_if_refused(const catalog::Command* command, Buffer& out, size_t start, bool ran) {
     constexpr std::string_view kAborted = "EXECABORT Transaction discarded because of: ";
     std::string_view error = out.view().substr(start + 1);
@@ -118,6 +140,13 @@ class Links::Tap final : public ReplyTap {
     const std::string marked = fmt::format("{}{}", stopped_ ? kRefusedMark : "-ERR ", error);
     out.truncate(start);
     out.append(marked);
+  }
+
+  void switch_user() {
+    if (own_user_) session_.identity.user = std::exchange(own_user_, nullptr);
+    if (std::exchange(guest_is_next_, false)) {
+      own_user_ = std::exchange(session_.identity.user, guest_);
+    }
   }
 
   /// A write that changed nothing is shared only along with a later one that did. If none follows,
@@ -149,6 +178,11 @@ class Links::Tap final : public ReplyTap {
   bool greeted_ = false;
   bool stopped_ = false;
   bool writes_ = false;
+
+  std::string guest_rules_;
+  std::shared_ptr<const access::User> guest_;
+  std::shared_ptr<const access::User> own_user_;  ///< Set while the session runs as the guest.
+  bool guest_is_next_ = false;
 };
 
 Links::Links(Engine& engine) : engine_(engine) {
@@ -158,7 +192,9 @@ Links::Links(Engine& engine) : engine_(engine) {
   registry.add("picket|reader", *this, &Links::open_reader);
   registry.add("picket|unlink", *this, &Links::unlink);
   registry.add("picket|record", *this, &Links::record);
-  registry.add({{"picket|ack", Tap::acknowledge}});
+  registry.add({{"picket|ack", Tap::acknowledge},
+                {"picket|as", Tap::run_as},
+                {"picket|with", run_on_copies}});
   engine.info_sections.emplace("stats", [this](std::string& text) {
     text += fmt::format("proxy_links:{}\r\nproxy_link_bytes:{}\r\n", table_.size(), table_.bytes());
   });

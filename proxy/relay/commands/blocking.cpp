@@ -169,12 +169,10 @@ Status xread(Call& call, Args args) {
 /// WAIT and WAITAOF: every shard is asked about all that it has written, and the worst answer
 /// counts.
 Status wait_for_copies(Call& call, Args args) {
-  const auto timeout = BlockTimeout::find(call.command, args);
+  const BlockTimeout timeout = *BlockTimeout::find(call.command, args);
   const Pending pending{call.client};
   const std::vector<Request*> parts = pending.part_for_shards(encode_request(args));
-  for (Request* part : parts) {
-    if (timeout) make_blocking(*part, args, *timeout, call.relay().host().now());
-  }
+  for (Request* part : parts) make_blocking(*part, args, timeout, call.relay().host().now());
   Waits::start(pending, parts, false, merge_minimum);
   return {};
 }
