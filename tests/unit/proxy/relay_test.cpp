@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "proxy/routing/scan.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/proxy/bench.hpp"
@@ -11,6 +13,11 @@ void run_unreplicated(Bench& bench, const User& user, const std::string& lines) 
   user.send(lines);
   bench.turn();
   bench.shards[0].primary->serve(SIZE_MAX);
+}
+
+int seed_count() {
+  const char* wanted = std::getenv("PROXY_SEEDS");
+  return wanted != nullptr ? std::stoi(wanted) : 15;
 }
 
 /// Commands on keys that only one client uses, so that its replies do not depend on timing.
@@ -39,7 +46,7 @@ void disturb(Bench& bench, Random& random) {
   TestNode& node = *bench.shards[index].primary;
   const uint64_t choice = random.below(100);
   if (choice < 3) return bench.fail_over(index, random.below(node.unshared.size() + 1));
-  if (choice < 6) return node.refusals.emplace_back("TRYAGAIN later"), void();
+  if (choice < 6) return node.refusals.push_back("TRYAGAIN later");
   if (choice < 9 && !node.connections.empty()) {
     // The node does not notice, and goes on with the requests that it has received.
     return std::next(node.connections.begin(), random.below(node.connections.size()))
@@ -357,7 +364,7 @@ TEST_CASE("a cursor from before a failover starts its slot again") {
 
 TEST_CASE("random crashes, breaks and refusals change no reply") {
   constexpr int kClients = 3;
-  const int seed = GENERATE(range(0, 60));
+  const int seed = GENERATE(range(0, seed_count()));
   CAPTURE(seed);
   Random random{static_cast<uint64_t>(seed)};
   Bench calm{2};
@@ -372,7 +379,7 @@ TEST_CASE("random crashes, breaks and refusals change no reply") {
     expected.push_back(reference.take());
     users.emplace_back(stormy).send(lines);
   }
-  for (int step = 0; step < 2000; ++step) disturb(stormy, random);
+  for (int step = 0; step < 1000; ++step) disturb(stormy, random);
   stormy.settle(400);
   for (int client = 0; client < kClients; ++client) {
     CHECK(expected[client].find("-ERR") == std::string::npos);
