@@ -231,10 +231,6 @@ void add_pubsub_commands(Plans& plans) {
   add_topic<Topic::ShardChannel>(plans);
   plans.remote("pubsub|shardchannels", on_every_shard<merge_elements>);
   plans.remote("pubsub|shardnumsub", on_every_shard<merge_sum>);
-  // Every shard has all the other subscriptions, so any can count them.
-  for (const std::string_view name : {"pubsub|channels", "pubsub|numsub", "pubsub|numpat"}) {
-    plans[name] = plans["time"];
-  }
 }
 
 }  // namespace picket::proxy
