@@ -204,8 +204,8 @@ Result<std::vector<FieldStep>> parse_field_steps(const Context& ctx, Args words)
   return steps;
 }
 
-/// Returns whether the step changed the string.
-bool run_field_step(resp::Writer& reply, LongString& string, const FieldStep& step) {
+/// Returns whether the step changed the string, or null if it wrote nothing at all.
+std::optional<bool> run_field_step(resp::Writer& reply, LongString& string, const FieldStep& step) {
   const int64_t old = step.field.read(string.view());
   bits::Field::Wide wanted = old;
   if (step.kind == FieldStep::Kind::Add) wanted += step.operand;
@@ -216,9 +216,9 @@ bool run_field_step(resp::Writer& reply, LongString& string, const FieldStep& st
   }
   const auto value = step.field.fit(wanted, step.overflow);
   value ? reply.integer(step.kind == FieldStep::Kind::Add ? *value : old) : reply.null();
-  if (!value || *value == old) return false;
+  if (!value || step.kind == FieldStep::Kind::Get) return std::nullopt;
   step.field.write(string.bytes(), *value);
-  return true;
+  return *value != old;
 }
 
 template <bool read_only>
@@ -237,9 +237,13 @@ Status bitfield(Context& ctx, Args args) {
   }
   if (read_only) return fail("ERR BITFIELD_RO only supports the GET subcommand");
   LongString& string = *TRY(ctx.db.edit_string(args[1]));
-  bool changed = extend_to_bit(string, written_bits - 1);
-  for (const FieldStep& step : steps) changed |= run_field_step(ctx.reply, string, step);
-  return changed ? ctx.changed("setbit", args[1]) : Status{};
+  const bool grew = extend_to_bit(string, written_bits - 1);
+  bool announced = false;
+  for (const FieldStep& step : steps) {
+    if (const auto changed = run_field_step(ctx.reply, string, step)) announced |= grew || *changed;
+  }
+  // If every write overflowed there is no event, but the string has still grown.
+  return grew || announced ? ctx.changed(announced ? "setbit" : "", args[1]) : Status{};
 }
 
 }  // namespace

@@ -38,11 +38,6 @@ Error no_such_group(std::string_view key, std::string_view group) {
   return fail("NOGROUP No such consumer group '{}' for key name '{}'", group, key);
 }
 
-Error bad_subcommand_options(Args args) {
-  return fail("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.", args[1],
-              to_upper(args[0]));
-}
-
 Result<StreamId> parse_stream_id(std::string_view text, uint64_t sequence) {
   const size_t dash = text.find('-');
   const auto first = to_id_part(text.substr(0, dash));

@@ -12,8 +12,6 @@ namespace picket::node {
 Error invalid_stream_id();
 Error no_key_or_group(std::string_view key, std::string_view group, std::string_view suffix = {});
 Error no_such_group(std::string_view key, std::string_view group);
-/// For a subcommand, args[1], of XGROUP or XINFO whose options make no sense.
-Error bad_subcommand_options(Args args);
 
 /// "5-3", or "5" with `sequence` for the part left out.
 Result<StreamId> parse_stream_id(std::string_view text, uint64_t sequence = 0);

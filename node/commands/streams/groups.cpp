@@ -1,6 +1,7 @@
 // XGROUP, and the commands that work on a group's pending entries.
 #include <algorithm>
 
+#include "common/catalog/describe.hpp"
 #include "node/commands/families.hpp"
 #include "node/commands/registry.hpp"
 #include "node/commands/streams/common.hpp"
@@ -23,7 +24,7 @@ struct GroupOptions {
         if (count < -1) return fail("ERR value for ENTRIESREAD must be positive or -1");
         parsed.entries_read = count >= 0 ? std::optional{count} : std::nullopt;
       } else {
-        return bad_subcommand_options(args);
+        return catalog::wrong_usage(args);
       }
     }
     return parsed;
@@ -49,7 +50,7 @@ Status xgroup_create(Context& ctx, Args args) {
   const auto options = TRY(GroupOptions::parse(args, true));
   Stream* stream = TRY(ctx.db.edit<Stream>(args[2]));
   if (stream == nullptr && !options.make_stream) return group_needs_stream();
-  if (args.size() > 8) return bad_subcommand_options(args);
+  if (args.size() > 8) return catalog::wrong_usage(args);
   const StreamId end = stream != nullptr ? stream->history().last_id : StreamId{};
   const StreamId position = args[4] == "$" ? end : TRY(parse_stream_id(args[4]));
   if (stream == nullptr) {
@@ -67,7 +68,7 @@ Status xgroup_create(Context& ctx, Args args) {
 Status xgroup_setid(Context& ctx, Args args) {
   const auto options = TRY(GroupOptions::parse(args, false));
   const auto [stream, group] = TRY(edit_named_group(ctx, args));
-  if (args.size() > 7) return bad_subcommand_options(args);
+  if (args.size() > 7) return catalog::wrong_usage(args);
   group->last_delivered =
       args[4] == "$" ? stream->history().last_id : TRY(parse_id_or_extreme(args[4]));
   group->entries_read = options.entries_read;

@@ -1,6 +1,7 @@
 // XINFO and XPENDING.
 #include <algorithm>
 
+#include "common/catalog/describe.hpp"
 #include "node/commands/families.hpp"
 #include "node/commands/registry.hpp"
 #include "node/commands/streams/common.hpp"
@@ -85,7 +86,7 @@ Result<size_t> parse_full_limit(Args args) {
   Options options{args.subspan(3)};
   const bool full = options.take("full");
   const auto text = options.take_value("count");
-  if (!full || options.more()) return bad_subcommand_options(args);
+  if (!full || options.more()) return catalog::wrong_usage(args);
   const int64_t count = text ? TRY(parse_integer(*text)) : kDefault;
   return count == 0 ? SIZE_MAX : static_cast<size_t>(count < 0 ? kDefault : count);
 }

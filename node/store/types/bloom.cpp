@@ -68,7 +68,9 @@ bool is_sound(const Bloom::Layer& layer) {
 }  // namespace
 
 Result<std::unique_ptr<Bloom>> Bloom::create(const Options& options) {
-  const double error_rate = options.expansion == 0 ? options.error_rate : options.error_rate / 2;
+  // Half would do in theory, but small layers err somewhat more often than they are designed to.
+  constexpr double kFirstLayerShare = 0.4;
+  const double error_rate = options.error_rate * (options.expansion == 0 ? 1 : kFirstLayerShare);
   auto first = make_layer(static_cast<double>(options.capacity), error_rate);
   if (!first) return fail("ERR could not create filter");
   std::vector<Layer> layers;

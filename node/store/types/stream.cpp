@@ -132,7 +132,8 @@ ConsumerGroup* Stream::add_group(std::string_view name) {
 bool Stream::remove_group(std::string_view name) { return groups_.erase(std::string{name}) != 0; }
 
 void Stream::advance(ConsumerGroup& group, StreamId id) const {
-  if (group.entries_read && !has_gaps_from(id)) {
+  if (group.entries_read && group.last_delivered >= first_id() &&
+      !has_gaps_from(group.last_delivered)) {
     group.entries_read = static_cast<int64_t>(static_cast<uint64_t>(*group.entries_read) + 1);
   } else {
     group.entries_read = entries_added_until(id);
@@ -141,7 +142,9 @@ void Stream::advance(ConsumerGroup& group, StreamId id) const {
 }
 
 std::optional<int64_t> Stream::lag(const ConsumerGroup& group) const {
-  if (history_.entries_added == 0) return 0;
+  if (length_ == 0 || std::max(group.last_delivered, history_.max_deleted_id) < first_id()) {
+    return static_cast<int64_t>(length_);
+  }
   const bool counted = group.entries_read && !has_gaps_from(group.last_delivered);
   const auto read = counted ? group.entries_read : entries_added_until(group.last_delivered);
   if (!read) return std::nullopt;
@@ -159,7 +162,7 @@ std::optional<int64_t> Stream::entries_added_until(StreamId id) const {
 }
 
 bool Stream::has_gaps_from(StreamId id) const {
-  return length_ != 0 && history_.max_deleted_id >= std::max(id, first_id());
+  return !history_.max_deleted_id.is_zero() && history_.max_deleted_id >= id;
 }
 
 size_t Stream::size() const {

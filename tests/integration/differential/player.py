@@ -59,8 +59,6 @@ class Player:
             )
             for command in ("FLUSHALL", "SCRIPT FLUSH", "FUNCTION FLUSH"):
                 self._admin(*command.split())
-            for name, value in script.settings.items():
-                self._admin("CONFIG", "SET", name, value)
             if self._spectators:
                 self._listener("PSUBSCRIBE", "__keyevent@*")
             return [seen for each in script.rounds for seen in self._play_round(each)]

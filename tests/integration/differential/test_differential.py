@@ -5,7 +5,7 @@ With DIFFERENTIAL_TARGET=proxy they go through a proxy, and with =alone to a nod
 
 import os
 from functools import cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import pytest
 
@@ -59,6 +59,11 @@ def require_same(title, seen, expected, names):
             pytest.fail("\n".join([title, *before, *sides]), pytrace=False)
 
 
+def configure(servers, script):
+    for server in servers:
+        server.call("CONFIG", "SET", *chain(*script.settings.items()))
+
+
 def catch_up(replica, primary):
     offset = primary.info("replication")["master_repl_offset"]
     wait_until(lambda: replica.info("replication")["master_repl_offset"] >= offset, "the replica")
@@ -73,9 +78,11 @@ def test_picket_answers_as_redis_does_and_its_replica_follows(
     for seed in seeds():
         title = f"{suite}, RESP{protocol}, seed {seed}"
         script = generate(SUITES[suite], seed * 2 + protocol)
+        configure([primary, *replicas], script)
         seen = Player(target, protocol, TARGET != "proxy").play(script)
         if kind := SUITES[suite][0].peer:
             redis = start_peer(kind)
+            configure([redis], script)
             expected = Player(redis, protocol, TARGET != "proxy").play(script)
             seen += contents(target, normalised)
             expected += contents(redis, normalised)

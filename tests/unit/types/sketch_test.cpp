@@ -25,13 +25,13 @@ hll::Registers registers_of(const LongString& counter) {
 }
 
 TEST_CASE("a Bloom filter forgets nothing and keeps its error rate as it grows") {
-  const auto filter = Bloom::create({.error_rate = 0.01, .capacity = 1000}).take();
+  const auto filter = Bloom::create({.error_rate = 0.01, .capacity = 100}).take();
   constexpr int kItems = 30'000;
   for (int i = 0; i < kItems; ++i) filter->add(NumberText{i}).take();
   int forgotten = 0;
   for (int i = 0; i < kItems; ++i) forgotten += filter->contains(NumberText{i}) ? 0 : 1;
   CHECK(forgotten == 0);
-  CHECK(filter->layers().size() == 5);
+  CHECK(filter->layers().size() == 9);
   CHECK(false_positive_rate(*filter) < 0.01);
 }
 

@@ -22,8 +22,7 @@ RELAYS = [
 LIBRARY = f"""#!lua name=library
 local function relay(KEYS, ARGV) {RELAYS[1]} end
 redis.register_function('relay', relay)
-redis.register_function{{function_name = 'peek', callback = relay, flags = {{'no-writes'}}}}
-"""
+redis.register_function{{function_name = 'peek', callback = relay, flags = {{'no-writes'}}}} """
 
 
 def relay(random: Random) -> list[bytes]:

@@ -33,9 +33,10 @@ FAMILY = Family(
         """,
         "reading": "GROUP <group> <consumer> [COUNT <count>] [[NOACK]]",
     },
+    # Their group is never moved back: then XDEL would serve them here, but not in Redis.
     waiters="""
         XREAD [COUNT 1] BLOCK 0 STREAMS <key> <key> ('$' | 3-2) '$'
-        XREADGROUP <reading> BLOCK 0 STREAMS <key> >
+        XREADGROUP GROUP g1 <consumer> [COUNT <count>] [[NOACK]] BLOCK 0 STREAMS <key> >
     """,
     templates="""
         = XADD <key> (1-* | 2-*) <fields> ; XADD <key> (2-* | 3-*) <fields>
@@ -54,7 +55,8 @@ FAMILY = Family(
         = XREAD BLOCK (1 | -1 | 0.5 | junk) STREAMS <key> <id>
         XGROUP CREATE <key> <group> (0 | '$' | <id>) [MKSTREAM] [[ENTRIESREAD <count>]]
         XGROUP CREATE <key> <group> 0 MKSTREAM
-        XGROUP SETID <key> <group> (0 | '$' | <id>) [ENTRIESREAD <count>]
+        XGROUP SETID <key> g2 (0 | '$' | <id>) [ENTRIESREAD <count>]
+        = XGROUP SETID <key> g1 '$' [ENTRIESREAD <count>]
         XGROUP (DESTROY <key> <group> | (CREATECONSUMER | DELCONSUMER) <key> <group> <consumer>)
         XREADGROUP <reading> STREAMS <key> >
         XREADGROUP <reading> STREAMS (<key> (0 | <id>) | <key> <key> (> | 0) >)
