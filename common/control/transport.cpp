@@ -212,7 +212,7 @@ Link::Failure failure_of(const grpc::Status& status) {
   const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
   if (says("Connection refused")) return {"connection refused", true};
   if (says("Socket closed") || says("Connection reset") || says("Broken pipe") ||
-      says("Cancelling all calls") || says("CANCELLED"))
+      says("Cancelling all calls") || says("Cancelled on the server"))
     return {"connection closed", true};
   return {text.empty() ? "connection ended" : text, false};
 }

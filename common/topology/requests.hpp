@@ -45,7 +45,8 @@ struct RegisterProxy {
 };
 
 /// The primary replaces the in-sync set, if the shard is still at `revision`. The request is
-/// settled exactly when a higher revision is seen. An addition that is not current is left out.
+/// settled exactly when a higher revision is seen. If an addition is not current, the set stays as
+/// it is.
 struct SetInSync {
   std::string shard;
   uint64_t revision = 0;

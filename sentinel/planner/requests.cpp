@@ -123,21 +123,23 @@ Handled handle(Topology& draft, const SetInSync& request, const View& /*view*/) 
   const Outcome outcome = compare(shard, request.revision, request.primary);
   if (outcome != Outcome::Done) return outcome;
 
-  Shard next = *shard;
-  next.in_sync = {request.primary};
+  ++shard->revision;
+  // All or nothing: without its additions, the set could leave the primary alone unawares.
+  std::vector<Member> members{request.primary};
   for (const Member& member : request.in_sync) {
     const bool may_join = draft.is_current(member) && draft.node(member.id)->shard == shard->name;
-    if (shard->is_in_sync(member) ? next.names(member.id) : !may_join) continue;
+    if (!may_join && !shard->is_in_sync(member)) return Outcome::Done;
     // A node's new incarnation takes the place of its old one.
-    std::erase_if(next.in_sync, [&](const Member& other) {
-      return other.id == member.id && other != request.primary;
-    });
-    if (!next.names(member.id)) next.in_sync.push_back(member);
+    const auto same_node = std::ranges::find(members, member.id, &Member::id);
+    if (same_node == members.end()) {
+      members.push_back(member);
+    } else if (same_node != members.begin()) {
+      *same_node = std::max(*same_node, member);
+    }
   }
-  if (next.deposed && !next.is_in_sync(*next.deposed)) next.deposed.reset();
-  if (next.successor && !next.is_in_sync(*next.successor)) next.successor.reset();
-  ++next.revision;
-  *shard = std::move(next);
+  shard->in_sync = std::move(members);
+  if (shard->deposed && !shard->is_in_sync(*shard->deposed)) shard->deposed.reset();
+  if (shard->successor && !shard->is_in_sync(*shard->successor)) shard->successor.reset();
   return Outcome::Done;
 }
 

@@ -74,16 +74,16 @@ TEST_CASE("a primary that restarts has no role, however fast it was") {
   CHECK(world.primary() == "b");
 }
 
-TEST_CASE("an addition that has restarted is left out, and the request is settled all the same") {
+TEST_CASE("a request whose addition has restarted is settled, and removes nobody") {
   World world;
-  World::form(world, {});
-  world.start_node("b");
-  const SetInSync request{
-      "s", world.shard().revision, world.member("a"), {world.member("a"), world.member("b")}};
-  world.start_node("b");
-  world.ask(request);
-  CHECK(world.shard().in_sync == std::vector{world.member("a")});
-  CHECK(world.shard().revision == request.revision + 1);
+  World::form(world);
+  world.start_node("c");
+  const SetInSync swap{
+      "s", world.shard().revision, world.member("a"), {world.member("a"), world.member("c")}};
+  world.start_node("c");
+  world.ask(swap);
+  CHECK(world.shard().in_sync == std::vector{world.member("a"), world.member("b")});
+  CHECK(world.shard().revision == swap.revision + 1);
 }
 
 TEST_CASE("the lowest priority wins, then the longest history") {
