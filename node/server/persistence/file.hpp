@@ -25,6 +25,8 @@ class File {
   ~File();
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// Changes only path(), for a file that is about to be renamed.
+  void call_it(std::string path) { path_ = std::move(path); }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   Result<uint64_t> size() const;
 

@@ -109,6 +109,7 @@ Status Log::start_segment() {
     TRY(remove_file(file->path()));
     return started;
   }
+  file->call_it(segment_path(folder_, written_, false));
   if (file_) closed_.push_back({file_, segments_.back().end.position});
   segments_.push_back({.start = written_, .end = {written_, header.size()}, .provisional = true});
   file_ = std::move(file);
