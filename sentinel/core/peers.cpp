@@ -106,4 +106,19 @@ void Sentinel::describe_sentinel(const std::string& id, bool down) {
   if (published_) describe_verdict(*published_, {id, false, down}, 0, out_.events);
 }
 
+std::string Sentinel::explain_wait() const {
+  if (own_addresses_.peer.host.empty()) return "none of the addresses in peers leads to it";
+  std::string silent;
+  for (const Address& address : config_.peers) {
+    if (address != own_addresses_.peer && roster_.id_at(address).empty())
+      silent += (silent.empty() ? "" : ", ") + address.text();
+  }
+  if (!silent.empty()) return "there is no word from " + silent;
+  const bool all_blank = std::ranges::all_of(
+      roster_.peers(), [](const auto& entry) { return !entry.second.up || entry.second.blank; });
+  if (all_blank && !consensus_.latest())
+    return "the first of the peers founds the cluster, and needs the setting shards";
+  return "no majority of the voters is up. If their disks are lost, see force-new-quorum";
+}
+
 }  // namespace picket::sentinel

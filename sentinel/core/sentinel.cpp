@@ -12,6 +12,7 @@ using namespace topology;
 namespace {
 
 constexpr Duration kRequestLifetime = 2s;
+constexpr uint64_t kRoundsBeforeComplaint = 12;
 /// After a forced quorum, terms and versions must pass any that the lost sentinels could have used.
 constexpr uint64_t kRecoveryLeap = 1'000'000;
 
@@ -68,6 +69,8 @@ Sentinel::Effects Sentinel::tick(Instant now) {
     for (const auto& [id, target] : detector_.targets()) addresses.insert(target.address);
     for (const Address& address : addresses) out_.sends.push_back({address, Ping{}});
     if (rounds_++ % 2 == 0) gossip();
+    if (rounds_ == kRoundsBeforeComplaint && !published_)
+      log::warning("This sentinel is not in service yet: {}", explain_wait());
     for (const std::string& id : roster_.expire(now, down_after() + 2 * round))
       describe_sentinel(id, true);
     std::erase_if(pending_, [&](const Pending& pending) { return now > pending.expires; });

@@ -100,6 +100,7 @@ class Sentinel {
   [[nodiscard]] std::set<Address> sentinel_addresses() const;
   void send_to_peer(const std::string& id, topology::PeerBody body);
   void describe_sentinel(const std::string& id, bool down);
+  [[nodiscard]] std::string explain_wait() const;
 
   void enqueue(Pending pending, Instant now);
   void answer(const Pending& pending, topology::Reply reply);
