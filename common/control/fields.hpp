@@ -32,6 +32,11 @@ void fields(auto& io, SlotRange& it) {
   io("last", it.last);
 }
 
+void fields(auto& io, Holdings& it) {
+  io("slots", it.slots);
+  io("databases", it.databases);
+}
+
 void fields(auto& io, NodeRecord& it) {
   io("member", it.member);
   io("shard", it.shard);
@@ -62,6 +67,22 @@ void fields(auto& io, Shard& it) {
   io("handed_over", it.handed_over);
   io("slots", it.slots);
   io("databases", it.databases);
+  io("moved", it.moved);
+}
+
+void fields(auto& io, Attempt& it) {
+  io("number", it.number);
+  io("batch", it.batch);
+  io("source_epoch", it.source_epoch);
+  io("target_epoch", it.target_epoch);
+  io("handed_off", it.handed_off);
+}
+
+void fields(auto& io, Move& it) {
+  io("source", it.source);
+  io("target", it.target);
+  io("remaining", it.remaining);
+  io("attempt", it.attempt);
 }
 
 void fields(auto& io, Topology& it) {
@@ -73,6 +94,10 @@ void fields(auto& io, Topology& it) {
   io("shards", it.shards);
   io("nodes", it.nodes);
   io("proxies", it.proxies);
+  io("moves", it.moves);
+  io("last_attempt", it.last_attempt);
+  io("move_orders", it.move_orders);
+  io("move_failure", it.move_failure);
 }
 
 void fields(auto& io, Position& it) {
@@ -127,6 +152,29 @@ void fields(auto& io, Failover& it) {
 }
 
 void fields(auto& io, Forget& it) { io("name", it.name); }
+
+void fields(auto& io, Transfer& it) {
+  io("holdings", it.holdings);
+  io("target", it.target);
+}
+
+void fields(auto& io, StartMoves& it) {
+  io("order", it.order);
+  io("transfers", it.transfers);
+}
+
+void fields(auto& io, CancelMoves& it) { io("order", it.order); }
+
+void fields(auto& io, HandOff& it) {
+  io("attempt", it.attempt);
+  io("source_epoch", it.source_epoch);
+  io("target_epoch", it.target_epoch);
+}
+
+void fields(auto& io, EndAttempt& it) {
+  io("attempt", it.attempt);
+  io("failure", it.failure);
+}
 
 void fields(auto& io, ProcessHealth& it) {
   io("id", it.id);

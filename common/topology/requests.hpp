@@ -86,8 +86,40 @@ struct Forget {
 /// Asks one sentinel for its Health. Needs no leader.
 struct Inspect {};
 
+struct Transfer {
+  Holdings holdings;
+  std::string target;
+};
+
+/// Adds moves, if Topology::move_orders is still `order`. What is at its target already, or on its
+/// way there, is left out. Done means that they have begun.
+struct StartMoves {
+  uint64_t order = 0;
+  std::vector<Transfer> transfers;
+};
+
+/// Drops every move, if Topology::move_orders is still `order`. What was handed off stays.
+struct CancelMoves {
+  uint64_t order = 0;
+};
+
+/// The source has stopped serving the attempt's batch, and the target's in-sync set has all of it.
+/// The source may serve it again only once it sees that the attempt has ended without a hand-off.
+struct HandOff {
+  uint64_t attempt = 0;
+  uint64_t source_epoch = 0;
+  uint64_t target_epoch = 0;
+};
+
+/// The source ends an attempt. If that was not handed off, the batch is tried again; or, with a
+/// `failure`, the whole move is given up.
+struct EndAttempt {
+  uint64_t attempt = 0;
+  std::string failure;
+};
+
 using Request = std::variant<RegisterNode, RegisterProxy, SetInSync, HandOver, Leave, Failover,
-                             Forget, Inspect>;
+                             Forget, Inspect, StartMoves, CancelMoves, HandOff, EndAttempt>;
 
 /// One sentinel's view of a node, a proxy or a sentinel.
 struct ProcessHealth {

@@ -4,6 +4,7 @@
 
 #include "common/base/text.hpp"
 #include "common/catalog/slot.hpp"
+#include "common/topology/holdings.hpp"
 
 namespace picket::topology {
 namespace {
@@ -47,6 +48,19 @@ Status validate_owners(const Topology& topology) {
       return fail("database {} does not have exactly one owner", database);
   }
   if (databases.size() != kDatabaseCount - 1) return fail("a shard holds an unknown database");
+  return {};
+}
+
+Status validate_moves(const Topology& topology) {
+  for (const Shard& shard : topology.shards) TRY(validate(shard.moved));
+  for (const Move& move : topology.moves) {
+    const Shard* source = topology.shard(move.source);
+    if (!source || !topology.shard(move.target)) return fail("a move names an unknown shard");
+    TRY(validate(move.remaining));
+    if (move.attempt) TRY(validate(move.attempt->batch));
+    if (!(move.remaining - holdings_of(*source)).empty())
+      return fail("shard {} is to give away what it does not own", move.source);
+  }
   return {};
 }
 
@@ -143,7 +157,8 @@ Status validate(const Topology& topology) {
   for (const NodeRecord& node : topology.nodes) {
     if (!topology.shard(node.shard)) return fail("node {} has no shard", node.member.id);
   }
-  return validate_owners(topology);
+  TRY(validate_owners(topology));
+  return validate_moves(topology);
 }
 
 }  // namespace picket::topology

@@ -17,6 +17,7 @@ inline constexpr size_t kMaxShards = 1024;
 inline constexpr size_t kMaxNodesPerShard = 16;
 inline constexpr size_t kMaxProxies = 256;
 inline constexpr size_t kMaxVoters = 9;
+inline constexpr size_t kMaxMoves = 4096;
 
 /// The name under which sentinels hand out a proxy. No shard may take it.
 inline constexpr std::string_view kProxyName = "picket";
@@ -43,6 +44,17 @@ struct SlotRange {
   uint16_t last = 0;
 
   auto operator<=>(const SlotRange&) const = default;
+};
+
+/// Some slots of database 0, and some of the databases 1 to 15. Both lists are in order, and no two
+/// ranges touch. holdings.hpp has the arithmetic.
+struct Holdings {
+  std::vector<SlotRange> slots;
+  std::vector<uint32_t> databases;
+
+  [[nodiscard]] bool empty() const { return slots.empty() && databases.empty(); }
+
+  bool operator==(const Holdings&) const = default;
 };
 
 /// Where a process listens. Both name its RESP port.
@@ -95,6 +107,9 @@ struct Shard {
   bool handed_over = false;
   std::vector<SlotRange> slots;     ///< Of database 0, in order.
   std::vector<uint32_t> databases;  ///< Those of 1 to 15 that live here.
+  /// All that moves have ever sent to or from this shard. Whatever of it the shard does not own, it
+  /// hides, and frees unless it is being imported.
+  Holdings moved;
 
   [[nodiscard]] bool is_in_sync(const Member& member) const;
   /// Whether `in_sync` has any incarnation of the node.
@@ -102,6 +117,29 @@ struct Shard {
   [[nodiscard]] size_t slot_count() const;
 
   bool operator==(const Shard&) const = default;
+};
+
+/// One try at moving one batch, between two particular primaries.
+struct Attempt {
+  uint64_t number = 0;  ///< No two attempts in a cluster's history share one.
+  Holdings batch;       ///< Slots, or else one database.
+  uint64_t source_epoch = 0;
+  uint64_t target_epoch = 0;
+  /// The target owns the batch. Until the attempt ends, the source answers ASK for it.
+  bool handed_off = false;
+
+  bool operator==(const Attempt&) const = default;
+};
+
+/// Invariants: the source owns `remaining`, no two moves share any of it, and a shard takes part in
+/// one attempt at a time.
+struct Move {
+  std::string source;
+  std::string target;
+  Holdings remaining;  ///< Includes the attempt's batch, until that is handed off.
+  std::optional<Attempt> attempt;
+
+  bool operator==(const Move&) const = default;
 };
 
 struct Topology {
@@ -113,6 +151,10 @@ struct Topology {
   std::vector<Shard> shards;
   std::vector<NodeRecord> nodes;
   std::vector<ProxyRecord> proxies;  ///< The first is handed out under kProxyName.
+  std::vector<Move> moves;
+  uint64_t last_attempt = 0;
+  uint64_t move_orders = 0;  ///< Counts the operators' requests to start or cancel moves.
+  std::string move_failure;  ///< Why a move was given up since the last such request, if one was.
 
   /// Each returns null if there is none.
   [[nodiscard]] const Shard* shard(std::string_view name) const;

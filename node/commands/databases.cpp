@@ -8,7 +8,7 @@ namespace picket::node {
 namespace {
 
 Status dbsize(Context& ctx, Args) {
-  ctx.reply.integer(static_cast<int64_t>(ctx.db.all().size()));
+  ctx.reply.integer(static_cast<int64_t>(ctx.db.size()));
   return {};
 }
 
@@ -17,7 +17,7 @@ Status matching_keys(Context& ctx, Args args) {
   size_t found = 0;
   Cursor cursor = 0;
   do {
-    cursor = ctx.db.all().scan(cursor, [&](const Entry& entry) {
+    cursor = ctx.db.scan(cursor, [&](const Entry& entry) {
       if (ctx.db.is_expired(entry) || !glob_match(args[1], entry.key())) return;
       ctx.reply.bulk(entry.key());
       ++found;
@@ -27,14 +27,27 @@ Status matching_keys(Context& ctx, Args args) {
   return {};
 }
 
+/// A proxy that has not heard of a move would take hidden slots for empty ones. So its SCAN stops
+/// at the first of them, and the next call is redirected.
+size_t end_of_scan(const Context& ctx, Cursor start) {
+  if (!ctx.session.tap || slot_in(start) >= kSlotCount) return kSlotCount;
+  size_t slot = slot_in(start) + 1;
+  while (slot < kSlotCount && !ctx.db.hides(static_cast<Slot>(slot))) ++slot;
+  return slot;
+}
+
 Status scan_keys(Context& ctx, Args args) {
   const uint64_t start = TRY(parse_cursor(args[1]));
   Scan scan = TRY(Scan::parse(ctx, args.subspan(2)));
+  const size_t end = end_of_scan(ctx, start);
   return scan.run(ctx, start, [&](uint64_t cursor) {
-    return ctx.db.all().scan(cursor, [&](const Entry& entry) {
+    const Cursor next = ctx.db.scan(cursor, [&](const Entry& entry) {
       const bool other_type = scan.type && !iequals(*scan.type, type_name(entry.type()));
       other_type || ctx.db.is_expired(entry) ? scan.skip() : scan.offer(entry.key());
     });
+    if (end == kSlotCount || (next != 0 && slot_in(next) < end)) return next;
+    scan.stop();
+    return cursor_at(static_cast<Slot>(end));
   });
 }
 
@@ -42,7 +55,7 @@ Status randomkey(Context& ctx, Args) {
   // A replica cannot remove what has expired, so it must give up at some point.
   constexpr int kReplicaAttempts = 100;
   for (int attempt = 0; ctx.engine.may_remove_keys() || attempt < kReplicaAttempts; ++attempt) {
-    const Entry* entry = ctx.db.all().pick(ctx.random());
+    const Entry* entry = ctx.db.pick(ctx.random());
     if (entry == nullptr) break;
     if (ctx.db.expire(*entry, SIZE_MAX)) continue;
     ctx.reply.bulk(entry->key());

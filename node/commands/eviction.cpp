@@ -117,10 +117,17 @@ Eviction::Victim Eviction::sample() {
     if (data != nullptr) total += sizes[db] = any_key ? data->size() : data->expiring().size();
   }
   if (total == 0) return {};
-  int db = 0;
-  for (size_t rank = keyspace_.random.below(total); rank >= sizes[db]; ++db) rank -= sizes[db];
-  const Dataset& data = *keyspace_.db(db).dataset();
-  return {db, any_key ? data.pick(keyspace_.random) : data.expiring().pick(keyspace_.random)};
+  // Keys that are moving in or out are not this shard's to evict.
+  constexpr int kAttempts = 256;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    int db = 0;
+    for (size_t rank = keyspace_.random.below(total); rank >= sizes[db]; ++db) rank -= sizes[db];
+    const Dataset& data = *keyspace_.db(db).dataset();
+    const Entry* entry =
+        any_key ? data.pick(keyspace_.random) : data.expiring().pick(keyspace_.random);
+    if (!keyspace_.db(db).hides(entry->key())) return {db, entry};
+  }
+  return {};
 }
 
 Eviction::Victim Eviction::choose() {
@@ -138,7 +145,7 @@ Eviction::Victim Eviction::choose() {
     const Dataset* data = keyspace_.db(best.db).dataset();
     const Entry* entry = data != nullptr ? data->find(Key::of(best.key)) : nullptr;
     // Since it was sampled, the key may have been deleted, used or made to persist.
-    if (entry != nullptr && score(*entry) >= best.score &&
+    if (entry != nullptr && score(*entry) >= best.score && !keyspace_.db(best.db).hides(best.key) &&
         (evicts_any_key(policy) || entry->has_deadline())) {
       return {best.db, entry};
     }
@@ -147,6 +154,7 @@ Eviction::Victim Eviction::choose() {
 }
 
 void Eviction::offer(Victim sampled) {
+  if (sampled.entry == nullptr) return;
   const uint64_t merit = score(*sampled.entry);
   if (pool_.size() == kPoolSize) {
     if (merit <= pool_.front().score) return;

@@ -26,6 +26,8 @@ class Scan {
   void offer(std::string_view name, std::string_view value);
   /// Counts an element that the caller has ruled out towards the effort.
   void skip() { ++seen_; }
+  /// Makes the running step the last of this call.
+  void stop() { count_ = 0; }
 
   std::optional<std::string_view> type;
 

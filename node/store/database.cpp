@@ -42,6 +42,46 @@ bool Database::is_expired(const Entry& entry) const {
   return entry.deadline() < keyspace_.now_ && keyspace_.expiry != Expiry::Ignore;
 }
 
+void Database::hide(const SlotMask& slots) {
+  hidden_ = slots.any() ? std::make_unique<const SlotMask>(slots) : nullptr;
+}
+
+size_t Database::size() {
+  const Dataset& data = all();
+  if (!hidden_) return data.size();
+  size_t visible = 0;
+  for (size_t slot = 0; slot < kSlotCount; ++slot) {
+    if (!hides(slot)) visible += data.slot(slot).size();
+  }
+  return visible;
+}
+
+Cursor Database::scan(Cursor cursor, Dataset::Visit visit) {
+  if (!hidden_) return all().scan(cursor, visit);
+  const size_t slot = next_visible(slot_in(cursor));
+  if (slot >= kSlotCount) return 0;
+  return all().scan(slot == slot_in(cursor) ? cursor : cursor_at(slot), visit);
+}
+
+const Entry* Database::pick(Random& random) {
+  constexpr int kEvenAttempts = 16;
+  for (int attempt = 0; attempt < kEvenAttempts; ++attempt) {
+    const Entry* entry = all().pick(random);
+    if (entry == nullptr || !hides(entry->key())) return entry;
+  }
+  size_t slot = next_visible(random.below(kSlotCount));
+  if (slot == kSlotCount) slot = next_visible(0);
+  return slot == kSlotCount ? nullptr : all().slot(slot).pick(random);
+}
+
+size_t Database::next_visible(size_t slot) {
+  const Dataset& data = all();
+  for (slot = data.next_occupied(slot); slot < kSlotCount && hides(slot);) {
+    slot = data.next_occupied(slot + 1);
+  }
+  return slot;
+}
+
 void Database::set(std::string_view key, std::string_view string, UnixMillis deadline) {
   const Key located = locate(key);
   Entry* old = live(located);
@@ -139,6 +179,7 @@ Entry* Database::live(const Key& key) {
 
 bool Database::expire(const Key& key, Entry& entry, size_t limit) {
   if (keyspace_.expiry != Expiry::Remove) return is_expired(entry);
+  if (hides(key.slot)) return false;
   if (!is_expired(entry)) return entry.type() == Type::Hash && expire_fields(key, entry, limit);
   ++keyspace_.stats.expired_keys;
   if (keyspace_.observer_ != nullptr) keyspace_.observer_->on_expired(index_, key.name);

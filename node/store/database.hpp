@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <string_view>
 
@@ -11,6 +12,8 @@ namespace picket::node {
 class Keyspace;
 
 Error wrong_type();
+
+using SlotMask = std::bitset<kSlotCount>;
 
 /// One of the 16 databases, as commands see it: expired keys are absent, and every way to a mutable
 /// value runs the hooks. Keyspace thread only.
@@ -44,6 +47,17 @@ class Database {
   /// Every entry, expired ones included; check with is_expired().
   const Dataset& all();
   [[nodiscard]] bool is_expired(const Entry& entry) const;
+
+  // Slots that are on their way in or out. Their keys are stored, but belong to another shard.
+
+  /// Keys of these slots neither expire nor are evicted, and the three calls below pass over them.
+  void hide(const SlotMask& slots);
+  [[nodiscard]] bool hides(Slot slot) const { return hidden_ && (*hidden_)[slot]; }
+  [[nodiscard]] bool hides(std::string_view key) const { return hidden_ && hides(slot_of(key)); }
+  /// These three are as Dataset's.
+  size_t size();
+  Cursor scan(Cursor cursor, Dataset::Visit visit);
+  const Entry* pick(Random& random);
 
   // Writing. A command reports what it did with Context::changed().
 
@@ -112,6 +126,8 @@ class Database {
   }
 
   [[nodiscard]] Key locate(std::string_view key) const;
+  /// The first slot from `slot` on that has entries and is not hidden, or kSlotCount.
+  size_t next_visible(size_t slot);
   Entry* stored(const Key& key);
   Entry* live(const Key& key);
   bool expire(const Key& key, Entry& entry, size_t limit);
@@ -128,6 +144,7 @@ class Database {
   Keyspace& keyspace_;
   const int index_;
   std::shared_ptr<Dataset> data_;
+  std::unique_ptr<const SlotMask> hidden_;  ///< Null if nothing is.
   /// Like Dataset::mark(), for a change to the whole database.
   uint64_t mark_ = 0;
 };

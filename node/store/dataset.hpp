@@ -44,6 +44,9 @@ class Dataset {
   /// The entries with fields that have, or lately had, a deadline.
   [[nodiscard]] const Table<Entry>& with_expiring_fields() const { return expiring_fields_; }
 
+  /// The first slot from `slot` on that has entries, or kSlotCount.
+  [[nodiscard]] size_t next_occupied(size_t slot) const;
+
   /// Visits a few entries and returns the next cursor, with the guarantees of Table::scan().
   Cursor scan(Cursor cursor, Visit visit) const;
   /// An entry chosen evenly at random, or null if there is none.
@@ -73,8 +76,6 @@ class Dataset {
 
   void index(Entry& entry, uint64_t hash);
   void unindex(Entry& entry, uint64_t hash);
-  /// The first slot from `slot` on that has entries, or kSlotCount.
-  [[nodiscard]] size_t next_occupied(size_t slot) const;
 
   std::array<SlotEntries, kSlotCount> slots_;
   // Entries in each run of slots, to skip empty runs and to pick evenly.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.hpp"
+#include "sentinel/planner/moves.hpp"
 #include "sentinel/planner/promotion.hpp"
 
 namespace picket::sentinel {
@@ -72,6 +73,7 @@ void Planner::plan(Topology& draft, const View& view) {
     return node.lost && !draft.shard(node.shard)->names(node.member.id);
   });
   plan_proxies(draft, view);
+  plan_moves(draft, view);
 }
 
 void Planner::plan_hand_over(const Topology& draft, Shard& shard, const View& view) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "sentinel/planner/moves.hpp"
 #include "sentinel/planner/planner.hpp"
 #include "sentinel/planner/promotion.hpp"
 
@@ -269,6 +270,22 @@ Handled handle(Topology& draft, const Forget& request, const View& view) {
 
 Handled handle(Topology& /*draft*/, const Inspect& /*request*/, const View& /*view*/) {
   return Outcome::Done;
+}
+
+Handled handle(Topology& draft, const StartMoves& request, const View& /*view*/) {
+  return start_moves(draft, request);
+}
+
+Handled handle(Topology& draft, const CancelMoves& request, const View& /*view*/) {
+  return cancel_moves(draft, request);
+}
+
+Handled handle(Topology& draft, const HandOff& request, const View& /*view*/) {
+  return hand_off(draft, request);
+}
+
+Handled handle(Topology& draft, const EndAttempt& request, const View& /*view*/) {
+  return end_attempt(draft, request);
 }
 
 }  // namespace

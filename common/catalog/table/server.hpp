@@ -233,11 +233,18 @@ inline constexpr Row kServerRows[] = {
     {"picket|as", 3, kOperator | NoMulti | SkipMonitor | SkipSlowlog, {}, {}, Refused},
     {"picket|drill", -3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|help", 2, kAnyState | Admin, {}, {}, Refused},
+    {"picket|import",
+     -3,
+     Admin | NoScript | NoMulti | MayReplicate | SkipMonitor | SkipSlowlog,
+     {},
+     {},
+     Refused},
     {"picket|link", 4, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
     {"picket|reader", 3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|record", -4, kOperator | NoMulti, {}, {}, Refused},
     {"picket|resume", 6, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
     {"picket|unlink", 3, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|weigh", 2, kOperator | NoMulti, {}, {}, Refused},
     {"picket|with", -4, Admin | NoScript | NoMulti, {}, {}, Refused},
 };
 

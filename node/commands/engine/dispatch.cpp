@@ -57,6 +57,8 @@ void Engine::execute(Session& session, const Request& request) {
   if ((hold_ != Hold::Nothing || keyspace_.snapshot_running()) && must_wait(call)) {
     return postpone(session);
   }
+  if (postpones && postpones(call)) [[unlikely]]
+    return postpone(session);
   session.last_command = request.command;
   begin_unit(&session);
   const Status admitted = admit_request(call);

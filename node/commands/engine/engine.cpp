@@ -70,7 +70,7 @@ void Engine::signal(int db, uint32_t event_class, std::string_view event, std::s
 
 void Engine::notify(int db, uint32_t event_class, std::string_view event, std::string_view key) {
   const uint32_t wanted = settings_.notify_keyspace_events;
-  if ((wanted & event_class) == 0) return;
+  if ((wanted & event_class) == 0 || keyspace_.db(db).hides(key)) return;
   if (wanted & notify::kKeyspace) {
     channels_.deliver(ChannelKind::Channel, fmt::format("__keyspace@{}__:{}", db, key), event);
   }

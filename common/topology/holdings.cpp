@@ -1,0 +1,109 @@
+#include "common/topology/holdings.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
+
+namespace picket::topology {
+namespace {
+
+Holdings all_but(const Holdings& holdings) {
+  Holdings rest;
+  int next = 0;
+  for (const SlotRange range : holdings.slots) {
+    if (range.first > next) rest.slots.push_back({Slot(next), Slot(range.first - 1)});
+    next = range.last + 1;
+  }
+  if (next < kSlotCount) rest.slots.push_back({Slot(next), kSlotCount - 1});
+  for (int database = 1; database < kDatabaseCount; ++database) {
+    if (!contains(holdings, database, 0)) rest.databases.push_back(database);
+  }
+  return rest;
+}
+
+void set_holdings(Shard& shard, Holdings holdings) {
+  shard.slots = std::move(holdings.slots);
+  shard.databases = std::move(holdings.databases);
+}
+
+}  // namespace
+
+Holdings operator+(const Holdings& first, const Holdings& second) {
+  std::vector<SlotRange> ranges;
+  std::ranges::merge(first.slots, second.slots, std::back_inserter(ranges));
+  Holdings sum;
+  for (const SlotRange range : ranges) {
+    if (sum.slots.empty() || range.first > sum.slots.back().last + 1) sum.slots.push_back(range);
+    sum.slots.back().last = std::max(sum.slots.back().last, range.last);
+  }
+  std::ranges::set_union(first.databases, second.databases, std::back_inserter(sum.databases));
+  return sum;
+}
+
+Holdings operator-(const Holdings& first, const Holdings& second) {
+  return all_but(all_but(first) + second);
+}
+
+Holdings operator&(const Holdings& first, const Holdings& second) {
+  return first - all_but(second);
+}
+
+bool contains(const Holdings& holdings, int database, Slot slot) {
+  if (database != 0) return std::ranges::binary_search(holdings.databases, uint32_t(database));
+  const auto range = std::ranges::lower_bound(holdings.slots, slot, {}, &SlotRange::last);
+  return range != holdings.slots.end() && range->first <= slot;
+}
+
+size_t count_slots(const Holdings& holdings) {
+  size_t count = 0;
+  for (const SlotRange range : holdings.slots) count += range.last - range.first + 1;
+  return count;
+}
+
+Holdings first_slots(const Holdings& holdings, size_t count) {
+  Holdings taken;
+  for (auto range = holdings.slots.begin(); range != holdings.slots.end() && count > 0; ++range) {
+    const size_t length = std::min<size_t>(count, range->last - range->first + 1);
+    taken.slots.push_back({range->first, Slot(range->first + length - 1)});
+    count -= length;
+  }
+  return taken;
+}
+
+Holdings holdings_of(const Shard& shard) { return {shard.slots, shard.databases}; }
+
+void change_owner(const Holdings& holdings, Shard& source, Shard& target) {
+  set_holdings(source, holdings_of(source) - holdings);
+  set_holdings(target, holdings_of(target) + holdings);
+}
+
+std::string describe(const Holdings& holdings) {
+  if (holdings.empty()) return "nothing";
+  std::string text;
+  for (const auto [first, last] : holdings.slots) {
+    text += !text.empty() ? ", " : count_slots(holdings) > 1 ? "slots " : "slot ";
+    text += first == last ? fmt::format("{}", first) : fmt::format("{}-{}", first, last);
+  }
+  if (holdings.databases.empty()) return text;
+  return fmt::format("{}{}database{} {}", text, text.empty() ? "" : " and ",
+                     holdings.databases.size() > 1 ? "s" : "", fmt::join(holdings.databases, ", "));
+}
+
+Status validate(const Holdings& holdings) {
+  int next = 0;
+  for (const auto [first, last] : holdings.slots) {
+    if (first < next || last < first || last >= kSlotCount)
+      return fail("slots must be in order, and from 0 to {}", kSlotCount - 1);
+    next = last + 2;
+  }
+  uint32_t previous = 0;
+  for (const uint32_t database : holdings.databases) {
+    if (database <= previous || database >= kDatabaseCount)
+      return fail("databases must be in order, and from 1 to {}", kDatabaseCount - 1);
+    previous = database;
+  }
+  return {};
+}
+
+}  // namespace picket::topology
