@@ -1,4 +1,4 @@
-"""Runs clang-tidy on each folder of the product as one translation unit.
+"""Runs clang-tidy on each folder of sources, tests too, as one translation unit.
 
 Nearly all of clang-tidy's time goes into library headers, and this way it reads them once for a
 folder instead of once for each file.
@@ -33,7 +33,7 @@ def read_folders(build: Path) -> dict[Path, Folder]:
     folders: dict[Path, Folder] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        if not any(source.is_relative_to(ROOT / top) for top in ("common", *ROLES, "cli")):
+        if not any(source.is_relative_to(ROOT / top) for top in ("common", *ROLES, "cli", "tests")):
             continue
         folder = folders.setdefault(source.parent.relative_to(ROOT), Folder())
         folder.sources.append(source)
