@@ -38,11 +38,11 @@ class Cluster:
         for server in self.servers:
             server.kill()
 
-    def admin(self, *arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
+    def admin(self, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
         """Runs a command such as `picket failover shard0` against this cluster."""
         password = self.sentinels[0].settings.get("masterauth")
         env = {"PICKET_MASTERAUTH": str(password)} if password else None
-        return picket(*arguments, "--sentinels", self.sentinel_addresses, check=check, env=env)
+        return picket(*arguments, "--sentinels", self.sentinel_addresses, env=env, **options)
 
     def status(self) -> dict[str, Any]:
         """The document of `picket status --json`."""

@@ -31,7 +31,7 @@ class Process:
         self.env: dict[str, str] = {}
         self._folder = folder
         self._child: subprocess.Popen[bytes] | None = None
-        self._paused = False
+        self.paused = False
         self._crashes: list[str] = []
 
     def __repr__(self) -> str:
@@ -48,7 +48,7 @@ class Process:
     @property
     def running(self) -> bool:
         """Alive, and not paused."""
-        return self._child is not None and self._child.poll() is None and not self._paused
+        return self._child is not None and self._child.poll() is None and not self.paused
 
     def spawn(self) -> Self:
         assert not self._child or self._child.poll() is not None, f"{self} is already started"
@@ -76,17 +76,17 @@ class Process:
         self.signal(signal.SIGSTOP)
         stat = Path(f"/proc/{self.pid}/stat")
         wait_until(lambda: stat.read_text().rpartition(") ")[2][0] == "T", f"{self} to freeze")
-        self._paused = True
+        self.paused = True
 
     def resume(self) -> None:
         self.signal(signal.SIGCONT)
-        self._paused = False
+        self.paused = False
 
     def wait_exit(self, timeout: float = PATIENCE) -> int:
         """Waits for an end that the test expects, and returns the exit status."""
         assert self._child, f"{self} is not started"
         status = self._child.wait(timeout)
-        self._child, self._paused = None, False
+        self._child, self.paused = None, False
         if status < 0 and -status not in DELIBERATE_ENDS:
             self._crashes.append(f"{self} died of {signal.Signals(-status).name}")
         return status

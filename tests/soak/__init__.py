@@ -1,0 +1,1 @@
+"""The tests that take too long for CI: `./run soak --help`."""
