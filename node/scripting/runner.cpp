@@ -41,14 +41,16 @@ Status ScriptRunner::run(Context& ctx, const Job& job) {
   const int db = ctx.session.db;
   const bool out_of_memory = engine_.out_of_memory;
   if (job.flags) engine_.out_of_memory = false;
-  run_.emplace(
-      Run{.ctx = ctx,
-          .name = job.invocation.name,
-          .is_function = ctx.command.name.starts_with("fcall"),
-          .read_only = ctx.command.has(Flag::ReadOnly) || (job.flags && job.flags->no_writes),
-          .started = engine_.now(),
-          .polled = engine_.now()});
+  run_.emplace(Run{
+      .ctx = ctx,
+      .name = job.invocation.name,
+      .is_function = ctx.command.name.starts_with("fcall"),
+      .read_only = ctx.command.has(Flag::ReadOnly) || (job.flags && job.flags->no_writes),
+      .confined = ctx.settings.cluster_enabled && job.flags && !job.flags->allow_cross_slot_keys,
+      .started = engine_.now(),
+      .polled = engine_.now()});
 
+  stays_in_slot(ctx.call);
   Status outcome = job.interpreter.run(job.invocation, *this, ctx.reply);
 
   run_.reset();
@@ -57,6 +59,18 @@ Status ScriptRunner::run(Context& ctx, const Job& job) {
   // A script's SELECT ends with it.
   ctx.session.db = db;
   return outcome;
+}
+
+bool ScriptRunner::stays_in_slot(const Call& call) {
+  // The other databases are not divided into slots.
+  if (!run_->confined || call.session.db != 0) return true;
+  bool stays = true;
+  catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess) {
+    const Slot slot = slot_of(call.args[index]);
+    if (!run_->slot) run_->slot = slot;
+    stays &= slot == run_->slot;
+  });
+  return stays;
 }
 
 Status ScriptRunner::admit(const Call& call) {
@@ -69,6 +83,9 @@ Status ScriptRunner::admit(const Call& call) {
     return fail("ERR Write commands are not allowed from read-only scripts.");
   }
   Status admitted = engine_.admit(call);
+  if (admitted ? !stays_in_slot(call) : admitted.message().starts_with("CROSSSLOT")) {
+    return fail("ERR Script attempted to access keys that do not hash to the same slot");
+  }
   constexpr std::string_view kDenied = "NOPERM ";
   if (!admitted && admitted.message().starts_with(kDenied)) {
     return fail("ERR ACL failure in script: {}", admitted.message().substr(kDenied.size()));

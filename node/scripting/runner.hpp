@@ -35,6 +35,9 @@ class ScriptRunner final : private ScriptHost {
     std::string_view name;
     bool is_function = false;
     bool read_only = false;
+    /// Whether all its keys must be in one slot, which is that of the first.
+    bool confined = false;
+    std::optional<Slot> slot;
     bool wrote = false;
     bool killed = false;
     Instant started;
@@ -47,6 +50,7 @@ class ScriptRunner final : private ScriptHost {
 
   Status check_flags(const Context& ctx, const ScriptFlags& flags) const;
   Status admit(const Call& call);
+  bool stays_in_slot(const Call& call);
   Status kill(Context& ctx, Args args);
 
   Engine& engine_;
