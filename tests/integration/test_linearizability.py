@@ -1,4 +1,4 @@
-"""The checker behind `./run soak chaos` accepts legal histories and finds each kind of wrong one."""
+"""The checker of `./run soak chaos` accepts legal histories and finds each kind of wrong one."""
 
 import pytest
 

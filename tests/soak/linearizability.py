@@ -1,8 +1,8 @@
 """Decides exactly whether a history of appends to lists, and reads of their ends, is linearizable.
 
-Every appended value is unique, so a list's final content is the only order that its appends can have
-had, and a read's value says between which two it belongs. What is left to check, with no search, is
-that this order explains every reply and agrees with real time.
+Every appended value is unique, so a list's final content is the only order that its appends can
+have had, and a read's value says between which two it belongs. What is left to check, with no
+search, is that this order explains every reply and agrees with real time.
 """
 
 import math
