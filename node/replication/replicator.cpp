@@ -191,8 +191,7 @@ void Replicator::hold_commands(bool on) {
 Gate Replicator::choose_gate() const {
   if (role_ == Role::Replica) return Gate::open();
   if (primary_ && local_.options.gated) return primary_->gate();
-  if (!local_.options.gated && !local_.options.always_fsync) return Gate::open();
-  return {local_.logged(), Instant::max()};
+  return local_.log.enabled ? Gate{local_.logged(), Instant::max()} : Gate::open();
 }
 
 void Replicator::check_departure() {

@@ -47,6 +47,11 @@ class Replicator {
   [[nodiscard]] const Gate& gate() const { return gate_; }
   [[nodiscard]] Role role() const { return role_; }
   [[nodiscard]] bool has_left() const { return has_left_; }
+  [[nodiscard]] bool is_handing_over() const { return holding_; }
+  /// Outside a cluster there is no in-sync set to be left out of.
+  [[nodiscard]] bool is_in_sync(const Member& member) const {
+    return !local_.in_cluster() || (shard_ != nullptr && shard_->is_in_sync(member));
+  }
   [[nodiscard]] topology::Position position() const;
   /// Replicas that are in the in-sync set; outside a cluster, those heard from within `max_lag`.
   [[nodiscard]] size_t good_replicas(Duration max_lag) const;

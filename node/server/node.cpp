@@ -43,9 +43,11 @@ Status Node::start() {
   persistence_->set_libraries(
       {[this] { return scripting_.libraries.save(); },
        [this](const auto& sources) { return scripting_.libraries.load(sources); }});
+  cluster_.emplace(loop_, engine_, *persistence_, clients_);
   TRY(persistence_->recover());
 
   TRY(clients_.listen());
+  TRY(cluster_->start());
   engine_.registry().add("shutdown", *this, &Node::shutdown_command);
   engine_.registry().add("picket|drill", [this](Context& ctx, Args args) -> Status {
     TRY(runtime::schedule_fault(args, settings_.allow_drills));
@@ -81,17 +83,19 @@ void Node::end_turn() {
   turn_requested_ = false;
   clients_.issue_tickets();
   hand_on_stream();
+  cluster_->end_turn();
   clients_.release();
   watch_wait_deadlines();
 }
 
 void Node::hand_on_stream() {
   persistence_->append(engine_.stream().pending());
+  cluster_->on_stream(engine_.stream().pending());
   engine_.stream().take_pending();
 }
 
 repl::Gate Node::gate() const {
-  repl::Gate gate = repl::Gate::open();
+  repl::Gate gate = cluster_->gate();
   if (persistence_->logging()) gate.released = std::min(gate.released, persistence_->committed());
   return gate;
 }
@@ -124,6 +128,7 @@ Status Node::shutdown_command(Context& ctx, Args args) {
   using enum Persistence::FinalSave;
   Persistence::FinalSave save = IfConfigured;
   bool force = false;
+  bool now = false;
   for (Options options{args.subspan(1)}; options.more();) {
     if (save != Always && options.take("nosave")) {
       save = Never;
@@ -131,14 +136,20 @@ Status Node::shutdown_command(Context& ctx, Args args) {
       save = Always;
     } else if (options.take("force")) {
       force = true;
+    } else if (options.take("now")) {
+      now = true;
     } else if (args.size() == 2 && options.take("abort")) {
       return fail("ERR No shutdown in progress.");
-    } else if (!options.take("now")) {
+    } else {
       return syntax_error();
     }
   }
   if (polling_ && save != Never) return fail("BUSY A script is running; use SHUTDOWN NOSAVE.");
-  if (!shut_down(save, force)) return fail("ERR Errors trying to SHUTDOWN. Check logs.");
+  if (cluster_->has_sentinels() && !now && !polling_) {
+    leave_and_shut_down(save);
+  } else if (!shut_down(save, force)) {
+    return fail("ERR Errors trying to SHUTDOWN. Check logs.");
+  }
   ctx.session.transport->close(true);
   return {};
 }
@@ -146,12 +157,21 @@ Status Node::shutdown_command(Context& ctx, Args args) {
 void Node::on_stop_signal() {
   // A snapshot taken now would hold half of what the script does.
   if (polling_) return stop_timer_.after(10ms, [this] { on_stop_signal(); });
+  if (cluster_->has_sentinels()) return leave_and_shut_down(Persistence::FinalSave::IfConfigured);
   (void)shut_down(Persistence::FinalSave::IfConfigured, false);
+}
+
+void Node::leave_and_shut_down(Persistence::FinalSave save) {
+  // Having left, it cannot serve on, whatever the disk says.
+  cluster_->leave(
+      [this, save] { (void)shut_down(polling_ ? Persistence::FinalSave::Never : save, true); });
 }
 
 Status Node::shut_down(Persistence::FinalSave save, bool force) {
   hand_on_stream();
-  if (Status saved = persistence_->prepare_shutdown(save); !saved && !force) {
+  if (Status saved = persistence_->prepare_shutdown(save)) {
+    cluster_->record_clean_shutdown();
+  } else if (!force) {
     log::error("not stopping, since that would lose data: {}", saved.message());
     return saved;
   }

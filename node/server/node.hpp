@@ -10,6 +10,7 @@
 #include "node/commands/links/links.hpp"
 #include "node/scripting/scripting.hpp"
 #include "node/server/clients.hpp"
+#include "node/server/cluster/cluster.hpp"
 #include "node/server/persistence/persistence.hpp"
 #include "node/server/process.hpp"
 
@@ -42,6 +43,8 @@ class Node final : private Host {
   void watch_wait_deadlines();
   Status shutdown_command(Context& ctx, Args args);
   void on_stop_signal();
+  /// Hands over or leaves the in-sync set first, so that the shard hardly notices.
+  void leave_and_shut_down(Persistence::FinalSave save);
   /// After an Error the node serves on, unless `force` is set.
   Status shut_down(Persistence::FinalSave save, bool force);
   void hand_on_stream();
@@ -53,11 +56,11 @@ class Node final : private Host {
   ExpiryCycle expiry_{engine_};
   Eviction eviction_{engine_};
   Links links_{engine_};
-  // Services go here, so that they outlive the clients, whose sessions refer to them.
   std::unique_ptr<Persistence> persistence_;
   Admin admin_{engine_, attach_process(engine_, clients_)};
   Scripting scripting_{engine_};
   Clients clients_{loop_, engine_, [this] { return gate(); }};
+  std::optional<Cluster> cluster_;
   runtime::Timer admin_timer_{loop_};
   runtime::Timer expiry_timer_{loop_};
   runtime::Timer eviction_timer_{loop_};

@@ -82,6 +82,8 @@ void Engine::answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply) {
 
   const size_t start = session.reply.mark();
   begin_unit(&session);
+  // No hold stops a write that had already started, and a write must not meet a hidden key.
+  if (!replica_ && wait->command->has(catalog::Flag::Write)) keyspace_.expiry = Expiry::Remove;
   blocked_ = false;
   if (const Status outcome = reply(session.reply); !outcome) session.reply.error(outcome.message());
   if (!blocked_) {

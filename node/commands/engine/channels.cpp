@@ -27,27 +27,35 @@ void Channels::unsubscribe_all(Session& session) {
 }
 
 int64_t Channels::deliver(ChannelKind kind, std::string_view channel, std::string_view message) {
+  return deliver(kind, channel, message, [](const Session&) { return true; });
+}
+
+int64_t Channels::deliver(ChannelKind kind, std::string_view channel, std::string_view message,
+                          Reaches reaches) {
   const bool sharded = kind == ChannelKind::ShardChannel;
   int64_t receivers = 0;
   if (const auto found = of(kind).find(channel); found != of(kind).end()) {
-    receivers += send(found->second, {sharded ? "smessage" : "message", channel, message});
+    receivers += send(found->second, reaches, {sharded ? "smessage" : "message", channel, message});
   }
   if (sharded) return receivers;
   for (const auto& [pattern, sessions] : of(ChannelKind::Pattern)) {
     if (!glob_match(pattern, channel)) continue;
-    receivers += send(sessions, {"pmessage", pattern, channel, message});
+    receivers += send(sessions, reaches, {"pmessage", pattern, channel, message});
   }
   return receivers;
 }
 
-int64_t Channels::send(const std::vector<Session*>& sessions,
+int64_t Channels::send(const std::vector<Session*>& sessions, Reaches reaches,
                        std::initializer_list<std::string_view> words) {
+  int64_t receivers = 0;
   for (Session* session : sessions) {
+    if (!reaches(*session)) continue;
+    ++receivers;
     resp::Writer out = engine_.push_to(*session);
     out.push(words.size());
     for (const std::string_view word : words) out.bulk(word);
   }
-  return std::ssize(sessions);
+  return receivers;
 }
 
 }  // namespace picket::node

@@ -17,6 +17,7 @@ class Channels {
  public:
   using Subscribers =
       std::unordered_map<std::string, std::vector<Session*>, TextHash, std::equal_to<>>;
+  using Reaches = FunctionRef<bool(const Session&)>;
 
   explicit Channels(Engine& engine) : engine_(engine) {}
 
@@ -29,12 +30,15 @@ class Channels {
 
   /// Delivers to this node's subscribers, and returns how many there were. `kind` is no Pattern.
   int64_t deliver(ChannelKind kind, std::string_view channel, std::string_view message);
+  /// The same for those subscribers only that `reaches` accepts.
+  int64_t deliver(ChannelKind kind, std::string_view channel, std::string_view message,
+                  Reaches reaches);
 
   /// Called by PUBLISH and SPUBLISH, after deliver(), to pass the message on to other nodes.
   std::function<void(ChannelKind, std::string_view channel, std::string_view message)> forward;
 
  private:
-  int64_t send(const std::vector<Session*>& sessions,
+  int64_t send(const std::vector<Session*>& sessions, Reaches reaches,
                std::initializer_list<std::string_view> words);
 
   Engine& engine_;

@@ -28,7 +28,6 @@ void Engine::open(Session& session) {
 
 void Engine::close(Session& session) {
   INVARIANT(current_ != &session);
-  if (const auto wait = waiters_.wait_of(session)) waiters_.remove(*wait);
   if (observer_ != nullptr) observer_->on_closed(session);
   reset(session);
   std::erase(postponed_, &session);
@@ -36,6 +35,7 @@ void Engine::close(Session& session) {
 }
 
 void Engine::reset(Session& session) {
+  if (const auto wait = waiters_.wait_of(session)) waiters_.remove(*wait);
   watches_.unwatch_all(session);
   channels_.unsubscribe_all(session);
   session.transaction = {};

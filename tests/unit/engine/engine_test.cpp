@@ -156,6 +156,20 @@ TEST_CASE("a message to the publisher itself comes after its reply, not inside i
   CHECK(client("EXEC") == "*2 :1 _ >3 $7 message $1 c $1 m");
 }
 
+TEST_CASE("a blocked client that goes leaves no wait behind, in any database") {
+  Rig rig;
+  Client pusher{rig};
+  pusher("SELECT 1");
+  {
+    Client worker{rig};
+    worker("SELECT 1");
+    worker("BLPOP jobs 0");
+    rig.engine.reset(worker.session);
+  }
+  pusher("RPUSH jobs a");
+  CHECK(pusher("LLEN jobs") == ":1");
+}
+
 TEST_CASE("a large value is freed off the keyspace thread, and a small one on it") {
   Rig rig;
   Client client{rig};

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "common/control/heartbeat.hpp"
+#include "node/server/cluster/message_bus.hpp"
+#include "node/server/cluster/node_state.hpp"
+#include "node/server/cluster/placement.hpp"
+#include "node/server/replication/replication_commands.hpp"
+
+namespace picket::node {
+
+/// A node's place among others: its identity, its dealings with the sentinels, its replication, and
+/// the face that it shows to clients. A node without sentinels is a cluster of one. Keyspace thread
+/// only.
+class Cluster {
+ public:
+  /// Make it before the data is recovered.
+  Cluster(runtime::EventLoop& loop, Engine& engine, Persistence& persistence, Clients& clients);
+
+  /// Call once the data is recovered. It begins a new incarnation, which has no role yet.
+  Status start();
+  void on_stream(std::string_view units) { replication_.on_stream(units); }
+  void end_turn();
+  [[nodiscard]] const repl::Gate& gate() const { return replication_.core().gate(); }
+
+  [[nodiscard]] bool has_sentinels() const { return sentinels_.has_value(); }
+  /// Hands over and leaves the in-sync set, if that can be done soon, and calls `done`.
+  void leave(std::function<void()> done) { replication_.leave(std::move(done)); }
+  /// Call when the data is on disk and nothing more will be acknowledged.
+  void record_clean_shutdown();
+
+ private:
+  void stand_alone();
+  Status begin_incarnation();
+  Status join();
+  void enroll();
+  void on_topology(const topology::TopologyPtr& topology);
+  void set_view(const topology::TopologyPtr& topology);
+  void pin_cluster();
+  void on_demoted();
+  Status on_settings_changed(const Settings& before);
+  [[nodiscard]] topology::NodeRecord own_record() const;
+  [[nodiscard]] topology::Report report() const;
+  [[nodiscard]] uint64_t count_keys() const;
+
+  runtime::EventLoop& loop_;
+  Engine& engine_;
+  Settings& settings_;
+  Persistence& persistence_;
+  Clients& clients_;
+  NodeState state_;
+  ClusterView view_;
+  Replication replication_{loop_, engine_, persistence_, clients_};
+  ReplicationCommands commands_{engine_, persistence_, replication_};
+  Placement placement_{engine_, replication_, view_};
+  MessageBus bus_{loop_, engine_, replication_, view_};
+  std::optional<control::Client> sentinels_;
+  std::unique_ptr<control::HeartbeatService> heartbeats_;
+  /// Its data is another cluster's, and the operator lets this one overwrite it.
+  bool changing_cluster_ = false;
+  bool just_demoted_ = false;
+};
+
+/// CLUSTER, FAILOVER, ASKING, READONLY, READWRITE and INFO cluster. `sentinels` may be null.
+void add_cluster_commands(Engine& engine, const ClusterView& view, control::Client* sentinels);
+
+}  // namespace picket::node
