@@ -3,7 +3,6 @@
 import pytest
 
 from tests.command_reference import PAGE, command_table, rendered_page
-from tests.harness import ReplyError
 from tests.harness.compare import assert_same_replies, requests_in
 
 LEFT_OUT = {"module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest"}
@@ -34,8 +33,9 @@ def test_every_row_has_a_handler(lab):
         words = name.split("|")
         with node.connect() as client:
             client.send(*words, *["x"] * (abs(row[1]) - len(words)))
-            reply = None if client.is_closed() else client.read()
-        if isinstance(reply, ReplyError) and "not available on this node" in str(reply):
+            # Not read(), since SYNC and PSYNC answer in a form of their own.
+            reply = client.socket.recv(200)
+        if b"not available on this node" in reply:
             unhandled.append(name)
     assert unhandled == []
 
