@@ -60,15 +60,13 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
 }
 
 void Transaction::add_forwarded(const catalog::Command& command, Args args) {
-  std::vector<std::string_view> words{args.begin(), args.end()};
   // The shard may lack the script, and a transaction has no second try.
   const auto script =
       command.name.starts_with("evalsha") ? client_.relay().scripts().find(args[1]) : nullptr;
-  if (script) {
-    words[0] = command.name.ends_with("_ro") ? "EVAL_RO" : "EVAL";
-    words[1] = script->body;
+  if (script && batch_.scripts.insert(script->serial).second) {
+    batch_.loads += encode_request({"SCRIPT", "LOAD", script->body});
   }
-  batch_.commands += encode_request(words);
+  batch_.commands += encode_request(args);
   ++batch_.command_count;
   batch_.writes |= plan_for(command).writes;
   batch_.steps.emplace_back();
@@ -89,11 +87,12 @@ Status Transaction::execute() {
   }
 
   const std::string preamble = client_.acl_preamble();
-  Request& request =
-      pending.part(batch.keys.slots.slot(),
-                   preamble + encode_request({"MULTI"}) + batch.commands + encode_request({"EXEC"}),
-                   batch.writes);
-  request.envelope.commands = batch.command_count + (preamble.empty() ? 2 : 3);
+  Request& request = pending.part(batch.keys.slots.slot(),
+                                  batch.loads + preamble + encode_request({"MULTI"}) +
+                                      batch.commands + encode_request({"EXEC"}),
+                                  batch.writes);
+  request.envelope.commands =
+      batch.scripts.size() + batch.command_count + (preamble.empty() ? 2 : 3);
   request.envelope.place.database = batch.keys.database.value_or(client_.database);
   if (watch_.link) bind(request, std::exchange(watch_, {}));
   pending.ask(request, [this, pending, steps = std::move(batch.steps)](std::string_view reply) {

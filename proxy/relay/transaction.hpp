@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,9 @@ class Transaction {
   };
   struct Batch {
     std::vector<Step> steps;
+    /// The serials of the scripts that `loads` loads ahead of the transaction.
+    std::set<uint64_t> scripts;
+    std::string loads;
     std::string commands;
     uint32_t command_count = 0;
     size_t bytes = 0;

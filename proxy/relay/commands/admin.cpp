@@ -245,6 +245,7 @@ Status config_get(Call& call, Args args) {
 }
 
 Status apply_settings(Relay& relay, Args pairs) {
+  if (pairs.empty()) return {};
   return settings::config_set(relay.settings(), pairs, [&relay](const Settings& before) {
     relay.acl().reconfigure(before, relay.settings());
     return Status{};
