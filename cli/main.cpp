@@ -10,6 +10,7 @@
 #include "cli/data/commands.hpp"
 #include "cli/drill/drill.hpp"
 #include "cli/local/up.hpp"
+#include "cli/reshard/commands.hpp"
 #include "cli/serve/serve.hpp"
 #include "common/settings/reference.hpp"
 #include "common/settings/table.hpp"
@@ -121,6 +122,31 @@ void add_forget(CommandLine& line) {
   add_access(app, options.access);
 }
 
+void add_move(CommandLine& line) {
+  const auto [app, options] = line.add("move", "Move slots or databases to a shard", cli::move);
+  auto* slots = app.add_option("--slots", options.slots, "Such as 0-999,1234");
+  auto* databases = app.add_option("--databases", options.databases, "Such as 1,2");
+  for (CLI::Option* list : {slots, databases}) list->delimiter(',')->default_str("");
+  auto* target = app.add_option("--to", options.target, "The shard that gets them");
+  app.add_flag("--cancel", options.cancel, "Stop all moves; what has moved stays moved")
+      ->excludes(slots, databases, target);
+  add_access(app, options.access);
+}
+
+void add_rebalance(CommandLine& line) {
+  const auto [app, options] = line.add("rebalance", "Spread the slots evenly", rebalance);
+  app.add_option("--by", options.by, "What to even out")->check(CLI::IsMember({"slots", "memory"}));
+  app.add_flag("--dry-run", options.dry_run, "Only print the moves");
+  add_access(app, options.access);
+}
+
+void add_drain(CommandLine& line) {
+  const auto [app, options] = line.add("drain", "Move everything off a shard", drain);
+  app.add_option("shard", options.shard, "The shard's name")->required();
+  app.add_flag("--dry-run", options.dry_run, "Only print the moves");
+  add_access(app, options.access);
+}
+
 void add_drill(CommandLine& line) {
   const auto [app, options] = line.add("drill", "Inject faults under checked load", drill);
   app.add_option("scenario", options.scenarios, "The faults to inject (all)")->default_str("");
@@ -203,6 +229,9 @@ int main(int argc, char** argv) try {
   add_up(line);
   add_status(line);
   add_failover(line);
+  add_move(line);
+  add_rebalance(line);
+  add_drain(line);
   add_forget(line);
   add_drill(line);
   add_check(line);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.hpp"
+#include "common/topology/holdings.hpp"
 
 namespace picket::cli {
 namespace {
@@ -150,7 +151,14 @@ std::string align_columns(const Rows& rows, std::string_view indent) {
 }
 
 std::string to_tables(const Overview& overview) {
-  return align_columns(node_rows(overview)) + "\n" + align_columns(other_rows(overview));
+  std::string text =
+      align_columns(node_rows(overview)) + "\n" + align_columns(other_rows(overview));
+  if (!overview.topology->moves.empty()) text += "\n";
+  for (const topology::Move& move : overview.topology->moves) {
+    text += fmt::format("Still to move from {} to {}: {}\n", move.source, move.target,
+                        topology::describe(move.remaining));
+  }
+  return text;
 }
 
 }  // namespace picket::cli

@@ -25,9 +25,21 @@ json::object node_json(const Overview& overview, const topology::Shard& shard,
           {"used_memory", report.used_memory}};
 }
 
-json::object shard_json(const Overview& overview, const topology::Shard& shard) {
+json::array slots_json(const std::vector<topology::SlotRange>& ranges) {
   json::array slots;
-  for (const auto& range : shard.slots) slots.push_back(json::array{range.first, range.last});
+  for (const auto& range : ranges) slots.push_back(json::array{range.first, range.last});
+  return slots;
+}
+
+json::object move_json(const topology::Move& move) {
+  const auto& [slots, databases] = move.remaining;
+  return {{"source", move.source},
+          {"target", move.target},
+          {"slots", slots_json(slots)},
+          {"databases", json::array(databases.begin(), databases.end())}};
+}
+
+json::object shard_json(const Overview& overview, const topology::Shard& shard) {
   json::array nodes;
   for (const auto* node : overview.nodes_of(shard)) {
     nodes.push_back(node_json(overview, shard, *node));
@@ -37,7 +49,7 @@ json::object shard_json(const Overview& overview, const topology::Shard& shard) 
           {"epoch", shard.epoch},
           {"served", overview.is_served(shard)},
           {"primary", primary ? json::value(primary->addresses.peer.text()) : json::value()},
-          {"slots", slots},
+          {"slots", slots_json(shard.slots)},
           {"databases", json::array(shard.databases.begin(), shard.databases.end())},
           {"nodes", nodes}};
 }
@@ -48,6 +60,8 @@ std::string to_json(const Overview& overview) {
   const topology::Topology& topology = *overview.topology;
   json::array shards;
   for (const auto& shard : topology.shards) shards.push_back(shard_json(overview, shard));
+  json::array moves;
+  for (const auto& move : topology.moves) moves.push_back(move_json(move));
   json::array sentinels;
   for (const auto& voter : topology.voters) {
     sentinels.push_back(json::object{{"id", voter.id},
@@ -68,6 +82,7 @@ std::string to_json(const Overview& overview) {
                                       {"healthy", problems.empty()},
                                       {"problems", json::array(problems.begin(), problems.end())},
                                       {"shards", shards},
+                                      {"moves", moves},
                                       {"sentinels", sentinels},
                                       {"proxies", proxies}}) +
          "\n";

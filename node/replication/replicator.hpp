@@ -45,6 +45,8 @@ class Replicator {
   Instant step(Instant now);
 
   [[nodiscard]] const Gate& gate() const { return gate_; }
+  /// In a cluster, what a primary's in-sync set has, even if no reply waits for that.
+  [[nodiscard]] Gate replicated() const { return primary_ ? primary_->gate() : Gate{}; }
   [[nodiscard]] Role role() const { return role_; }
   [[nodiscard]] bool has_left() const { return has_left_; }
   [[nodiscard]] bool is_handing_over() const { return holding_; }

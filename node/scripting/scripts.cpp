@@ -136,10 +136,16 @@ Status Scripts::script_flush(Context& ctx, Args args) {
   return {};
 }
 
+std::vector<std::string_view> Scripts::sources() const {
+  std::vector<std::string_view> sources;
+  for (const Cached* cached : by_age_) sources.push_back(cached->second.source);
+  return sources;
+}
+
 std::string Scripts::save() const {
   if (cache_.empty()) return {};
-  std::vector<std::string_view> words{kSavedVersion};
-  for (const Cached* cached : by_age_) words.push_back(cached->second.source);
+  std::vector<std::string_view> words = sources();
+  words.insert(words.begin(), kSavedVersion);
   Buffer bytes;
   resp::Writer{bytes}.bulks(words);
   return std::string(bytes.view());

@@ -19,6 +19,8 @@ class Scripts {
 
   Scripts(Engine& engine, ScriptRunner& runner);
 
+  /// The oldest first. Valid until the cache changes.
+  [[nodiscard]] std::vector<std::string_view> sources() const;
   /// The whole cache, for a snapshot: the RESP form of "1" (the version) and each source.
   [[nodiscard]] std::string save() const;
   /// Replaces the cache with what save() gave, or empties it.

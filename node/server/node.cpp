@@ -43,7 +43,7 @@ Status Node::start() {
   persistence_->set_libraries(
       {[this] { return scripting_.libraries.save(); },
        [this](const auto& sources) { return scripting_.libraries.load(sources); }});
-  cluster_.emplace(loop_, engine_, *persistence_, clients_);
+  cluster_.emplace(loop_, engine_, *persistence_, clients_, scripting_);
   TRY(persistence_->recover());
 
   TRY(clients_.listen());
@@ -84,6 +84,8 @@ void Node::end_turn() {
   clients_.issue_tickets();
   hand_on_stream();
   cluster_->end_turn();
+  // Subscribers may just have been told that their slot has moved.
+  clients_.issue_tickets();
   clients_.release();
   watch_wait_deadlines();
 }

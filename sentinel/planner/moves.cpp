@@ -72,8 +72,10 @@ void begin_attempt(Topology& draft, Move& move) {
   Shard& target = *draft.shard(move.target);
   Holdings batch = first_slots(move.remaining, kBatchSlots);
   if (batch.empty()) batch.databases = {move.remaining.databases.front()};
-  source.moved = source.moved + batch;
-  target.moved = target.moved + batch;
+  for (Shard* shard : {&source, &target}) {
+    shard->moved = shard->moved + batch;
+    ++shard->revision;
+  }
   move.attempt = {++draft.last_attempt, batch, source.epoch, target.epoch};
 }
 
@@ -111,6 +113,8 @@ Outcome hand_off(Topology& draft, const HandOff& request) {
   change_owner(move->attempt->batch, *source, *target);
   move->remaining = move->remaining - move->attempt->batch;
   move->attempt->handed_off = true;
+  ++source->revision;
+  ++target->revision;
   ++draft.slots_version;
   return Outcome::Done;
 }

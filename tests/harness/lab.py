@@ -90,6 +90,15 @@ class Lab:
         )
         return cluster.start() if start else cluster
 
+    def add_shard(self, cluster: Cluster, replicas: int = 1, **settings: object) -> str:
+        """Starts nodes like the cluster's first, with a new shard name, which it returns."""
+        name = f"shard{len({node.shard for node in cluster.nodes})}"
+        usual = {k: v for k, v in cluster.nodes[0].settings.items() if k not in ("port", "dir")}
+        for _ in range(replicas + 1):
+            cluster.nodes.append(self.node(start=False, **usual | {"shard": name} | settings))
+        cluster.start()
+        return name
+
     def logs(self) -> str:
         return "\n".join(f"--- {p!r}: {p.log_path}\n{p.log_tail()}" for p in self.processes)
 

@@ -3,6 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/memory.hpp"
 #include "common/runtime/clock.hpp"
+#include "common/topology/holdings.hpp"
 
 namespace picket::node {
 
@@ -11,15 +12,26 @@ namespace {
 /// A primary repeats its own requests, as it may have changed its mind; a replica's Leave is short.
 constexpr Duration kRequestPatience = 2s;
 
+topology::TopologyPtr before_hand_offs(const topology::TopologyPtr& topology) {
+  if (topology->moves.empty()) return topology;
+  auto earlier = std::make_shared<topology::Topology>(*topology);
+  for (const topology::Move& move : topology->moves) {
+    if (!move.attempt || !move.attempt->handed_off) continue;
+    change_owner(move.attempt->batch, *earlier->shard(move.target), *earlier->shard(move.source));
+  }
+  return earlier;
+}
+
 }  // namespace
 
 Cluster::Cluster(runtime::EventLoop& loop, Engine& engine, Persistence& persistence,
-                 Clients& clients)
+                 Clients& clients, const Scripting& scripting)
     : loop_(loop),
       engine_(engine),
       settings_(engine.settings()),
       persistence_(persistence),
-      clients_(clients) {}
+      clients_(clients),
+      scripting_(scripting) {}
 
 Status Cluster::start() {
   if (settings_.sentinels.empty()) {
@@ -35,6 +47,10 @@ Status Cluster::start() {
 }
 
 void Cluster::stand_alone() {
+  for (const char* name : {"picket|import", "picket|weigh"}) {
+    engine_.registry().add(
+        name, [](Context&, Args) -> Status { return fail("ERR this node has no sentinels"); });
+  }
   view_.self = state_.member = {Random::from_entropy().id(), 1};
   state_.shard = "default";
   topology::Topology lone{.shards = topology::spread_over({state_.shard}), .nodes = {own_record()}};
@@ -71,6 +87,7 @@ Status Cluster::join() {
   replication_.send_to_sentinels = [this](topology::Request request) {
     sentinels_->send(std::move(request), {}, kRequestPatience);
   };
+  migration_.emplace(loop_, engine_, scripting_, view_, *sentinels_);
   replication_.on_demoted = [this] { on_demoted(); };
   heartbeats_ = TRY(control::HeartbeatService::open(
       loop_, *sentinels_, {settings_.bind, settings_.port, settings_.masterauth},
@@ -108,6 +125,7 @@ void Cluster::set_view(const topology::TopologyPtr& topology) {
                                               &topology::Shard::name, &topology::Shard::name);
   if (!same_owners) view_.owners.emplace(*topology);
   view_.topology = topology;
+  view_.listed = settings_.move_ask_milliseconds > 0ms ? before_hand_offs(topology) : topology;
   view_.shard = topology->shard(state_.shard);
 }
 
@@ -121,8 +139,14 @@ void Cluster::pin_cluster() {
   enroll();
 }
 
+void Cluster::on_stream(std::string_view units) {
+  replication_.on_stream(units);
+  if (migration_) migration_->on_stream(units);
+}
+
 void Cluster::end_turn() {
   replication_.end_turn();
+  if (migration_) migration_->end_turn(replication_.core().replicated());
   commands_.end_turn();
   placement_.end_turn();
   bus_.end_turn();

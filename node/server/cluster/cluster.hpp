@@ -7,6 +7,7 @@
 #include "node/server/cluster/message_bus.hpp"
 #include "node/server/cluster/node_state.hpp"
 #include "node/server/cluster/placement.hpp"
+#include "node/server/migration/migration.hpp"
 #include "node/server/replication/replication_commands.hpp"
 
 namespace picket::node {
@@ -17,11 +18,12 @@ namespace picket::node {
 class Cluster {
  public:
   /// Make it before the data is recovered.
-  Cluster(runtime::EventLoop& loop, Engine& engine, Persistence& persistence, Clients& clients);
+  Cluster(runtime::EventLoop& loop, Engine& engine, Persistence& persistence, Clients& clients,
+          const Scripting& scripting);
 
   /// Call once the data is recovered. It begins a new incarnation, which has no role yet.
   Status start();
-  void on_stream(std::string_view units) { replication_.on_stream(units); }
+  void on_stream(std::string_view units);
   void end_turn();
   [[nodiscard]] const repl::Gate& gate() const { return replication_.core().gate(); }
 
@@ -50,6 +52,7 @@ class Cluster {
   Settings& settings_;
   Persistence& persistence_;
   Clients& clients_;
+  const Scripting& scripting_;
   NodeState state_;
   ClusterView view_;
   Replication replication_{loop_, engine_, persistence_, clients_};
@@ -57,6 +60,7 @@ class Cluster {
   Placement placement_{engine_, replication_, view_};
   MessageBus bus_{loop_, engine_, replication_, view_};
   std::optional<control::Client> sentinels_;
+  std::optional<Migration> migration_;
   std::unique_ptr<control::HeartbeatService> heartbeats_;
   /// Its data is another cluster's, and the operator lets this one overwrite it.
   bool changing_cluster_ = false;

@@ -282,7 +282,7 @@ void add_cluster_commands(Engine& engine, const ClusterView& view, control::Clie
     registry.add(name, [&view, handler](Context& ctx, Args args) -> Status {
       static const topology::Topology kUnknown;
       if (!ctx.settings.cluster_enabled) return cluster_support_disabled();
-      return handler({ctx, view, view.topology ? *view.topology : kUnknown}, args);
+      return handler({ctx, view, view.listed ? *view.listed : kUnknown}, args);
     });
   };
   add("asking", asking);

@@ -2,6 +2,7 @@
 
 #include "common/base/numbers.hpp"
 #include "common/topology/audience.hpp"
+#include "common/topology/holdings.hpp"
 
 namespace picket::node {
 
@@ -54,6 +55,23 @@ Address ClusterView::address_for(const Session& client, const Settings& settings
   return address;
 }
 
+Error ClusterView::redirect(const Session& client, const Settings& settings, int db,
+                            Slot slot) const {
+  const topology::NodeRecord* primary =
+      topology->primary_of(topology->shards[owners->owner(db, slot)]);
+  if (primary == nullptr || primary->member.id == self.id) {
+    return fail("CLUSTERDOWN Hash slot not served");
+  }
+  // Only on request: some clients, redis-py among them, fail on an ASK that names a new node.
+  const bool asks = settings.move_ask_milliseconds > 0ms &&
+                    std::ranges::any_of(topology->moves, [&](const topology::Move& move) {
+                      return move.source == shard->name && move.attempt &&
+                             move.attempt->handed_off && contains(move.attempt->batch, db, slot);
+                    });
+  const Address address = address_for(client, settings, *primary);
+  return fail("{} {} {}:{}", asks ? "ASK" : "MOVED", slot, address.host, address.port);
+}
+
 Placement::Placement(Engine& engine, const Replication& replication, const ClusterView& view)
     : engine_(engine), replication_(replication), view_(view) {
   engine.add_guard(GuardStage::Placement, [this](const Call& call) { return admit(call); });
@@ -93,9 +111,7 @@ Status Placement::check_owner(const Call& call) const {
     return fail("CROSSSLOT Keys in request don't hash to the same slot");
   }
   if (!view_.topology) return fail("CLUSTERDOWN The cluster is down");
-  const topology::Shard& owner =
-      view_.topology->shards[view_.owners->owner(destination.db, *destination.slot)];
-  if (&owner == view_.shard) {
+  if (view_.owns(destination.db, *destination.slot)) {
     if (!engine_.is_replica()) return {};
     const bool only_reads = !call.command.flags.any(Flag::Write | Flag::MayReplicate);
     const bool subscribes = call.command.has(Flag::PubSub) && only_reads;
@@ -105,12 +121,7 @@ Status Placement::check_owner(const Call& call) const {
   if (call.origin == Origin::Script) {
     return fail("ERR Script attempted to access a non local key in a cluster node");
   }
-  const topology::NodeRecord* primary = view_.topology->primary_of(owner);
-  if (primary == nullptr || primary->member.id == view_.self.id) {
-    return fail("CLUSTERDOWN Hash slot not served");
-  }
-  const Address address = ClusterView::address_for(call.session, engine_.settings(), *primary);
-  return fail("MOVED {} {}:{}", *destination.slot, address.host, address.port);
+  return view_.redirect(call.session, engine_.settings(), destination.db, *destination.slot);
 }
 
 Status Placement::check_replica(const Call& call) const {

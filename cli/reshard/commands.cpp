@@ -1,0 +1,219 @@
+#include "cli/reshard/commands.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/admin/admin.hpp"
+#include "cli/reshard/balance.hpp"
+#include "common/base/numbers.hpp"
+#include "node/server/persistence/blocking_client.hpp"
+
+namespace picket::cli {
+
+using namespace topology;
+
+namespace {
+
+using Plan = std::vector<Transfer>;
+
+constexpr Duration kSentinelsAway = 60s;
+/// The weights are estimates, and a second run should not chase their error.
+constexpr double kMemoryTolerance = 0.05;
+
+Result<Holdings> parse_holdings(const MoveOptions& options) {
+  Holdings holdings;
+  for (const std::string_view text : options.slots) {
+    const size_t dash = text.find('-');
+    const auto first = to_unsigned(text.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : to_unsigned(text.substr(dash + 1));
+    if (!first || !last || *first > *last || *last >= kSlotCount) {
+      return fail("--slots: {} is not a slot or a range within 0-{}", quote(text), kSlotCount - 1);
+    }
+    holdings = holdings + Holdings{{{static_cast<Slot>(*first), static_cast<Slot>(*last)}}};
+  }
+  for (const uint32_t database : options.databases) holdings = holdings + Holdings{{}, {database}};
+  TRY(validate(holdings));
+  if (holdings.empty()) return fail("say what to move, with --slots or --databases");
+  return holdings;
+}
+
+size_t count_units(const Holdings& holdings) {
+  return count_slots(holdings) + holdings.databases.size();
+}
+
+/// How many of the plan's slots and databases are not yet where it wants them.
+size_t count_missing(const Plan& plan, const Topology& topology) {
+  size_t missing = 0;
+  for (const auto& [holdings, name] : plan) {
+    const Shard* target = topology.shard(name);
+    missing += count_units(target != nullptr ? holdings - holdings_of(*target) : holdings);
+  }
+  return missing;
+}
+
+bool is_under_way(const Plan& plan, const Topology& topology) {
+  return std::ranges::any_of(topology.moves, [&](const Move& move) {
+    const Holdings open = move.attempt ? move.remaining + move.attempt->batch : move.remaining;
+    return std::ranges::any_of(plan, [&](const Transfer& transfer) {
+      return transfer.target == move.target && !(transfer.holdings & open).empty();
+    });
+  });
+}
+
+/// Draws on a terminal only, and wipes its line when it goes.
+class ProgressBar {
+ public:
+  explicit ProgressBar(size_t total) : total_(total) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (on_terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+  void show(size_t done) const {
+    constexpr size_t kWidth = 40;
+    if (!on_terminal_ || total_ == 0) return;
+    fmt::print(stderr, "\r[{:<{}}] {} of {}", std::string(done * kWidth / total_, '#'), kWidth,
+               done, total_);
+  }
+
+ private:
+  const size_t total_;
+  const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+};
+
+void print_plan(const Plan& plan, const Topology& topology) {
+  constexpr size_t kMostRangesShown = 8;
+  for (const auto& [holdings, target] : plan) {
+    for (const Shard& source : topology.shards) {
+      const Holdings part = holdings & holdings_of(source);
+      if (source.name == target || part.empty()) continue;
+      const std::string what =
+          part.slots.size() <= kMostRangesShown
+              ? describe(part)
+              : fmt::format("{} scattered slots{}", count_slots(part),
+                            part.databases.empty() ? "" : " and " + describe({{}, part.databases}));
+      fmt::print("{} -> {}: {}\n", source.name, target, what);
+    }
+  }
+  std::fflush(stdout);
+}
+
+Status watch(Admin& admin, const Plan& plan, size_t total) {
+  const ProgressBar bar{total};
+  while (true) {
+    const TopologyPtr topology = TRY(admin.inspect(kSentinelsAway)).topology;
+    const size_t missing = count_missing(plan, *topology);
+    bar.show(total - std::min(missing, total));
+    if (!is_under_way(plan, *topology)) {
+      if (missing == 0) return {};
+      return fail("{} of {} slots and databases did not move: {}", missing, total,
+                  topology->move_failure.empty() ? "another command changed the moves"
+                                                 : topology->move_failure);
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+}
+
+/// Prints the plan, which was made from `topology`, and carries it out.
+Status carry_out(Admin& admin, const Topology& topology, const Plan& plan, bool dry_run) {
+  const size_t total = count_missing(plan, topology);
+  if (total == 0) {
+    fmt::print("Nothing needs to move.\n");
+    return {};
+  }
+  print_plan(plan, topology);
+  if (dry_run) return {};
+  TRY(admin.ask(StartMoves{topology.move_orders, plan}));
+  TRY(watch(admin, plan, total));
+  fmt::print("Done.\n");
+  return {};
+}
+
+/// A plan for the whole cluster needs one that stands still, and in which every shard can take
+/// part.
+Result<TopologyPtr> settled_topology(Admin& admin) {
+  const Overview overview = TRY(admin.inspect());
+  if (!overview.topology->moves.empty()) {
+    return fail("slots are moving; wait for them, or run picket move --cancel");
+  }
+  for (const Shard& shard : overview.topology->shards) {
+    if (!overview.is_served(shard)) return fail("shard {} has no working primary", shard.name);
+  }
+  return overview.topology;
+}
+
+Status weigh_shard(const Address& primary, const Holdings& owned, const std::string& password,
+                   Weights& weights) {
+  node::BlockingClient client{Admin::kUsualPatience};
+  TRY(client.connect(primary));
+  // A node may have no password although the sentinels do.
+  if (!password.empty()) (void)client.call({"AUTH", password});
+  const resp::Value reply = TRY(client.call({"PICKET", "WEIGH"}));
+  if (reply.elements.size() != kSlotCount + kDatabaseCount - 1) return fail("an unknown reply");
+  for (Slot slot = 0; slot < kSlotCount; ++slot) {
+    if (contains(owned, 0, slot)) weights.slots[slot] = reply.elements[slot].integer;
+  }
+  for (const uint32_t database : owned.databases) {
+    weights.databases[database] = reply.elements[kSlotCount + database - 1].integer;
+  }
+  return {};
+}
+
+Result<Weights> weigh_memory(const Topology& topology, const std::string& password) {
+  Weights weights{.tolerance = kMemoryTolerance};
+  for (const Shard& shard : topology.shards) {
+    const Address& primary = topology.primary_of(shard)->addresses.peer;
+    if (const Status read = weigh_shard(primary, holdings_of(shard), password, weights); !read) {
+      return fail("cannot weigh {} at {}: {}", shard.name, primary.text(), read.message());
+    }
+  }
+  return weights;
+}
+
+Status cancel(Admin& admin) {
+  TopologyPtr topology = TRY(admin.inspect()).topology;
+  const bool had_moves = !topology->moves.empty();
+  while (!topology->moves.empty()) {
+    TRY(admin.ask(CancelMoves{topology->move_orders}));
+    topology = TRY(admin.inspect()).topology;
+  }
+  fmt::print("{}\n", had_moves ? "Cancelled. What has already moved stays where it is."
+                               : "Nothing is moving.");
+  return {};
+}
+
+}  // namespace
+
+Status move(const MoveOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  if (options.cancel) return cancel(*admin);
+  const Holdings holdings = TRY(parse_holdings(options));
+  if (options.target.empty()) return fail("say where to move it, with --to SHARD");
+  const Overview overview = TRY(admin->inspect());
+  if (!overview.is_served(*TRY(overview.shard(options.target)))) {
+    return fail("shard {} has no working primary", options.target);
+  }
+  return carry_out(*admin, *overview.topology, {{holdings, options.target}}, false);
+}
+
+Status rebalance(const RebalanceOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  const TopologyPtr topology = TRY(settled_topology(*admin));
+  Weights weights;
+  if (options.by == "memory") weights = TRY(weigh_memory(*topology, options.access.password));
+  return carry_out(*admin, *topology, plan_rebalance(topology->shards, weights), options.dry_run);
+}
+
+Status drain(const DrainOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  const Overview overview{TRY(settled_topology(*admin))};
+  const Topology& topology = *overview.topology;
+  const Shard& leaving = *TRY(overview.shard(options.shard));
+  if (topology.shards.size() == 1) return fail("{} is the only shard", leaving.name);
+  return carry_out(*admin, topology, plan_drain(topology.shards, leaving), options.dry_run);
+}
+
+}  // namespace picket::cli

@@ -1,0 +1,107 @@
+#include "node/migration/clients.hpp"
+
+#include <algorithm>
+
+#include "common/base/numbers.hpp"
+
+namespace picket::node::migration {
+namespace {
+
+using catalog::Category;
+using catalog::Command;
+
+bool concerns(const Command& command, Args args, int db, const Holdings& batch) {
+  bool names_keys = false;
+  bool inside = false;
+  catalog::for_each_key(command, args, [&](size_t index, catalog::KeyAccess access) {
+    names_keys = true;
+    inside |= topology::contains(batch, access.is_key() ? db : 0, slot_of(args[index]));
+  });
+  if (names_keys) return inside;
+  // A script that declares no key may use any.
+  const bool may_use_any = spans_database(command) || command.has(catalog::Flag::NoMandatoryKeys);
+  return command.name == "flushall" || (may_use_any && db == database_of(batch));
+}
+
+bool watches_any(const Session& session, const Holdings& holdings) {
+  return std::ranges::any_of(session.watched, [&](const Session::WatchedKey& watched) {
+    return topology::contains(holdings, watched.db, slot_of(watched.key));
+  });
+}
+
+void redirect_if_blocked(Engine& engine, Session& session, const Holdings& lost) {
+  const std::optional<WaitId> id = engine.waiters().wait_of(session);
+  if (!id) return;
+  const Waiters::Wait& wait = *engine.waiters().find(*id);
+  const bool is_lost = std::ranges::any_of(wait.keys.args(), [&](std::string_view key) {
+    return topology::contains(lost, session.db, slot_of(key));
+  });
+  if (!is_lost) return;
+  engine.resume(*id, [&](resp::Writer&) -> Status {
+    TRY(engine.admit({session, *wait.command, wait.words.args()}));
+    return fail("TRYAGAIN the slot has moved");
+  });
+}
+
+void end_subscriptions(Engine& engine, Session& session, const Holdings& lost) {
+  const auto& channels = session.subscribed_to(ChannelKind::ShardChannel);
+  for (const std::string& channel : std::vector<std::string>{channels.begin(), channels.end()}) {
+    if (!topology::contains(lost, 0, slot_of(channel))) continue;
+    engine.channels().unsubscribe(session, ChannelKind::ShardChannel, channel);
+    resp::Writer out = engine.push_to(session);
+    out.push(3);
+    out.bulk("sunsubscribe");
+    out.bulk(channel);
+    out.integer(std::ssize(channels));
+  }
+}
+
+/// The bytes of the keys in `entries`, a Table or a Dataset, going by a few of them.
+int64_t estimate_bytes(const auto& entries, size_t samples, Random& random) {
+  if (entries.size() == 0) return 0;
+  size_t bytes = 0;
+  for (size_t i = 0; i < samples; ++i) bytes += entries.pick(random)->memory_usage();
+  return static_cast<int64_t>(bytes * entries.size() / samples);
+}
+
+}  // namespace
+
+bool spans_database(const Command& command) {
+  return !command.has_keys() && command.has(Category::Keyspace) &&
+         command.flags.any(catalog::Flag::Write | catalog::Flag::ReadOnly);
+}
+
+bool concerns(const Call& call, const Holdings& batch) {
+  const Session& session = call.session;
+  if (call.command.name != "exec") return concerns(call.command, call.args, session.db, batch);
+  int db = session.db;
+  for (const auto& [command, words] : session.transaction.queue) {
+    if (command->name == "select") db = static_cast<int>(to_integer(words.args()[1]).value_or(db));
+    if (concerns(*command, words.args(), db, batch)) return true;
+  }
+  return watches_any(session, batch);
+}
+
+void dismiss_clients(Engine& engine, const Holdings& lost) {
+  for (const auto& [id, session] : engine.sessions()) {
+    session->watched_key_changed |= watches_any(*session, lost);
+    redirect_if_blocked(engine, *session, lost);
+    end_subscriptions(engine, *session, lost);
+  }
+}
+
+Status weigh(Context& ctx, Args /*args*/) {
+  constexpr size_t kSamplesInSlot = 3;
+  constexpr size_t kSamplesInDatabase = 256;
+  ctx.reply.array(kSlotCount + kDatabaseCount - 1);
+  const Dataset& sharded = ctx.keyspace.db(0).all();
+  for (Slot slot = 0; slot < kSlotCount; ++slot) {
+    ctx.reply.integer(estimate_bytes(sharded.slot(slot), kSamplesInSlot, ctx.random()));
+  }
+  for (int db = 1; db < kDatabaseCount; ++db) {
+    ctx.reply.integer(estimate_bytes(ctx.keyspace.db(db).all(), kSamplesInDatabase, ctx.random()));
+  }
+  return {};
+}
+
+}  // namespace picket::node::migration

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "node/commands/engine/engine.hpp"
+#include "node/migration/batch.hpp"
+
+/// What a move means for a node's clients. Keyspace thread only.
+namespace picket::node::migration {
+
+/// Whether the command works on a whole database, as DBSIZE and FLUSHALL do.
+bool spans_database(const catalog::Command& command);
+
+/// Whether the call could read or change something in `batch`.
+bool concerns(const Call& call, const Holdings& batch);
+
+/// For slots that have gone to another shard: redirects the clients that are blocked on their keys,
+/// spoils each WATCH on them, and ends the subscriptions to their shard channels. The engine must
+/// be idle, and its guards must know the new owner.
+void dismiss_clients(Engine& engine, const Holdings& lost);
+
+/// PICKET WEIGH: the estimated bytes of each slot of database 0, then of databases 1 to 15.
+Status weigh(Context& ctx, Args args);
+
+}  // namespace picket::node::migration

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "node/migration/sweeper.hpp"
+#include "node/server/cluster/view.hpp"
+#include "node/server/migration/arrival.hpp"
+#include "node/server/migration/departure.hpp"
+
+namespace picket::node {
+
+struct Scripting;
+
+/// Does this node's share of whatever moves the topology shows: a primary sends or receives one
+/// batch and frees leftovers, and every node hides what its shard does not own. Keyspace thread
+/// only.
+class Migration {
+ public:
+  Migration(runtime::EventLoop& loop, Engine& engine, const Scripting& scripting,
+            const ClusterView& view, control::Client& sentinels);
+
+  void on_stream(std::string_view units);
+  /// `replicated` tells what the in-sync set has, whatever the durability.
+  void end_turn(const repl::Gate& replicated);
+
+ private:
+  /// The move whose attempt this shard takes part in, or null.
+  [[nodiscard]] const topology::Move* own_move() const;
+  [[nodiscard]] bool is_primary() const;
+  void follow_topology();
+  void follow_attempt();
+  void depart(const topology::Move& move);
+  void plan_sweep();
+  void sweep();
+  void update_seal();
+
+  Status import_command(Context& ctx, Args args);
+  Status begin_import(Context& ctx, std::string_view cluster_id, std::string_view attempt);
+  Status admit(const Call& call);
+  void write_info(std::string& text) const;
+
+  runtime::EventLoop& loop_;
+  Engine& engine_;
+  const Scripting& scripting_;
+  const ClusterView& view_;
+  control::Client& sentinels_;
+
+  // What was last acted on. The view can change in the middle of a script, and this cannot.
+  topology::TopologyPtr topology_;
+  bool primary_ = false;
+  topology::Holdings owned_;
+  topology::Holdings hidden_;
+  topology::Holdings sealed_;
+
+  std::optional<Departure> departure_;
+  std::optional<Arrival> arrival_;
+  migration::Sweeper sweeper_{engine_};
+  runtime::Timer sweep_timer_{loop_};
+  bool guarding_ = false;
+};
+
+}  // namespace picket::node

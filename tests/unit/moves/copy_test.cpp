@@ -1,0 +1,200 @@
+#include <algorithm>
+
+#include "node/migration/exporter.hpp"
+#include "node/migration/importer.hpp"
+#include "node/migration/sweeper.hpp"
+#include "node/server/persistence/transfer_commands.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/unit/engine/rig.hpp"
+
+namespace picket::node::test {
+namespace {
+
+using migration::Holdings;
+
+/// A source and a target with a batch on its way between them.
+class Passage {
+ public:
+  explicit Passage(Holdings moving) : batch(std::move(moving)) {
+    add_transfer_commands(source.engine.registry());
+    add_transfer_commands(target.engine.registry());
+    // SORT asks whether its user may read the keys of its patterns.
+    at_source.session.identity.user =
+        std::make_shared<access::User>(access::User::parse("user sorter on ~* +@all").take());
+    for (Client* client : {&at_source, &at_target}) {
+      (*client)(fmt::format("SELECT {}", migration::database_of(batch)));
+    }
+  }
+
+  void begin() {
+    source.take_stream();
+    exporter.emplace(source.engine, batch);
+  }
+
+  /// Returns the bytes that were copied.
+  size_t step() {
+    exporter->on_stream(source.take_stream());
+    const size_t copied = exporter->step();
+    while (exporter->has_frames()) REQUIRE(apply(exporter->take_frame().view()) == "");
+    return copied;
+  }
+
+  std::string apply(std::string_view frame) {
+    Status outcome;
+    target.engine.in_unit([&] { outcome = importer.apply(frame); });
+    return outcome ? "" : outcome.message();
+  }
+
+  Holdings batch;
+  Rig source;
+  Rig target;
+  Client at_source{source};
+  Client at_target{target};
+  std::optional<migration::Exporter> exporter;
+  migration::Importer importer{target.engine, batch};
+};
+
+std::string sorted_words(const std::string& reply) {
+  std::vector<std::string> words = split_words(reply).take();
+  std::ranges::sort(words);
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+std::string contents(Client& client, const std::string& key) {
+  const std::string type = client("TYPE " + key);
+  const std::string head = type + client("PEXPIRETIME " + key);
+  if (type == "+hash") {
+    return head + sorted_words(client("HGETALL " + key)) +
+           client("HPEXPIRETIME " + key + " FIELDS 3 m1 m2 m3");
+  }
+  if (type == "+set") return head + sorted_words(client("SMEMBERS " + key));
+  if (type == "+zset") return head + client("ZRANGE " + key + " 0 -1 WITHSCORES");
+  return head + client(type == "+list" ? "LRANGE " + key + " 0 -1" : "GET " + key);
+}
+
+void fill(Client& client, std::string_view command, std::string_view pattern, int count) {
+  for (int i = 0; i < count; i += 100) {
+    std::string line{command};
+    for (int n = i; n < i + 100; ++n) line += fmt::format(fmt::runtime(pattern), n);
+    client(line);
+  }
+}
+
+/// {0} and {1} are numbers of keys, of which 0 and 1 start out large; {2} is a small number.
+constexpr std::array kWrites{
+    "INCR n{0}",
+    "APPEND t{0} x",
+    "SETRANGE t{0} {2} y",
+    "DEL n{0} n{1}",
+    "MSET n{0} 1 n{1} 2",
+    "RENAME n{0} n{1}",
+    "RPUSH l{0} {2}",
+    "LPOP l{0}",
+    "LMOVE l{0} l{1} LEFT RIGHT",
+    "HINCRBY h{0} c{2} 3",
+    "HDEL h{0} m{2}",
+    "HPEXPIRE h{0} 90000 FIELDS 1 m{2}",
+    "SADD s{0} a{2}",
+    "SREM s{0} m{2}",
+    "SMOVE s{0} s{1} m{2}",
+    "ZINCRBY z{0} 1.5 m{2}",
+    "ZPOPMIN z{0}",
+    "ZREM z{0} m{2}",
+    "PEXPIRE h{0} 50000",
+    "PEXPIRE n{0} 2{2}",
+    "SORT l{0} BY n* LIMIT 0 5 STORE l9{1}",
+    "COPY n{0} n{1} REPLACE",
+};
+
+}  // namespace
+
+TEST_CASE("a database that is written to while it is copied arrives as it ends up") {
+  const uint64_t seed = GENERATE(range(1, 9));
+  CAPTURE(seed);
+  Random random{seed};
+  Passage passage{{.databases = {3}}};
+  Client& client = passage.at_source;
+  fill(client, "MSET", " n{0} {0}", 600);
+  for (const int key : {0, 1}) {
+    fill(client, fmt::format("HSET h{}", key), " m{0} {0}", 3000);
+    fill(client, fmt::format("SADD s{}", key), " m{0}", 3000);
+    fill(client, fmt::format("ZADD z{}", key), " {0} m{0}", 3000);
+    fill(client, fmt::format("RPUSH l{}", key), " {0}", 3000);
+    client(fmt::format("SETRANGE t{} 200000 end", key));
+  }
+
+  passage.begin();
+  for (int steps = 0, after = 0; after < 20 || !passage.exporter->is_complete(); ++steps) {
+    REQUIRE(steps < 5000);
+    for (uint64_t writes = random.below(2 * seed); writes > 0; --writes) {
+      const auto number = [&] { return random.below(random.below(2) == 0 ? 2 : 40); };
+      client(fmt::format(fmt::runtime(kWrites[random.below(kWrites.size())]), number(), number(),
+                         random.below(8)));
+    }
+    passage.target.time = passage.source.time += 1ms;
+    passage.step();
+    after += passage.exporter->is_complete();
+  }
+
+  for (int number = 0; number < 1000; ++number) {
+    for (const char kind : std::string_view{number < 40 ? "nthszl" : "nl"}) {
+      const std::string key = fmt::format("{}{}", kind, number);
+      CAPTURE(key);
+      const bool equal = contents(client, key) == contents(passage.at_target, key);
+      REQUIRE(equal);
+    }
+  }
+}
+
+TEST_CASE("a large hash is copied in small parts however often its fields change") {
+  Passage passage{{{{slot_of("h"), slot_of("h")}}}};
+  fill(passage.at_source, "HSET h", " m{0} {0}", 20000);
+  passage.at_source("SET elsewhere 1");
+  passage.begin();
+  for (int field = 0; !passage.exporter->is_complete(); field += 700) {
+    passage.at_source(fmt::format("HINCRBY h m{} 5", field));
+    passage.at_source("INCR elsewhere");
+    REQUIRE(passage.step() < 20'000);
+  }
+  CHECK((contents(passage.at_source, "h") == contents(passage.at_target, "h")));
+  CHECK(passage.at_target("DBSIZE") == ":1");
+}
+
+TEST_CASE("a frame may only write to its batch") {
+  Passage passage{{{{slot_of("k"), slot_of("k")}}}};
+  const auto apply = [&](std::initializer_list<std::string_view> words) {
+    Buffer frame;
+    resp::Writer{frame}.bulks(words);
+    return passage.apply(frame.view());
+  };
+  CHECK(apply({"SET", "k", "v"}) == "");
+  CHECK(apply({"SET", "other", "v"}) != "");
+  CHECK(apply({"FLUSHALL"}) != "");
+  CHECK(apply({"NONSENSE"}) != "");
+  CHECK(passage.apply("*2\r\n$3\r\nDEL\r\n") == "ERR the frame ends inside a command");
+  CHECK(passage.target.take_effects() == "SET k v");
+}
+
+TEST_CASE("hidden keys are neither listed nor expired, until they are swept away") {
+  Rig rig;
+  Client client{rig};
+  const Holdings away{{{slot_of("gone"), slot_of("gone")}}};
+  client("SET kept 1");
+  client("SET gone 1 PX 5");
+  rig.take_stream();
+  rig.engine.keyspace().db(0).hide(migration::slots_in(away, 0));
+  CHECK(client("DBSIZE") == ":1");
+  CHECK(client("KEYS *") == "*1 $4 kept");
+  CHECK(client("SCAN 0") == "*2 $1 0 *1 $4 kept");
+  rig.time += 1s;
+  for (int draw = 0; draw < 20; ++draw) CHECK(client("RANDOMKEY") == "$4 kept");
+  client("EXISTS gone");
+  CHECK(rig.take_effects() == "");
+
+  migration::Sweeper sweeper{rig.engine};
+  for (sweeper.clear(away); !sweeper.is_done();) sweeper.step();
+  CHECK(rig.take_effects() == "UNLINK gone");
+  CHECK(rig.engine.keyspace().db(0).dataset()->size() == 1);
+}
+
+}  // namespace picket::node::test
