@@ -6,11 +6,10 @@ find_package(yaml-cpp REQUIRED)
 find_package(liblzf REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(gRPC REQUIRED CONFIG)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 # Its pkg-config file asks for PUC Lua, in whose place LuaJIT stands.
 find_library(LUA_CJSON_LIBRARY lua5.1-cjson REQUIRED)
 find_library(MSGPUCK_LIBRARY msgpuck REQUIRED)
-find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)

@@ -2,7 +2,8 @@
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(PICKET_VERSION="${PROJECT_VERSION}" FMT_SHARED)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+# gRPC asks for -pthread, and the precompiled header fits only files with the same options.
+add_compile_options(-pthread -Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${PICKET_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # g++ 12 reports overlapping copies inside std::string's own operators.

@@ -9,10 +9,11 @@ add_custom_command(
   OUTPUT ${sources} ${headers}
   COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${PROJECT_BINARY_DIR} ${inputs}
   COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --grpc_out ${PROJECT_BINARY_DIR}
-          --plugin protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${CMAKE_CURRENT_SOURCE_DIR}/control.proto
+          --plugin protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+          ${CMAKE_CURRENT_SOURCE_DIR}/control.proto
   DEPENDS ${inputs})
 
 add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
-target_link_libraries(proto PUBLIC protobuf::libprotobuf PkgConfig::grpc)
+target_link_libraries(proto PUBLIC protobuf::libprotobuf gRPC::grpc++)
 target_compile_options(proto PRIVATE -w)
