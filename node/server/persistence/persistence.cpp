@@ -181,8 +181,9 @@ Status Persistence::reconfigure(const Settings& /*before*/) {
     state.log.close();
     return {};
   }
-  // Changes that the stream did not record have left the last snapshot behind.
-  if (!state.engine.stream().enabled()) state.end.lineage = new_lineage();
+  // Without a log the stream may have missed changes, so its offset says nothing of whether the
+  // last snapshot leads up to here.
+  if (state.log.segment_count() == 0) state.end.lineage = new_lineage();
   TRY(state.open_log(false));
   if (!state.log.anchored()) state.snapshots.request_compaction();
   return {};
