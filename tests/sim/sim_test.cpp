@@ -1,0 +1,130 @@
+#include <cstdlib>
+
+#include "common/base/log.hpp"
+#include "common/base/numbers.hpp"
+#include "tests/sim/cluster.hpp"
+#include "tests/support/catch.hpp"
+
+namespace picket::sim {
+namespace {
+
+std::optional<uint64_t> number_in_environment(const char* name) {
+  const char* text = std::getenv(name);
+  if (text == nullptr) return std::nullopt;
+  const auto number = to_unsigned(text);
+  if (!number) FAIL(name << " must be a whole number");
+  return number;
+}
+
+struct Quiet {
+  Quiet() { log::set_level(log::Level::Off); }
+};
+
+uint64_t snapshot_syncs(const Node& node) { return node.core().feeds().counters().full; }
+
+}  // namespace
+
+TEST_CASE_METHOD(Quiet, "the promises hold under random faults") {
+  const auto replay = number_in_environment("PICKET_SIM_SEED");
+  const uint64_t first = replay.value_or(1);
+  const uint64_t count = replay ? 1 : number_in_environment("PICKET_SIM_SEEDS").value_or(200);
+  if (replay) log::set_level(log::Level::Info);
+  for (uint64_t seed = first; seed < first + count; ++seed) {
+    INFO("replay with PICKET_SIM_SEED=" << seed);
+    Cluster cluster{config_for(seed)};
+    REQUIRE(run_faults(cluster) == "");
+  }
+}
+
+TEST_CASE_METHOD(Quiet, "a seed replays exactly") {
+  Cluster first{config_for(7)};
+  Cluster second{config_for(7)};
+  CHECK(run_faults(first) == run_faults(second));
+  CHECK(first.acknowledged() == second.acknowledged());
+  CHECK(first.world.elapsed() == second.world.elapsed());
+}
+
+TEST_CASE_METHOD(Quiet, "without the gate, a primary that is cut off loses acknowledged writes") {
+  Cluster cluster{{.gated = false}};
+  REQUIRE(cluster.settle());
+  for (Process* other : cluster.processes()) {
+ cluster.world.cut(cluster.primary(), *other, 2s);
+ cluster.world.cut(*other, cluster.primary(), 2s);
+}
+  cluster.world.run_for(2s);
+  CHECK(cluster.violation() != "");
+}
+
+TEST_CASE_METHOD(Quiet, "a primary that restarts empty does not empty its replica") {
+  Cluster cluster{{.log = false, .backlog_size = 16}};
+  REQUIRE(cluster.settle());
+  const std::string before = cluster.acknowledged();
+  Node& emptied = cluster.primary();
+  emptied.crash();
+  emptied.start();
+  REQUIRE(cluster.settle());
+  CHECK(emptied.data().starts_with(before));
+  CHECK(snapshot_syncs(cluster.primary()) == 1);
+}
+
+TEST_CASE_METHOD(Quiet, "a primary that is stopped hands over first, and returns without a snapshot") {
+  Cluster cluster{{}};
+  REQUIRE(cluster.settle());
+  Node& stopped = cluster.primary();
+  stopped.stop();
+  cluster.world.run_for(Cluster::kDownAfter);
+  CHECK(!stopped.up);
+  CHECK(cluster.shard().handed_over);
+  CHECK(cluster.shard().in_sync.size() == 1);
+  REQUIRE(cluster.settle());
+  CHECK(snapshot_syncs(cluster.primary()) == 0);
+}
+
+TEST_CASE_METHOD(Quiet, "a shard serves on with every sentinel down") {
+  Cluster cluster{{}};
+  REQUIRE(cluster.settle());
+  for (Sentinel& sentinel : cluster.sentinels) sentinel.die();
+  cluster.world.run_for(5s);
+  CHECK(cluster.makes_progress(500ms));
+}
+
+TEST_CASE_METHOD(Quiet, "a primary does not blame its replica for its own pause") {
+  Cluster cluster{{}};
+  REQUIRE(cluster.settle());
+  const uint64_t revision = cluster.shard().revision;
+  for (Process* process : cluster.processes()) {
+    if (process != &cluster.replica()) cluster.world.pause(*process, 3s);
+  }
+  cluster.world.run_for(4s);
+  CHECK(cluster.makes_progress(500ms));
+  CHECK(cluster.shard().revision == revision);
+}
+
+TEST_CASE_METHOD(Quiet, "a flapping replica is readmitted later each time") {
+  Cluster cluster{{}};
+  std::vector<Duration> absences;
+  for (int flap = 0; flap < 5; ++flap) {
+    REQUIRE(cluster.settle());
+    const Duration began = cluster.world.elapsed();
+    cluster.world.pause(cluster.replica(), 600ms);
+    cluster.world.run_for(600ms);
+    REQUIRE(cluster.shard().in_sync.size() == 1);
+    REQUIRE(cluster.settle());
+    absences.push_back(cluster.world.elapsed() - began);
+  }
+  CHECK(absences[3] > absences[1] + 1s);
+  CHECK(absences[4] > absences[3] + 1s);
+}
+
+TEST_CASE_METHOD(Quiet, "after every node has crashed, the shard waits for each copy") {
+  Cluster cluster{{}};
+  REQUIRE(cluster.settle());
+  Node& first_back = cluster.primary();
+  cluster.replica().crash();
+  first_back.lose_power();
+  first_back.start();
+  CHECK(!cluster.makes_progress(3s));
+  CHECK(cluster.settle());
+}
+
+}  // namespace picket::sim
