@@ -1,0 +1,88 @@
+"""Clusters whose processes know each other by name.
+
+Each process gets a mount namespace with the test's own hosts file, and a name server on loopback.
+"""
+
+import socket
+import subprocess
+
+import pytest
+
+from tests.harness import wait_until
+
+UNSHARE = ["unshare", "--map-root-user", "--mount"]
+NAME_SERVER = "127.0.53.53"
+
+
+class Names:
+    def __init__(self, lab):
+        self.hosts = lab.folder / "hosts"
+        resolver = lab.folder / "resolv.conf"
+        resolver.write_text(f"nameserver {NAME_SERVER}\noptions timeout:5 attempts:1\n")
+        self.hosts.touch()
+        mounts = 'mount --bind "$1" /etc/hosts && mount --bind "$2" /etc/resolv.conf'
+        script = f'{mounts} && shift 2 && exec "$@"'
+        launcher = [*UNSHARE, "sh", "-c", script, "sh", str(self.hosts), str(resolver)]
+        if subprocess.run([*launcher, "true"], capture_output=True, check=False).returncode:
+            pytest.skip("this machine allows no mount namespace")
+
+        self.cluster = lab.cluster(start=False)
+        sentinels = ",".join(f"{s.name}.test:{s.port}" for s in self.cluster.sentinels)
+        for server in self.cluster.servers:
+            server.launcher = launcher
+            server.settings["announce_host"] = f"{server.name}.test"
+            server.settings["peers" if "peers" in server.settings else "sentinels"] = sentinels
+        self.move_to("127.0.1")
+
+    def move_to(self, network):
+        for number, server in enumerate(self.cluster.servers, start=1):
+            server.settings["bind"] = f"{network}.{number}"
+        self.publish(self.cluster.servers)
+
+    def publish(self, servers):
+        self.hosts.write_text("".join(f"{s.host} {s.name}.test\n" for s in servers))
+
+
+@pytest.fixture
+def names(lab):
+    return Names(lab)
+
+
+def test_every_ip_address_changes_at_once(names):
+    cluster = names.cluster.start()
+    cluster.proxy.call("SET", "k", "kept")
+    cluster.kill()
+    names.move_to("127.0.2")
+    assert cluster.start().proxy.call("GET", "k") == "kept"
+
+
+def test_running_processes_follow_a_node_to_its_new_ip_address(names):
+    cluster = names.cluster.start()
+    moved = cluster.primary()
+    cluster.proxy.call("SET", "k", "kept")
+    moved.kill()
+    moved.settings["bind"] = "127.0.3.1"
+    names.publish(cluster.servers)
+    cluster.start().admin("failover", "shard0")
+    assert cluster.primary() is moved
+    assert cluster.proxy.call("GET", "k") == "kept"
+
+
+@pytest.mark.parametrize("name_server", ["refuses", "never answers"])
+def test_failover_does_not_wait_for_the_name_of_the_dead_primary(names, name_server):
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        if name_server == "never answers":
+            try:
+                silent.bind((NAME_SERVER, 53))
+            except OSError as problem:
+                pytest.skip(f"cannot play the name server: {problem}")
+        # Silence cannot cause this failover, so only the closed connection can.
+        for server in names.cluster.servers:
+            server.settings["down_after_milliseconds"] = 600_000
+        cluster = names.cluster.start()
+        old = cluster.primary()
+        cluster.proxy.call("SET", "k", "kept")
+        names.publish([server for server in cluster.servers if server is not old])
+        old.kill()
+        assert wait_until(lambda: cluster.proxy.call("GET", "k")) == "kept"
+        assert cluster.primary() is not old
