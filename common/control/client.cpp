@@ -5,6 +5,7 @@
 
 #include "common/base/log.hpp"
 #include "common/control/transport.hpp"
+#include "common/runtime/resolver.hpp"
 
 namespace picket::control {
 namespace {
@@ -20,6 +21,18 @@ bool is_enrolled(const Topology& document, const Request& registration) {
   if (const auto* request = std::get_if<RegisterNode>(&registration))
     return document.is_current(request->node.member);
   return document.proxy(std::get<RegisterProxy>(registration).proxy.id) != nullptr;
+}
+
+/// A failover must not wait for a name server, so the nodes that may become this process's primary
+/// are looked up beforehand, and again when one of them restarts.
+void anticipate_primaries(const Topology& document, const Request& registration) {
+  const auto* as_node = std::get_if<RegisterNode>(&registration);
+  std::map<std::string, uint64_t> names;
+  for (const NodeRecord& node : document.nodes) {
+    if (as_node == nullptr || node.shard == as_node->node.shard)
+      names[node.addresses.peer.host] += node.member.incarnation;
+  }
+  runtime::anticipate_names(names);
 }
 
 }  // namespace
@@ -126,6 +139,7 @@ class Client::State {
     if (!document || (topology_ && document->version <= topology_->version)) return;
     freshest_ = index;
     topology_ = document;
+    if (registration_) anticipate_primaries(*document, *registration_);
     if (on_topology_) on_topology_(document);
     if (registration_ && !calls_.contains(enrolling_) && !enroll_again_.pending() &&
         !is_enrolled(*document, *registration_))

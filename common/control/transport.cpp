@@ -1,5 +1,6 @@
 #include "common/control/transport.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -12,6 +13,7 @@
 
 #include "common/base/log.hpp"
 #include "common/control/codec.hpp"
+#include "common/runtime/resolver.hpp"
 #include "common/runtime/socket.hpp"
 #include "proto/control.grpc.pb.h"
 
@@ -192,8 +194,21 @@ struct IncomingStream final : Stream {
   std::string ip;
 };
 
-/// A channel serves one attempt, so neither gRPC's backoff nor its cache of names ever applies.
-std::shared_ptr<grpc::Channel> fresh_channel(const Address& address) {
+/// gRPC is given no names: its own resolver waits for the name server even when the hosts file has
+/// the answer. Its targets are of one family, so among IPv6 addresses the others are mapped.
+std::string target_of(const runtime::IpAddresses& ips, uint16_t port) {
+  const auto is_v6 = [](const std::string& ip) { return ip.find(':') != std::string::npos; };
+  const bool v6 = std::ranges::any_of(ips, is_v6);
+  std::string target = v6 ? "ipv6:" : "ipv4:";
+  for (const std::string& ip : ips)
+    target += Address{v6 && !is_v6(ip) ? "::ffff:" + ip : ip, port}.text() + ",";
+  target.pop_back();
+  return target;
+}
+
+/// A channel serves one attempt, so gRPC's backoff never applies.
+std::shared_ptr<grpc::Channel> fresh_channel(const Address& address,
+                                             const runtime::IpAddresses& ips) {
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kChannelOptions) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -201,8 +216,9 @@ std::shared_ptr<grpc::Channel> fresh_channel(const Address& address) {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectTimeoutMs);
-  const Address target{address.host, control_port(address.port)};
-  return grpc::CreateCustomChannel("dns:///" + target.text(), grpc::InsecureChannelCredentials(),
+  const uint16_t port = control_port(address.port);
+  arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, Address{address.host, port}.text());
+  return grpc::CreateCustomChannel(target_of(ips, port), grpc::InsecureChannelCredentials(),
                                    arguments);
 }
 
@@ -267,6 +283,7 @@ class Link::State {
       : connector_(connector),
         address_(std::move(address)),
         handlers_(std::move(handlers)),
+        resolver_(connector.loop),
         timer_(connector.loop) {}
   ~State() { drop(); }
 
@@ -278,13 +295,19 @@ class Link::State {
     drop();
     timer_.cancel();
     stream_ = std::make_shared<OutgoingStream>();
+    resolver_.look_up(address_.host, [this](const Result<runtime::IpAddresses>& ips) {
+      ips ? call(*ips) : retry({ips.message()});
+    });
+  }
+
+ private:
+  void call(const runtime::IpAddresses& ips) {
     if (!connector_.secret.empty()) stream_->context.AddMetadata(kSecretHeader, connector_.secret);
-    stream_->call = wire::Control::NewStub(fresh_channel(address_))
+    stream_->call = wire::Control::NewStub(fresh_channel(address_, ips))
                         ->PrepareAsyncExchange(&stream_->context, &connector_.queue);
     stream_->call->StartCall(stream_->then([this](bool ok) { ok ? await_admission() : finish(); }));
   }
 
- private:
   void drop() {
     if (const auto stream = std::exchange(stream_, nullptr)) stream->abandon();
   }
@@ -303,18 +326,21 @@ class Link::State {
   }
 
   void finish() {
-    stream_->call->Finish(&stream_->status, stream_->then([this](bool) {
-      const Failure failure = failure_of(stream_->status);
-      drop();
-      timer_.after(pause_, [this] { dial(); });
-      pause_ = std::min(2 * pause_, kLongestRedial);
-      if (handlers_.on_failure) handlers_.on_failure(failure);
-    }));
+    stream_->call->Finish(&stream_->status,
+                          stream_->then([this](bool) { retry(failure_of(stream_->status)); }));
+  }
+
+  void retry(const Failure& failure) {
+    drop();
+    timer_.after(pause_, [this] { dial(); });
+    pause_ = std::min(2 * pause_, kLongestRedial);
+    if (handlers_.on_failure) handlers_.on_failure(failure);
   }
 
   Connector::State& connector_;
   Address address_;
   Handlers handlers_;
+  runtime::Resolver resolver_;
   runtime::Timer timer_;
   Duration pause_ = kFirstRedial;
   std::shared_ptr<OutgoingStream> stream_;

@@ -1,8 +1,6 @@
 #include "common/runtime/socket.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <thread>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
@@ -11,6 +9,7 @@
 #include <boost/asio/post.hpp>
 
 #include "common/base/log.hpp"
+#include "common/runtime/resolver.hpp"
 
 namespace picket::runtime {
 
@@ -33,12 +32,10 @@ Address to_address(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
 
-/// Blocks while a name is looked up.
-Endpoints resolve(const Address& address, error_code& error) {
-  asio::io_context context;
-  const auto found = tcp::resolver{context}.resolve(address.host, std::to_string(address.port),
-                                                    tcp::resolver::numeric_service, error);
-  return {found.begin(), found.end()};
+Endpoints to_endpoints(const IpAddresses& ips, uint16_t port) {
+  Endpoints endpoints;
+  for (const std::string& ip : ips) endpoints.emplace_back(asio::ip::make_address(ip), port);
+  return endpoints;
 }
 
 }  // namespace
@@ -174,8 +171,9 @@ struct Listener::Acceptor : std::enable_shared_from_this<Acceptor> {
   error_code listen(const std::string& host, uint16_t port) {
     error_code error;
     const std::string name = host == "*" ? "0.0.0.0" : host == "::*" ? "::" : host;
-    const Endpoints found = resolve({name, port}, error);
-    if (error) return error;
+    const auto ips = resolve(name);
+    if (!ips) return asio::error::host_not_found;
+    const Endpoints found = to_endpoints(*ips, port);
     const auto v4 = std::ranges::find(found, tcp::v4(), &tcp::endpoint::protocol);
     const tcp::endpoint& endpoint = v4 == found.end() ? found.front() : *v4;
     if (acceptor.open(endpoint.protocol(), error)) return error;
@@ -230,16 +228,15 @@ Listener::~Listener() {
 
 struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
   Attempt(Dialer& dialer, Address to)
-      : owner(&dialer), address(std::move(to)), socket(dialer.loop_.context().get_executor()) {}
+      : owner(&dialer),
+        address(std::move(to)),
+        socket(dialer.loop_.context().get_executor()),
+        resolver(dialer.loop_) {}
 
-  /// Runs on a thread of its own, which may outlive the dialer and its loop.
-  void look_up() {
-    error_code error;
-    Endpoints found = resolve(address, error);
-    const std::scoped_lock lock{owner_mutex};
-    if (owner == nullptr) return;
-    owner->loop_.post([self = shared_from_this(), error, found = std::move(found)] {
-      if (self->owner != nullptr) error ? self->report(error) : self->connect(found);
+  void start() {
+    resolver.look_up(address.host, [this](const Result<IpAddresses>& ips) {
+      if (ips) return connect(to_endpoints(*ips, address.port));
+      owner->finish(fail("cannot reach {}: {}", address.text(), ips.message()));
     });
   }
 
@@ -259,10 +256,10 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
     owner->finish(Socket{std::make_shared<Socket::State>(std::move(*socket))});
   }
 
-  std::mutex owner_mutex;
   Dialer* owner;
   const Address address;
   std::optional<TcpSocket> socket;
+  Resolver resolver;
 };
 
 void Dialer::dial(const Address& address, Duration timeout,
@@ -273,17 +270,14 @@ void Dialer::dial(const Address& address, Duration timeout,
   timeout_.after(timeout, [this, attempt = attempt_.get()] {
     finish(fail("cannot reach {}: no answer in time", attempt->address.text()));
   });
-  error_code not_an_ip;
-  const auto ip = asio::ip::make_address(address.host, not_an_ip);
-  if (!not_an_ip) return attempt_->connect({{ip, address.port}});
-  std::thread{[attempt = attempt_] { attempt->look_up(); }}.detach();
+  attempt_->start();
 }
 
 void Dialer::cancel() {
   timeout_.cancel();
   const auto attempt = std::exchange(attempt_, nullptr);
   if (!attempt) return;
-  const std::scoped_lock lock{attempt->owner_mutex};
+  attempt->resolver.cancel();
   attempt->owner = nullptr;
   error_code ignored;
   attempt->socket->close(ignored);

@@ -69,7 +69,7 @@ def test_running_processes_follow_a_node_to_its_new_ip_address(names):
 
 
 @pytest.mark.parametrize("name_server", ["refuses", "never answers"])
-def test_failover_does_not_wait_for_the_name_of_the_dead_primary(names, name_server):
+def test_failover_needs_no_name_server(names, name_server):
     with socket.socket(type=socket.SOCK_DGRAM) as silent:
         if name_server == "never answers":
             try:
@@ -82,7 +82,7 @@ def test_failover_does_not_wait_for_the_name_of_the_dead_primary(names, name_ser
         cluster = names.cluster.start()
         old = cluster.primary()
         cluster.proxy.call("SET", "k", "kept")
-        names.publish([server for server in cluster.servers if server is not old])
+        names.publish([])
         old.kill()
         assert wait_until(lambda: cluster.proxy.call("GET", "k")) == "kept"
         assert cluster.primary() is not old
