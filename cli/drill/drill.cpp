@@ -24,9 +24,13 @@ Result<std::vector<const Scenario*>> choose_scenarios(const DrillOptions& option
     }
     chosen.push_back(&*found);
   }
+  if (!chosen.empty()) return chosen;
+  const bool has_one_shard =
+      is_live(options) &&
+      TRY(TRY(Admin::open(options.access))->inspect()).topology->shards.size() == 1;
   for (const Scenario& scenario : scenarios()) {
-    const bool possible = !is_live(options) || scenario.can_run_live();
-    if (options.scenarios.empty() && possible) chosen.push_back(&scenario);
+    if (is_live(options) && !scenario.can_run_live()) continue;
+    if (scenario.fault != Fault::SlotMove || !has_one_shard) chosen.push_back(&scenario);
   }
   return chosen;
 }

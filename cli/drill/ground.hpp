@@ -7,7 +7,7 @@
 
 namespace picket::cli {
 
-enum class Fault { Kill, Pause, Partition, RestartEmpty, Switchover };
+enum class Fault { Kill, Pause, Partition, RestartEmpty, Switchover, SlotMove };
 
 /// The cluster that a drill runs on, with the means to harm it. Processes are named by the address
 /// that the topology has for them. One thread.
@@ -27,7 +27,7 @@ class Ground {
   /// Where a client that shares the node's side of a partition finds it.
   virtual Address beside(const Address& node) = 0;
 
-  /// Any fault but Switchover, which is the sentinels' work.
+  /// Any fault but Switchover and SlotMove, which are the sentinels' work.
   virtual Status inject(Fault fault, const Address& victim) = 0;
   virtual Status heal(const Address& victim) = 0;
 };

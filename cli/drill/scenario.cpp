@@ -7,6 +7,7 @@
 #include "common/base/random.hpp"
 #include "common/catalog/slot.hpp"
 #include "common/runtime/clock.hpp"
+#include "common/topology/holdings.hpp"
 
 namespace picket::cli {
 namespace {
@@ -23,15 +24,29 @@ constexpr Scenario kScenarios[] = {
     {"switchover", Fault::Switchover, Victim::Primary, "the primary hands over on request"},
     {"replica-loss", Fault::Kill, Victim::Replica, "a replica is killed"},
     {"sentinel-loss", Fault::Kill, Victim::SentinelLeader, "the sentinels' leader is killed"},
+    {"slot-move", Fault::SlotMove, Victim::Slot, "the loaded slot moves to another shard and back"},
 };
+
+/// What is noted once the cluster has dealt with the fault.
+const char* reaction_to(Victim victim) {
+  switch (victim) {
+    case Victim::Primary:
+      return "a new primary has taken over";
+    case Victim::Replica:
+      return "the primary goes on without it";
+    case Victim::SentinelLeader:
+      return "a new leader is elected";
+    case Victim::Slot:
+      break;
+  }
+  return "the other shard owns the slot";
+}
 
 /// A prefix that no application uses, with a hash tag that leads to `shard`.
 std::string key_prefix(const topology::Shard& shard) {
   for (Random random = Random::from_entropy();;) {
     std::string prefix = fmt::format("picket:drill:{{{:016x}}}:", random.next());
-    const Slot slot = slot_of(prefix);
-    const auto holds = [slot](auto range) { return range.first <= slot && slot <= range.last; };
-    if (std::ranges::any_of(shard.slots, holds)) return prefix;
+    if (contains(holdings_of(shard), 0, slot_of(prefix))) return prefix;
   }
 }
 
@@ -71,11 +86,20 @@ class TrialRun {
     const topology::Topology& topology = *before_.topology;
     shard_ = options_.shard.empty() ? &topology.shards.at(0) : TRY(before_.shard(options_.shard));
     if (shard_->slots.empty()) return fail("{} has no slots to put load on", shard_->name);
-    const auto nodes = before_.nodes_of(*shard_);
-    if (nodes.size() < 2) return fail("{} has no replica, so nothing can take over", shard_->name);
-    primary_ = nodes[0]->addresses.peer;
+    auto nodes = before_.nodes_of(*shard_);
+    primary_ = nodes.at(0)->addresses.peer;
+    Load::Options load{.password = options_.access.password, .prefix = key_prefix(*shard_)};
+    slot_ = slot_of(load.prefix);
 
-    if (scenario_.victim == Victim::SentinelLeader) {
+    if (scenario_.victim == Victim::Slot) {
+      if (topology.shards.size() < 2) return fail("there is no other shard to move a slot to");
+      if (!topology.moves.empty()) return fail("slots are moving already");
+      target_ = &topology.shards[shard_ == topology.shards.data() ? 1 : 0];
+      std::ranges::copy(before_.nodes_of(*target_), std::back_inserter(nodes));
+      victim_ = primary_;
+    } else if (nodes.size() < 2) {
+      return fail("{} has no replica, so nothing can take over", shard_->name);
+    } else if (scenario_.victim == Victim::SentinelLeader) {
       const topology::Voter* leader = topology.voter(before_.health.leader);
       if (!leader) return fail("the sentinels have no leader");
       victim_ = leader->addresses.peer;
@@ -86,7 +110,6 @@ class TrialRun {
     }
     TRY(ground_.check_consent(victim_));
 
-    Load::Options load{.password = options_.access.password, .prefix = key_prefix(*shard_)};
     for (const auto* node : nodes) {
       TRY(ground_.check_consent(node->addresses.peer));
       load.nodes.push_back(ground_.beside(node->addresses.peer));
@@ -99,24 +122,47 @@ class TrialRun {
 
   Status disturb(Load& load) {
     TRY(await_writes(load));
-    note(fmt::format("{} ({})", scenario_.description, ground_.beside(victim_).text()));
-    if (scenario_.fault == Fault::Switchover) {
-      TRY(ground_.admin().fail_over(shard_->name));
-    } else {
-      TRY(ground_.inject(scenario_.fault, victim_));
-    }
+    TRY(inject());
     TRY(await([&](const Overview& now) { return reaction_missing(now); }));
-    note(scenario_.victim == Victim::Primary   ? "a new primary serves"
-         : scenario_.victim == Victim::Replica ? "the primary goes on without it"
-                                               : "a new leader is elected");
+    note(reaction_to(scenario_.victim));
     TRY(await_writes(load));
-
-    note("waiting for it to rejoin");
-    TRY(ground_.heal(victim_));
+    TRY(undo());
     const Overview after = TRY(await_whole());
     primary_ = after.nodes_of(*TRY(after.shard(shard_->name))).at(0)->addresses.peer;
     note("the cluster is whole again");
     return await_writes(load);
+  }
+
+  Status inject() {
+    if (scenario_.fault == Fault::SlotMove) return move_slot_to(*target_);
+    note(fmt::format("{} ({})", scenario_.description, ground_.beside(victim_).text()));
+    if (scenario_.fault != Fault::Switchover) return ground_.inject(scenario_.fault, victim_);
+    return ground_.admin().ask(topology::Failover{shard_->name, shard_->epoch});
+  }
+
+  Status undo() {
+    if (scenario_.fault == Fault::SlotMove) {
+      TRY(move_slot_to(*shard_));
+      TRY(await([&](const Overview& now) { return move_missing(now, *shard_); }));
+    } else if (scenario_.fault != Fault::Switchover) {
+      note("waiting for it to rejoin");
+      TRY(ground_.heal(victim_));
+    }
+    return {};
+  }
+
+  Status move_slot_to(const topology::Shard& shard) {
+    const uint64_t order = TRY(ground_.admin().inspect()).topology->move_orders;
+    note(fmt::format("slot {} starts to move to {}", slot_, shard.name));
+    const topology::Transfer transfer{{.slots = {{slot_, slot_}}}, shard.name};
+    return ground_.admin().ask(topology::StartMoves{order, {transfer}});
+  }
+
+  Result<std::string> move_missing(const Overview& now, const topology::Shard& goal) const {
+    if (!now.topology->moves.empty()) return "the slot is still moving";
+    if (contains(holdings_of(*TRY(now.shard(goal.name))), 0, slot_)) return "";
+    const std::string& cause = now.topology->move_failure;
+    return fail("the move was given up: {}", cause.empty() ? "it was cancelled" : cause);
   }
 
   Status conclude(const Load& load, const Address& server) {
@@ -131,7 +177,9 @@ class TrialRun {
     const topology::Shard& shard = *TRY(now.shard(shard_->name));
     switch (scenario_.victim) {
       case Victim::Primary:
-        return shard.epoch > shard_->epoch && now.is_served(shard) ? "" : "there is no new primary";
+        return shard.epoch > shard_->epoch && !shard.deposed ? "" : "there is no new primary";
+      case Victim::Slot:
+        return move_missing(now, *target_);
       case Victim::Replica:
         return shard.is_in_sync(victim_member_) ? "the replica still counts as in sync" : "";
       case Victim::SentinelLeader:
@@ -182,7 +230,9 @@ class TrialRun {
   const Interrupts& interrupts_;
 
   Overview before_;
-  const topology::Shard* shard_ = nullptr;  ///< In `before_`.
+  const topology::Shard* shard_ = nullptr;   ///< In `before_`.
+  const topology::Shard* target_ = nullptr;  ///< Of a move; in `before_`.
+  Slot slot_ = 0;                            ///< Of the load's keys.
   Address primary_;
   Address victim_;
   topology::Member victim_member_;

@@ -10,7 +10,7 @@
 
 namespace picket::cli {
 
-enum class Victim { Primary, Replica, SentinelLeader };
+enum class Victim { Primary, Replica, SentinelLeader, Slot };
 
 struct Scenario {
   std::string_view name;

@@ -17,6 +17,8 @@ namespace fs = std::filesystem;
 constexpr uint16_t kCableDistance = 10;
 /// How far above the proxy's port the nodes' ways to the sentinels begin.
 constexpr uint16_t kSentinelCableDistance = 20;
+/// Long enough for the clients to meet ASK as well as MOVED.
+constexpr int kAskMillis = 200;
 
 /// Removes a folder after the members that are declared later have gone.
 struct ScratchFolder {
@@ -29,14 +31,16 @@ struct ScratchFolder {
 
 class ThrowawayGround final : public Ground {
  public:
-  ThrowawayGround(const fs::path& folder, uint16_t port)
-      : folder_{folder}, cluster_({.shards = 1, .replicas = 1}, port, folder) {}
+  ThrowawayGround(const fs::path& folder, uint16_t port, int shards)
+      : folder_{folder}, cluster_({.shards = shards, .replicas = 1}, port, folder) {}
 
   Status start(const DrillOptions& options, Fault fault) {
     std::vector<std::string> flags{"--durability", options.durability, "--down-after-milliseconds",
                                    std::to_string(options.down_after_millis)};
     if (!options.access.password.empty())
       flags.push_back("--requirepass=" + options.access.password);
+    if (fault == Fault::SlotMove)
+      flags.push_back(fmt::format("--move-ask-milliseconds={}", kAskMillis));
     TRY(cluster_.configure(flags));
     // A cable would hide the refused connections by which a killed node is noticed.
     if (fault == Fault::Partition) TRY(lay_cables(options.port + kSentinelCableDistance));
@@ -111,7 +115,8 @@ class ThrowawayGround final : public Ground {
 Result<std::unique_ptr<Ground>> Ground::throwaway(const DrillOptions& options, Fault fault) {
   std::string folder = fs::temp_directory_path() / "picket-drill-XXXXXX";
   if (!mkdtemp(folder.data())) return fail("cannot make {}: {}", folder, std::strerror(errno));
-  auto ground = std::make_unique<ThrowawayGround>(folder, options.port);
+  const int shards = fault == Fault::SlotMove ? 2 : 1;
+  auto ground = std::make_unique<ThrowawayGround>(folder, options.port, shards);
   TRY(ground->start(options, fault));
   return ground;
 }

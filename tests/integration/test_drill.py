@@ -7,6 +7,7 @@ import pytest
 
 from tests.harness import PICKET, picket, wait_until
 
+SCENARIOS = "kill pause partition restart-empty switchover replica-loss sentinel-loss slot-move"
 VIOLATIONS = ["lost_writes", "doubled_writes", "stale_reads", "double_grants", "proxy_errors"]
 
 
@@ -18,10 +19,7 @@ def drill(lab, *arguments):
     return report
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    ["kill", "pause", "partition", "restart-empty", "switchover", "replica-loss", "sentinel-loss"],
-)
+@pytest.mark.parametrize("scenario", SCENARIOS.split())
 def test_no_fault_breaks_a_promise(lab, scenario):
     report = drill(lab, scenario)
     [run] = report["runs"]
@@ -59,6 +57,7 @@ def test_a_live_cluster_is_drilled_only_with_its_consent(lab):
 
     wait_until(lambda: "has not agreed to drills" in attempt("kill").stderr)
     assert "only on a throwaway cluster" in attempt("restart-empty").stderr
+    assert "there is no other shard" in attempt("slot-move").stderr
     for server in (cluster.nodes[0], cluster.sentinels[0]):
         with server.connect() as connection:
             assert "set allow-drills yes" in connection.error("PICKET", "DRILL", "KILL")
@@ -71,6 +70,16 @@ def test_a_live_cluster_is_drilled_only_with_its_consent(lab):
     assert cluster.status()["shards"][0]["epoch"] > epoch
     assert [server.info()["process_id"] for server in cluster.servers] == pids
     assert cluster.primary().call("KEYS", "*") == ["mine"]
+
+
+def test_a_live_slot_is_moved_back_to_where_it_was(lab):
+    cluster = lab.cluster(shards=2, allow_drills=True)
+    cluster.admin("status", "--wait", 60)
+    before = [shard["slots"] for shard in cluster.status()["shards"]]
+    done = cluster.admin("drill", "slot-move", "--shard", "shard1")
+    assert re.findall(r"starts to move to (\w+)", done.stderr) == ["shard0", "shard1"]
+    assert [shard["slots"] for shard in cluster.status()["shards"]] == before
+    assert cluster.proxy.call("KEYS", "*") == []
 
 
 @pytest.mark.parametrize("scenario", ["kill", "sentinel-loss"])
