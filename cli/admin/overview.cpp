@@ -110,7 +110,7 @@ std::string_view Overview::state_of(const NodeRecord& node) const {
     return shard.is_in_sync(node.member) && report.link_up ? "in sync" : "catching up";
   }
   if (shard.primary != node.member) return "restarted";
-  if (shard.deposed) return "taking over";
+  if (shard.deposed || report.position.epoch < shard.epoch) return "taking over";
   return shard.successor ? "handing over" : "serving";
 }
 

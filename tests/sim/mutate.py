@@ -86,7 +86,9 @@ def build_mutant(mutation: Mutation, build: Path, folder: Path) -> Path:
     subprocess.run([*compiler, "-w", "-c", copy, "-o", compiled], cwd=build, check=True)
 
     objects = (build / "tests/CMakeFiles/sim_test.dir/sim").glob("*.o")
-    archives = [path for part in ("common", "node", "sentinel") for path in build.glob(f"{part}/*.a")]
+    archives = [
+        path for part in ("common", "node", "sentinel") for path in build.glob(f"{part}/*.a")
+    ]
     libraries = ["-Wl,--start-group", build / "tests/libtest_main.a", *archives, "-Wl,--end-group"]
     link = [compiler[0], compiled, *objects, *libraries, "-lfmt", "-lspdlog", "-lmimalloc"]
     subprocess.run([*link, "-o", program], check=True)

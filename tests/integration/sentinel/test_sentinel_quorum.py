@@ -112,9 +112,9 @@ def test_shards_serve_with_every_sentinel_down(lab):
         for sentinel in cluster.sentinels:
             sentinel.kill()
         ledger.wait_for_writes(200)
-        ledger.verify()
         cluster.start()
         ledger.wait_for_writes()
+    ledger.verify()
     assert not ledger.errors
     assert cluster.primary() is primary
 
