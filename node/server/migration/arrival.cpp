@@ -40,13 +40,13 @@ Status Arrival::take_data(Context& ctx, std::string_view frame) {
 
 Status Arrival::take_end(Context& ctx) {
   TRY(check_open(ctx));
-  end_offset_ = engine_.stream().offset();
+  receiving_.seal(engine_.stream().offset());
   end_wait_ = engine_.suspend(ctx, 0ms, end_unanswered);
   return {};
 }
 
 void Arrival::step(const repl::Gate& replicated) {
-  if (!end_wait_ || replicated.released < *end_offset_) return;
+  if (!end_wait_ || !receiving_.is_ready(replicated)) return;
   engine_.resume(*std::exchange(end_wait_, std::nullopt), [](resp::Writer& reply) {
     reply.ok();
     return Status{};

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "node/migration/importer.hpp"
-#include "node/replication/gate.hpp"
+#include "node/migration/protocol.hpp"
 
 namespace picket::node {
 
@@ -27,8 +27,7 @@ class Arrival {
   void spoil() { spoiled_ = true; }
 
   [[nodiscard]] const topology::Attempt& attempt() const { return attempt_; }
-  /// From END on the batch may become this shard's at any moment, so requests for it wait.
-  [[nodiscard]] bool is_sealed() const { return end_offset_.has_value(); }
+  [[nodiscard]] bool is_sealed() const { return receiving_.is_sealed(); }
 
  private:
   Status check_open(const Context& ctx) const;
@@ -39,7 +38,7 @@ class Arrival {
   const uint64_t source_;  ///< The id of the session that began it.
   migration::Importer importer_;
   bool spoiled_ = false;
-  std::optional<uint64_t> end_offset_;
+  migration::Receiving receiving_;
   std::optional<WaitId> end_wait_;
 };
 

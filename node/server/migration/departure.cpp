@@ -88,7 +88,7 @@ void Departure::on_reply(const Awaited& request, std::string_view reply) {
                    !will_pass(reply.substr(1)));
   }
   if (request.kind != Awaited::Begin) return;
-  phase_ = Phase::Copying;
+  sending_.on_begun();
   for (const Command& command : std::exchange(plan_.preparations, {})) {
     const std::vector<std::string_view> words{command.begin(), command.end()};
     resp::Writer{socket_->output()}.bulks(words);
@@ -107,17 +107,11 @@ void Departure::on_stream(std::string_view units) {
 
 void Departure::step(const repl::Gate& replicated) {
   const Instant now = runtime::now();
-  if (phase_ == Phase::Copying && engine_.stream().pending().empty()) copy(now);
-
-  // The proxy must find the replies to the batch's last writes on whichever node may succeed this
-  // one, and the primary before this one must have stopped answering reads.
-  const bool is_safe_here =
-      replicated.released >= sealed_at_ && replicated.valid_until != Instant::min();
-  if (phase_ == Phase::Sealed && awaited_.empty() && is_safe_here) {
-    phase_ = Phase::HandingOff;
+  const bool copying = sending_.phase() == migration::Sending::Phase::Copying;
+  if (copying && engine_.stream().pending().empty()) copy(now);
+  if (const auto request = sending_.hand_off(awaited_.empty(), replicated)) {
     socket_.reset();
-    const topology::Attempt& attempt = plan_.attempt;
-    sentinels_.send(topology::HandOff{attempt.number, attempt.source_epoch, attempt.target_epoch});
+    sentinels_.send(*request);
   }
   if (socket_) check_silence(now);
 }
@@ -143,8 +137,7 @@ void Departure::copy(Instant now) {
   if (has_work()) return wake_in(next_copy_ - now);
   if (!is_ready_to_seal(now)) return;
 
-  phase_ = Phase::Sealed;
-  sealed_at_ = engine_.stream().offset();
+  sending_.seal(engine_.stream().offset());
   exporter_.reset();
   send(Awaited::Data, {"PICKET", "IMPORT", "END"});
 }
@@ -181,10 +174,9 @@ void Departure::check_silence(Instant now) {
 }
 
 void Departure::abandon(const std::string& cause, bool lasting) {
-  INVARIANT(phase_ < Phase::HandingOff);
+  sending_.abandon();
   log::warning("not moving {} {}: {}", topology::describe(plan_.attempt.batch),
                lasting ? "at all" : "just now", cause);
-  phase_ = Phase::Ending;
   socket_.reset();
   exporter_.reset();
   engine_.host().request_turn();
@@ -193,7 +185,7 @@ void Departure::abandon(const std::string& cause, bool lasting) {
 }
 
 void Departure::on_handed_off() {
-  if (std::exchange(phase_, Phase::Asking) == Phase::Asking) return;
+  if (!sending_.on_handed_off()) return;
   log::info("handed off {}", topology::describe(plan_.attempt.batch));
   timer_.after(engine_.settings().move_ask_milliseconds,
                [this] { sentinels_.send(topology::EndAttempt{plan_.attempt.number}); });
@@ -202,11 +194,6 @@ void Departure::on_handed_off() {
 void Departure::wake_in(Duration delay) {
   if (delay <= 0ms) return engine_.host().request_turn();
   timer_.after(delay, [this] { engine_.host().request_turn(); });
-}
-
-std::string_view Departure::phase_name() const {
-  constexpr std::array kNames{"opening", "copying", "sealed", "handing-off", "asking", "ending"};
-  return kNames[static_cast<size_t>(phase_)];
 }
 
 }  // namespace picket::node

@@ -8,15 +8,13 @@
 #include "common/resp/reply_parser.hpp"
 #include "common/runtime/socket.hpp"
 #include "node/migration/exporter.hpp"
-#include "node/replication/gate.hpp"
+#include "node/migration/protocol.hpp"
 
 namespace picket::node {
 
 /// The source's part in one attempt: it copies the batch over one connection, seals it, and asks
 /// for the hand-off. It lives until the topology shows that the attempt has ended. Keyspace thread
 /// only.
-///
-/// Invariant: once the hand-off has been asked for, only a commit ends the seal.
 class Departure final : private runtime::Socket::Handler {
  public:
   using Command = std::vector<std::string>;
@@ -37,15 +35,11 @@ class Departure final : private runtime::Socket::Handler {
   void on_handed_off();
 
   [[nodiscard]] const topology::Attempt& attempt() const { return plan_.attempt; }
-  [[nodiscard]] bool is_sealed() const {
-    return phase_ == Phase::Sealed || phase_ == Phase::HandingOff;
-  }
-  [[nodiscard]] std::string_view phase_name() const;
+  [[nodiscard]] bool is_sealed() const { return sending_.is_sealed(); }
+  [[nodiscard]] std::string_view phase_name() const { return sending_.phase_name(); }
   [[nodiscard]] uint64_t bytes_sent() const { return sent_; }
 
  private:
-  enum class Phase : uint8_t { Opening, Copying, Sealed, HandingOff, Asking, Ending };
-
   /// A request that the target has yet to answer.
   struct Awaited {
     enum Kind : uint8_t { Preparation, Begin, Data } kind = Data;
@@ -71,7 +65,7 @@ class Departure final : private runtime::Socket::Handler {
   Engine& engine_;
   control::Client& sentinels_;
   Plan plan_;
-  Phase phase_ = Phase::Opening;
+  migration::Sending sending_{plan_.attempt};
   runtime::Dialer dialer_;
   runtime::Timer timer_;
   runtime::Timer watchdog_;
@@ -85,7 +79,6 @@ class Departure final : private runtime::Socket::Handler {
   uint64_t acknowledged_ = 0;
   std::optional<uint64_t> copy_end_;  ///< Where `sent_` stood when every key had first been sent.
   Instant next_copy_;                 ///< Under the rate limit.
-  uint64_t sealed_at_ = 0;            ///< The stream's offset.
 
   Instant next_look_;
   /// When a sentinel last named a leader. Its answer may outlive this object.

@@ -43,7 +43,7 @@ void Migration::on_stream(std::string_view units) {
 
 void Migration::end_turn(const repl::Gate& replicated) {
   if (engine_.busy() || !view_.topology) return;
-  if (topology_ != view_.topology || primary_ != is_primary()) follow_topology();
+  if (topology_ != view_.topology || duties_.primary != is_primary()) follow_topology();
   if (departure_) departure_->step(replicated);
   if (arrival_) arrival_->step(replicated);
   update_seal();
@@ -54,42 +54,30 @@ bool Migration::is_primary() const {
   return !engine_.is_replica() && view_.shard->primary == view_.self;
 }
 
-const topology::Move* Migration::own_move() const {
-  const std::string& shard = view_.shard->name;
-  for (const topology::Move& move : topology_->moves) {
-    if (move.attempt && (move.source == shard || move.target == shard)) return &move;
-  }
-  return nullptr;
-}
-
 void Migration::follow_topology() {
   topology_ = view_.topology;
-  primary_ = is_primary();
+  duties_ = {*topology_, *view_.shard, is_primary()};
   const Holdings owned_before = std::exchange(owned_, holdings_of(*view_.shard));
   if (view_.shard->moved.empty()) return;
   // A shard that no move has touched does not pay for the guard.
   if (!std::exchange(guarding_, true)) {
     engine_.add_guard(GuardStage::Placement, [this](const Call& call) { return admit(call); });
   }
-  hidden_ = view_.shard->moved - owned_;
   for (int db = 0; db < kDatabaseCount; ++db) {
-    engine_.keyspace().db(db).hide(migration::slots_in(hidden_, db));
+    engine_.keyspace().db(db).hide(migration::slots_in(duties_.hidden, db));
   }
   if (const Holdings lost = owned_before - owned_; !lost.empty()) {
     migration::dismiss_clients(engine_, lost);
   }
   follow_attempt();
-  plan_sweep();
+  sweeper_.clear(duties_.leftovers(arrival_.has_value()));
 }
 
 void Migration::follow_attempt() {
-  const topology::Move* move = primary_ ? own_move() : nullptr;
-  const uint64_t number = move != nullptr ? move->attempt->number : 0;
-  if (departure_ && departure_->attempt().number != number) departure_.reset();
-  if (arrival_ && (arrival_->attempt().number != number || move->attempt->handed_off)) {
-    arrival_.reset();
-  }
-  if (move == nullptr || move->source != view_.shard->name) return;
+  if (departure_ && !duties_.sends(departure_->attempt().number)) departure_.reset();
+  if (arrival_ && !duties_.receives(arrival_->attempt().number)) arrival_.reset();
+  const topology::Move* move = duties_.outgoing;
+  if (move == nullptr) return;
   if (!departure_) depart(*move);
   if (move->attempt->handed_off) departure_->on_handed_off();
 }
@@ -100,13 +88,6 @@ void Migration::depart(const topology::Move& move) {
                        topology_->primary_of(target)->addresses.peer};
   if (holdings_of(target).empty()) plan.preparations = programs_of(scripting_);
   departure_.emplace(loop_, engine_, sentinels_, std::move(plan));
-}
-
-void Migration::plan_sweep() {
-  Holdings leftovers = primary_ ? hidden_ : Holdings{};
-  if (departure_) leftovers = leftovers - departure_->attempt().batch;
-  if (arrival_) leftovers = leftovers - arrival_->attempt().batch;
-  sweeper_.clear(std::move(leftovers));
 }
 
 void Migration::sweep() {
@@ -144,14 +125,12 @@ Status Migration::import_command(Context& ctx, Args args) {
 
 Status Migration::begin_import(Context& ctx, std::string_view cluster_id,
                                std::string_view attempt) {
-  if (!primary_ || arrival_ || cluster_id != topology_->cluster_id) return no_such_import();
-  const topology::Move* move = own_move();
-  if (move == nullptr || move->target != view_.shard->name || move->attempt->handed_off ||
-      to_unsigned(attempt) != move->attempt->number) {
+  if (arrival_ || !duties_.receives(to_unsigned(attempt).value_or(0)) ||
+      cluster_id != topology_->cluster_id) {
     return no_such_import();
   }
   if (!sweeper_.is_done()) return fail("TRYAGAIN this node is still deleting leftovers");
-  arrival_.emplace(engine_, *move->attempt, ctx.session);
+  arrival_.emplace(engine_, *duties_.incoming->attempt, ctx.session);
   ctx.reply.ok();
   return {};
 }

@@ -24,13 +24,10 @@ class Migration {
   void end_turn(const repl::Gate& replicated);
 
  private:
-  /// The move whose attempt this shard takes part in, or null.
-  [[nodiscard]] const topology::Move* own_move() const;
   [[nodiscard]] bool is_primary() const;
   void follow_topology();
   void follow_attempt();
   void depart(const topology::Move& move);
-  void plan_sweep();
   void sweep();
   void update_seal();
 
@@ -47,9 +44,8 @@ class Migration {
 
   // What was last acted on. The view can change in the middle of a script, and this cannot.
   topology::TopologyPtr topology_;
-  bool primary_ = false;
+  migration::Duties duties_;
   topology::Holdings owned_;
-  topology::Holdings hidden_;
   topology::Holdings sealed_;
 
   std::optional<Departure> departure_;
