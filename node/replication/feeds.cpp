@@ -112,7 +112,6 @@ void Feeds::admit(Feed& feed) {
   const Hello& hello = *feed.hello;
   const Offset in_memory = local_.backlog.start();
   const Offset oldest = local_.log.enabled ? std::min(local_.log.start, in_memory) : in_memory;
-  wants_backlog_ = true;
   feed.chased = local_.end();
   feed.chase_began = local_.awake;
   if (hello.offset >= oldest && local_.end() - hello.offset <= local_.options.lag_limit &&
@@ -129,7 +128,8 @@ void Feeds::admit(Feed& feed) {
 }
 
 bool Feeds::send(FunctionRef<bool(std::string_view)> is_counted_on) {
-  if (wants_backlog_ || local_.in_cluster()) {
+  // A replica keeps one too, for the others to resume from if it is promoted.
+  if (!local_.history.empty()) {
     local_.backlog.resize(local_.options.backlog_size,
                           [this](Offset at, std::string_view old) { keep_evicted(at, old); });
   }

@@ -95,7 +95,6 @@ class Feeds {
 
   Local& local_;
   std::map<LinkId, Feed> feeds_;
-  bool wants_backlog_ = false;
   bool has_more_ = false;
   std::optional<Offset> retained_;
   /// Set while a snapshot is being made or sent. It is no older than this.

@@ -56,7 +56,7 @@ class Host {
   virtual Result<size_t> apply(std::string_view bytes) = 0;
 
   [[nodiscard]] virtual LogState log_state() const = 0;
-  /// Starts an fsync of the whole stream.
+  /// Starts an fsync of all that is written.
   virtual void sync_log() = 0;
   /// Keeps the stream from `offset` on readable, or nothing.
   virtual void retain(std::optional<Offset> offset) = 0;

@@ -125,7 +125,8 @@ void Primary::update_gate(bool alone) {
   Offset everywhere = local_.logged();
   if (alone && local_.log.enabled && local_.options.gated) {
     everywhere = local_.log.synced;
-    if (std::exchange(sync_requested_, local_.end()) != local_.end()) local_.host.sync_log();
+    const Offset written = local_.log.written;
+    if (std::exchange(sync_requested_, written) != written) local_.host.sync_log();
   }
   Instant lease_end = hand_over_ ? hand_over_->stopped_serving : Instant::max();
   for (const auto& [member, awaited] : wait_set_) {

@@ -105,7 +105,9 @@ Instant Replicator::step(Instant now) {
                   shard_ != nullptr ? shard_->epoch : 0, primary_.has_value()});
   } else if (!feeds_.all().empty()) {
     // A server that never had a replica keeps markers out of its log.
-    if (role_ == Role::Primary && local_.history.empty()) open_epoch(0);
+    const auto has_greeted = [](const auto& entry) { return entry.second.hello.has_value(); };
+    const bool greeted = std::ranges::any_of(feeds_.all(), has_greeted);
+    if (greeted && role_ == Role::Primary && local_.history.empty()) open_epoch(0);
     feeds_.greet({.open = !installing && !local_.history.empty()});
   }
   if (primary_) primary_->step(*topology_, *shard_, leave_deadline_.has_value());

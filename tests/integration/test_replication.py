@@ -138,7 +138,7 @@ def test_a_small_backlog_a_slow_link_and_constant_writes_take_one_snapshot(lab, 
     assert syncs(primary) == (1, 0)
 
 
-def test_a_replica_that_dies_during_its_sync_keeps_its_data_and_ends_the_snapshot(lab):
+def test_a_replica_that_dies_while_it_receives_a_snapshot_keeps_its_data(lab):
     primary, replica = lab.node(**NO_LOG), lab.node()
     replica.call("SET", "own", 1)
     fill(primary, 3000)
@@ -147,11 +147,45 @@ def test_a_replica_that_dies_during_its_sync_keeps_its_data_and_ends_the_snapsho
         follow(replica, relay.port)
         wait_until(lambda: replica.info("replication").get("master_sync_read_bytes"))
         relay.stall()
+        memory = primary.info("memory")["used_memory"]
         fill(primary, 3000)
+        assert primary.info("memory")["used_memory"] < memory * 1.1
         replica.kill()
     wait_until(lambda: primary.info("replication")["connected_slaves"] == 0)
-    wait_until(lambda: primary.info("persistence")["snapshot_in_progress"] == 0)
     assert contents(replica.start()) == {"own": "1"}
+
+
+def test_a_snapshot_is_cancelled_when_its_replica_dies(lab):
+    primary = lab.node(**NO_LOG)
+    primary.call("EVAL", "for n = 1, 300000 do redis.call('SET', n, n) end", 0)
+    replica = lab.node(**NO_LOG, replicaof=["127.0.0.1", primary.port], start=False)
+
+    def dies_before_the_snapshot_is_saved():
+        begun, saved = syncs(primary)[0], primary.log().count("saved a snapshot")
+        replica.spawn()
+        while syncs(primary)[0] == begun:
+            assert replica.running
+        replica.kill()
+        wait_until(lambda: primary.info("persistence")["snapshot_in_progress"] == 0)
+        return primary.log().count("saved a snapshot") == saved
+
+    wait_until(dies_before_the_snapshot_is_saved)
+    wait_until(lambda: not list(primary.dir.glob("picket-temp-*")), "the unfinished file to go")
+
+
+def test_noreplicas_never_stops_a_script_halfway(lab):
+    primary = lab.node(**NO_LOG, min_replicas_to_write=1, busy_reply_threshold=1)
+    replica = follow(lab.node(**NO_LOG), primary.port)
+    wait_equal(primary, replica)
+    script = """redis.call('SET', 'first', 1)
+                while redis.call('INFO', 'replication'):find('connected_slaves:1') do end
+                return redis.call('SET', 'second', 2)"""
+    with primary.connect() as client, primary.connect() as other:
+        client.send("EVAL", script, 0)
+        wait_until(lambda: str(other.pipeline([("PING",)])[0]).startswith("BUSY"))
+        replica.kill()
+        assert client.read() == "OK"
+        assert client.error("SET", "third", 3).startswith("NOREPLICAS")
 
 
 def test_waitaof_counts_fsynced_copies(lab):

@@ -91,7 +91,9 @@ Status Placement::admit(const Call& call) const {
   const Settings& settings = engine_.settings();
   if (settings.cluster_enabled) TRY(check_owner(call));
   if (engine_.is_replica()) return check_replica(call);
+  // NOREPLICAS means "not executed", so it must not stop a script that has begun to write.
   if (settings.min_replicas_to_write > 0 && call.command.has(Flag::Write) &&
+      !engine_.stream().unit_has_effects() &&
       replication_.core().good_replicas(settings.min_replicas_max_lag) <
           settings.min_replicas_to_write) {
     return fail("NOREPLICAS Not enough good replicas to write.");
