@@ -1,4 +1,7 @@
 picket_module(store USES common_catalog)
+if(PICKET_SANITIZE MATCHES address)
+  set_property(SOURCE store/slabs.cpp PROPERTY COMPILE_DEFINITIONS PICKET_ADDRESS_SANITIZER)
+endif()
 picket_module(persist USES node_store liblzf::liblzf)
 picket_module(commands USES node_store node_persist common_access common_settings)
 picket_module(replication USES common_topology Boost::headers)

@@ -31,14 +31,6 @@ struct ThreadAccount {
   }
 };
 
-void count(int64_t bytes) {
-  unpublished += bytes;
-  if (std::abs(unpublished) <= allowance) [[likely]]
-    return;
-  thread_local const ThreadAccount account;
-  publish();
-}
-
 void* counted(void* block) {
   if (block != nullptr) count(static_cast<int64_t>(block_size(block)));
   return block;
@@ -56,6 +48,14 @@ void release(void* block) {
 }
 
 }  // namespace
+
+void count(int64_t bytes) {
+  unpublished += bytes;
+  if (std::abs(unpublished) <= allowance) [[likely]]
+    return;
+  thread_local const ThreadAccount account;
+  publish();
+}
 
 size_t used() {
   return std::max<int64_t>(0, published.load(std::memory_order_relaxed) + unpublished);

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 /// Counts what `new` hands out, which is what `maxmemory` limits.
 namespace picket::memory {
 
 /// Live bytes. Exact for the calling thread; each other thread may be 16 KB behind.
 size_t used();
+
+/// Adds to used(), or takes from it, for memory that does not come from `new`.
+void count(int64_t bytes);
 
 /// The real size of a block from `new`, which is at least what was asked for.
 size_t block_size(const void* block);

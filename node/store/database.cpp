@@ -159,11 +159,7 @@ bool Database::erase_if_empty(std::string_view key) {
   return true;
 }
 
-Key Database::locate(std::string_view key) const {
-  const Key* hint = keyspace_.hint_;
-  const bool hinted = hint && hint->name.data() == key.data() && hint->name.size() == key.size();
-  return hinted ? *hint : Key::of(key);
-}
+Key Database::locate(std::string_view key) const { return keyspace_.known_keys_.locate(key); }
 
 Entry* Database::stored(const Key& key) {
   // Never 0: even the absence of a key may be told only by a node that is still the primary.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "common/catalog/slot.hpp"
@@ -17,6 +18,19 @@ struct Key {
   std::string_view name;
   uint64_t hash = 0;
   Slot slot = 0;
+};
+
+/// Keys of a request that are hashed already.
+struct KnownKeys {
+  /// Knows a key by the address of its bytes, so it never compares them.
+  [[nodiscard]] Key locate(std::string_view name) const {
+    for (const Key& key : keys) {
+      if (key.name.data() == name.data() && key.name.size() == name.size()) return key;
+    }
+    return Key::of(name);
+  }
+
+  std::span<const Key> keys;
 };
 
 /// A slot and a TableCursor, in 46 bits. 0 starts a scan, and a scan that returns 0 is complete.

@@ -3,21 +3,26 @@
 #include <algorithm>
 #include <new>
 
-#include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 
 void EntryDeleter::operator()(Entry* entry) const {
   delete entry->object();
-  ::operator delete(entry);
+  slabs::release(entry, entry->size());
+}
+
+size_t Entry::size() const {
+  return value() - reinterpret_cast<const char*>(this) +
+         (boxed_ ? sizeof(Object*) : string_length_);
 }
 
 EntryPtr Entry::allocate(std::string_view key, UnixMillis deadline, size_t value_bytes) {
   const size_t deadline_bytes = deadline == kNever ? 0 : sizeof deadline;
   const size_t length_bytes = key.size() < kLongKey ? 0 : sizeof(uint32_t);
   const size_t total = sizeof(Entry) + deadline_bytes + length_bytes + key.size() + value_bytes;
-  EntryPtr entry{new (::operator new(total)) Entry};
+  EntryPtr entry{new (slabs::allocate(total)) Entry};
   entry->has_deadline_ = deadline_bytes != 0;
   entry->key_length_ = std::min(key.size(), kLongKey);
 
@@ -52,7 +57,7 @@ EntryPtr Entry::move_to(std::string_view key, UnixMillis deadline) {
   EntryPtr moved = boxed_ ? make(key, type(), std::unique_ptr<Object>{editable()}, deadline)
                           : make(key, string(), deadline);
   moved->usage_ = usage_;
-  boxed_ = false;
+  if (boxed_) std::memset(value(), 0, sizeof(Object*));
   return moved;
 }
 
@@ -78,7 +83,7 @@ std::string_view Entry::encoding() const {
 }
 
 size_t Entry::memory_usage() const {
-  return memory::block_size(this) + (boxed_ ? object()->memory_usage() : 0);
+  return slabs::footprint(this, size()) + (boxed_ ? object()->memory_usage() : 0);
 }
 
 }  // namespace picket::node

@@ -77,6 +77,8 @@ class Entry {
 
   Entry() = default;
   static EntryPtr allocate(std::string_view key, UnixMillis deadline, size_t value_bytes);
+  /// Of this allocation.
+  [[nodiscard]] size_t size() const;
 
   /// Takes a new string and deadline if that leaves the layout as it is.
   bool overwrite(std::string_view string, UnixMillis deadline);

@@ -58,8 +58,8 @@ class Keyspace {
   uint64_t take_dependency() { return std::exchange(dependency_, 0); }
   void depend_on(uint64_t mark) { dependency_ = std::max(dependency_, mark); }
 
-  /// Spares the running command from hashing `key` again. Null when it ends.
-  void set_hint(const Key* key) { hint_ = key; }
+  /// Spares the running command from hashing its keys again.
+  void set_known_keys(KnownKeys keys) { known_keys_ = keys; }
   /// Drops the containers that the finished command created but left empty.
   void end_command() {
     if (!created_.empty()) [[unlikely]]
@@ -88,7 +88,7 @@ class Keyspace {
   SnapshotHook* snapshot_ = nullptr;
   std::vector<Database> databases_;
   std::vector<std::pair<int, std::string>> created_;
-  const Key* hint_ = nullptr;
+  KnownKeys known_keys_;
   UnixMillis now_ = 0;
   uint64_t write_mark_ = 0;
   uint64_t dependency_ = 0;

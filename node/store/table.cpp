@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/check.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 namespace {
@@ -17,6 +18,7 @@ constexpr uint64_t kAfterResize = 5;
 // A small table resizes in one go, so it never keeps two arrays while it sits idle.
 constexpr uint32_t kResizeAtOnce = 32;
 constexpr uint32_t kBucketsPerStep = 4;
+constexpr uint32_t kBucketsAhead = 4;
 
 }  // namespace
 
@@ -26,13 +28,37 @@ void RawTable::Bucket::set_item(int slot, const void* item) {
   std::memcpy(&pointers[slot * kPointerBytes], &address, kPointerBytes);
 }
 
+bool RawTable::Bucket::prefetch_match(uint8_t tag) const {
+  const uint64_t matches = matching(tag);
+  if (matches == 0) return false;
+  // An item of a typical 100 bytes lies on two or three lines.
+  const auto* found = static_cast<const char*>(item(first_slot(matches)));
+  for (const int offset : {0, 64, 96}) __builtin_prefetch(found + offset);
+  return true;
+}
+
+void RawTable::Bucket::prefetch_all() const {
+  for (uint64_t rest = occupied(); rest != 0; rest &= rest - 1) {
+    __builtin_prefetch(item(first_slot(rest)));
+  }
+  if (overflow != nullptr) __builtin_prefetch(overflow);
+}
+
+RawTable::Array RawTable::Array::allocate(uint32_t count) {
+  return {static_cast<Bucket*>(slabs::allocate(count * sizeof(Bucket))), count};
+}
+
+void RawTable::Array::release() const {
+  if (buckets != nullptr) slabs::release(buckets, count * sizeof(Bucket));
+}
+
 RawTable::~RawTable() {
   const uint32_t moved = resize_ ? Array{buckets_, bucket_count_}.index_of(resize_->boundary) : 0;
   for (uint32_t i = moved; i < bucket_count_; ++i) free_overflow(buckets_[i]);
-  delete[] buckets_;
+  Array{buckets_, bucket_count_}.release();
   if (!resize_) return;
   for (uint32_t i = 0; i < resize_->cleared; ++i) free_overflow(resize_->target.buckets[i]);
-  delete[] resize_->target.buckets;
+  resize_->target.release();
 }
 
 size_t RawTable::bucket_bytes() const {
@@ -42,19 +68,23 @@ size_t RawTable::bucket_bytes() const {
 void RawTable::prefetch_item(uint64_t hash) const {
   if (empty()) return;
   const Bucket& bucket = bucket_at(position_of(hash));
-  if (const uint64_t matches = bucket.matching(tag_of(hash))) {
-    const auto* item = static_cast<const char*>(bucket.item(Bucket::first_slot(matches)));
-    __builtin_prefetch(item);
-    __builtin_prefetch(item + sizeof(Bucket));
-  } else if (bucket.overflow != nullptr) {
+  if (!bucket.prefetch_match(tag_of(hash)) && bucket.overflow != nullptr) {
     __builtin_prefetch(bucket.overflow);
+  }
+}
+
+void RawTable::prefetch_overflowed_item(uint64_t hash) const {
+  if (empty()) return;
+  const Bucket& bucket = bucket_at(position_of(hash));
+  if (bucket.overflow != nullptr && bucket.matching(tag_of(hash)) == 0) {
+    bucket.overflow->prefetch_match(tag_of(hash));
   }
 }
 
 void RawTable::insert(const void* item, uint64_t hash, HashOf hash_of) {
   INVARIANT(size_ < UINT32_MAX);
   if (buckets_ == nullptr) {
-    buckets_ = new Bucket[1]{};
+    buckets_ = new (Array::allocate(1).buckets) Bucket{};
     bucket_count_ = 1;
   }
   place(bucket_at(position_of(hash)), item, hash);
@@ -131,11 +161,8 @@ void RawTable::place(Bucket& head, const void* item, uint64_t hash) {
 
 void RawTable::visit_chain(const Bucket& head, FunctionRef<void(void*)> visit) {
   for (const Bucket* bucket = &head; bucket != nullptr; bucket = bucket->overflow) {
-    const uint64_t occupied = bucket->occupied();
-    for (uint64_t rest = occupied; rest != 0; rest &= rest - 1) {
-      __builtin_prefetch(bucket->item(Bucket::first_slot(rest)));
-    }
-    for (uint64_t rest = occupied; rest != 0; rest &= rest - 1) {
+    bucket->prefetch_all();
+    for (uint64_t rest = bucket->occupied(); rest != 0; rest &= rest - 1) {
       visit(bucket->item(Bucket::first_slot(rest)));
     }
   }
@@ -154,9 +181,8 @@ void RawTable::rebalance(HashOf hash_of) {
     const bool sparse = size_ < kShrinkBelow * bucket_count_ && bucket_count_ > 1;
     if (!crowded && !sparse) [[likely]]
       return;
-    // Left uncleared: touching a large array all at once would be the pause that steps avoid.
     const auto count = static_cast<uint32_t>(size_ / kAfterResize + 1);
-    resize_ = std::make_unique<Resize>(Resize{.target = {new Bucket[count], count}});
+    resize_ = std::make_unique<Resize>(Resize{.target = Array::allocate(count)});
   }
   const uint32_t steps = bucket_count_ <= kResizeAtOnce ? kResizeAtOnce : kBucketsPerStep;
   for (uint32_t step = 0; step < steps && resize_; ++step) move_next_bucket(hash_of);
@@ -170,6 +196,11 @@ void RawTable::move_next_bucket(HashOf hash_of) {
   while (resize_->cleared <= target.index_of(resize_->boundary - 1)) {
     target.buckets[resize_->cleared++] = Bucket{};
   }
+  // Rehashing reads every item, so those of later buckets are called for now.
+  for (uint32_t ahead = index == 0 ? 0 : kBucketsAhead;
+       ahead <= kBucketsAhead && index + ahead < source.count; ++ahead) {
+    source.buckets[index + ahead].prefetch_all();
+  }
   visit_chain(source.buckets[index], [&](void* item) {
     const uint64_t hash = hash_of(item);
     place(target.buckets[target.index_of(position_of(hash))], item, hash);
@@ -177,7 +208,7 @@ void RawTable::move_next_bucket(HashOf hash_of) {
   free_overflow(source.buckets[index]);
 
   if (resize_->boundary < kPositions) return;
-  delete[] buckets_;
+  source.release();
   buckets_ = target.buckets;
   bucket_count_ = target.count;
   resize_.reset();

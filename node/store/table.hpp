@@ -38,11 +38,13 @@ class RawTable {
   /// The bytes of the buckets, without the items and the few overflow buckets.
   [[nodiscard]] size_t bucket_bytes() const;
 
-  /// The two steps of warming the cache for a look-up; leave time between them.
+  /// The steps of warming the cache for a look-up; leave time between them. The last matters only
+  /// for an item that its bucket had no room for.
   void prefetch_bucket(uint64_t hash) const {
     if (!empty()) __builtin_prefetch(&bucket_at(position_of(hash)));
   }
   void prefetch_item(uint64_t hash) const;
+  void prefetch_overflowed_item(uint64_t hash) const;
 
  protected:
   /// One cache line: a byte of each item's hash, then 48-bit pointers to the items.
@@ -70,6 +72,9 @@ class RawTable {
       return reinterpret_cast<void*>(word >> 16);
     }
     void set_item(int slot, const void* item);
+    /// Returns whether any item has the tag.
+    bool prefetch_match(uint8_t tag) const;
+    void prefetch_all() const;
 
     std::array<uint8_t, kSlots> tags;
     std::array<char, kSlots * kPointerBytes> pointers;
@@ -100,6 +105,9 @@ class RawTable {
     Bucket* buckets = nullptr;
     uint32_t count = 0;
 
+    /// Left uncleared: touching a large array all at once would be the pause that steps avoid.
+    static Array allocate(uint32_t count);
+    void release() const;
     [[nodiscard]] uint32_t index_of(uint64_t position) const { return (position * count) >> 32; }
     [[nodiscard]] uint64_t start_of(uint64_t index) const {
       return ((index << 32) + count - 1) / count;

@@ -23,8 +23,7 @@ struct Call {
   const catalog::Command& command;
   Args args;
   Origin origin = Origin::Client;
-  /// Its first key, if that is already hashed.
-  const Key* first_key = nullptr;
+  KnownKeys keys;
   /// The request as it arrived, if in RESP form, so that replicating it is one copy.
   std::string_view bytes;
 };

@@ -52,7 +52,7 @@ void Engine::execute(Session& session, const Request& request) {
   const Call call{.session = session,
                   .command = *request.command,
                   .args = request.args,
-                  .first_key = request.has_key ? &request.first_key : nullptr,
+                  .keys = request.keys,
                   .bytes = request.is_inline() ? std::string_view{} : request.bytes};
   if ((hold_ != Hold::Nothing || keyspace_.snapshot_running()) && must_wait(call)) {
     return postpone(session);
@@ -178,14 +178,14 @@ Status Engine::run(const Call& call, resp::Writer& reply) {
   if (observed) observer_->on_starting(call);
   const Instant started = now_;
   const size_t start = reply.mark();
-  keyspace_.set_hint(call.first_key);
+  keyspace_.set_known_keys(call.keys);
   keyspace_.counts_hits = call.command.has(Flag::ReadOnly);
 
   Context ctx{*this, call, reply};
   blocked_ = false;
   Status outcome = handler(ctx, call.args);
   keyspace_.end_command();
-  keyspace_.set_hint(nullptr);
+  keyspace_.set_known_keys({});
   if (!outcome) reply.buffer().truncate(start);
 
   if (ctx.verbatim_ && !ctx.rewritten_ && stream_.enabled() && call.origin != Origin::Stream) {

@@ -48,8 +48,7 @@ Status Replayer::read(RequestBatch& batch, std::string_view bytes) {
 
 void Replayer::run(const Request& request) {
   if (request.command->has(catalog::Category::Transaction)) return;
-  const Call call{session_, *request.command, request.args, Origin::Stream,
-                  request.has_key ? &request.first_key : nullptr};
+  const Call call{session_, *request.command, request.args, Origin::Stream, request.keys};
   if (const Status outcome = engine_.run(call, session_.reply); !outcome) {
     ++failures_;
     log::error("a replayed {} failed: {}", request.command->name, outcome.message());

@@ -16,8 +16,7 @@ struct Request {
   std::string_view bytes;
   /// Null if the words name no command, or are too few or too many for it.
   const catalog::Command* command = nullptr;
-  bool has_key = false;
-  Key first_key;
+  KnownKeys keys;
 
   [[nodiscard]] bool is_inline() const { return bytes.front() != '*'; }
 };
@@ -29,6 +28,8 @@ class RequestBatch {
  public:
   /// More would push the first keys out of the cache before they are used.
   static constexpr size_t kMaxRequests = 32;
+  /// Further keys of one request are hashed and fetched when it runs.
+  static constexpr size_t kMaxKeysPerRequest = 32;
 
   /// Replaces the batch with the whole requests at the front of `input`. The Error is a protocol
   /// error; it comes only once the requests before it have been in a batch.
@@ -39,10 +40,12 @@ class RequestBatch {
   void rewind() { parser_ = {}; }
 
  private:
-  void prefetch(const Dataset& data);
+  void add_keys(const catalog::Command& command, Args args, const Dataset* data);
+  void prefetch_behind(size_t newest, const Dataset& data) const;
 
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;
+  std::vector<Key> keys_;
   std::vector<Request> requests_;
 };
 

@@ -16,12 +16,11 @@ struct Destination {
   int db = 0;
   bool crosses_slots = false;
 
-  void add(const catalog::Command& command, Args args, const Key* first_key) {
+  void add(const catalog::Command& command, Args args, KnownKeys known) {
     catalog::for_each_key(command, args, [&](size_t index, catalog::KeyAccess access) {
       // Shard channels belong to slots, whichever database is selected.
       if (!access.is_key()) db = 0;
-      const bool hashed = first_key != nullptr && first_key->name.data() == args[index].data();
-      const Slot key_slot = hashed ? first_key->slot : slot_of(args[index]);
+      const Slot key_slot = known.locate(args[index]).slot;
       if (!slot) slot = key_slot;
       crosses_slots |= db == 0 && key_slot != *slot;
     });
@@ -30,10 +29,10 @@ struct Destination {
 
 Destination destination_of(const Call& call) {
   Destination destination{.db = call.session.db};
-  destination.add(call.command, call.args, call.first_key);
+  destination.add(call.command, call.args, call.keys);
   if (call.session.transaction.open && call.command.name == "exec") {
     for (const auto& [command, words] : call.session.transaction.queue) {
-      destination.add(*command, words.args(), nullptr);
+      destination.add(*command, words.args(), {});
     }
   }
   return destination;

@@ -18,8 +18,11 @@ SkipList::Path SkipList::descend(Passes passes) const {
   Node* node = head_;
   size_t rank = 0;
   for (int level = height_ - 1; level >= 0; --level) {
-    for (Node::Link link = node->link(level);
-         link.next != nullptr && passes(*link.next, rank + link.span); link = node->link(level)) {
+    for (Node::Link link = node->link(level); link.next != nullptr; link = node->link(level)) {
+      // Should this link lead too far, the one below is next: wait for both nodes at once.
+      if (level > 0) __builtin_prefetch(node->link(level - 1).next);
+      __builtin_prefetch(reinterpret_cast<Node::Link*>(link.next) - level);
+      if (!passes(*link.next, rank + link.span)) break;
       node = link.next;
       rank += link.span;
     }

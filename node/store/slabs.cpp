@@ -1,0 +1,130 @@
+#include "node/store/slabs.hpp"
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include <boost/intrusive/list.hpp>
+
+#include "common/base/check.hpp"
+#include "common/base/memory.hpp"
+
+namespace picket::node::slabs {
+namespace {
+
+constexpr size_t kStep = 8;
+constexpr size_t kCacheLine = 64;
+/// Small, because one live block keeps a whole slab from other sizes.
+constexpr size_t kSlabBytes = 16 * 1024;
+constexpr size_t kLargest = 1024;
+
+bool fits_a_slab([[maybe_unused]] size_t size) {
+#ifdef PICKET_ADDRESS_SANITIZER
+  return false;  // It can watch only the blocks that it hands out itself.
+#else
+  return size <= kLargest;
+#endif
+}
+
+size_t rounded(size_t size) { return (size + kStep - 1) / kStep * kStep; }
+
+std::align_val_t alignment_for(size_t size) {
+  return std::align_val_t{size % kCacheLine == 0 ? kCacheLine : kStep};
+}
+
+/// The head of kSlabBytes of equal blocks, at an address that is a multiple of kSlabBytes.
+class alignas(kCacheLine) Slab : public boost::intrusive::list_base_hook<> {
+ public:
+  static Slab& holding(void* block) {
+    return *reinterpret_cast<Slab*>(reinterpret_cast<uintptr_t>(block) & ~(kSlabBytes - 1));
+  }
+
+  explicit Slab(size_t block_size) : block_size_(block_size) {}
+
+  [[nodiscard]] bool empty() const { return used_ == 0; }
+  [[nodiscard]] bool full() const { return sizeof(Slab) + (used_ + 1) * block_size_ > kSlabBytes; }
+
+  void* take() {
+    ++used_;
+    if (freed_ != nullptr) return std::exchange(freed_, freed_->next);
+    return std::exchange(untouched_, untouched_ + block_size_);
+  }
+  void give_back(void* block) {
+    --used_;
+    freed_ = new (block) Freed{freed_};
+  }
+
+ private:
+  struct Freed {
+    Freed* next;
+  };
+
+  const size_t block_size_;
+  size_t used_ = 0;
+  Freed* freed_ = nullptr;
+  char* untouched_ = reinterpret_cast<char*>(this + 1);
+};
+
+/// The slabs of one block size. Its lock is contended only while a flushed database is freed.
+class SizeClass {
+ public:
+  void* take(size_t block_size) {
+    const std::scoped_lock lock{mutex_};
+    if (with_room_.empty()) [[unlikely]] {
+      void* memory = std::aligned_alloc(kSlabBytes, kSlabBytes);
+      INVARIANT(memory != nullptr);
+      with_room_.push_front(*new (memory) Slab{block_size});
+    }
+    Slab& slab = with_room_.front();
+    void* block = slab.take();
+    if (slab.full()) with_room_.pop_front();
+    return block;
+  }
+
+  void give_back(void* block) {
+    Slab& slab = Slab::holding(block);
+    std::unique_lock lock{mutex_};
+    if (slab.full()) with_room_.push_front(slab);
+    slab.give_back(block);
+    // The last slab stays, or a key that comes and goes would take one each time.
+    if (!slab.empty() || with_room_.size() == 1) return;
+    with_room_.erase(with_room_.iterator_to(slab));
+    lock.unlock();
+    std::free(&slab);
+  }
+
+ private:
+  std::mutex mutex_;
+  boost::intrusive::list<Slab> with_room_;
+};
+
+SizeClass& class_of(size_t block_size) {
+  // Never destroyed: another thread may still be freeing when the process exits.
+  static auto& classes = *new std::array<SizeClass, kLargest / kStep>;
+  return classes[block_size / kStep - 1];
+}
+
+}  // namespace
+
+void* allocate(size_t size) {
+  if (!fits_a_slab(size)) return ::operator new(size, alignment_for(size));
+  size = rounded(size);
+  memory::count(static_cast<int64_t>(size));
+  return class_of(size).take(size);
+}
+
+void release(void* block, size_t size) {
+  if (!fits_a_slab(size)) return ::operator delete(block, alignment_for(size));
+  size = rounded(size);
+  memory::count(-static_cast<int64_t>(size));
+  class_of(size).give_back(block);
+}
+
+size_t footprint(const void* block, size_t size) {
+  return fits_a_slab(size) ? rounded(size) : memory::block_size(block);
+}
+
+}  // namespace picket::node::slabs
