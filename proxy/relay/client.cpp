@@ -83,8 +83,7 @@ bool Client::start(Args args, std::string_view bytes) {
   Result<const catalog::Command*> command = catalog::resolve(args);
   const Status admitted = command ? admit(**command, args) : command.take_error();
   if (!admitted) [[unlikely]] {
-    if (in_transaction()) transaction_->spoil();
-    refuse(admitted.message());
+    turn_down(catalog::identify(args), admitted.message());
     return true;
   }
   last_command_ = *command;
@@ -94,6 +93,16 @@ bool Client::start(Args args, std::string_view bytes) {
   }
   ++relay_.stats().commands;
   return true;
+}
+
+void Client::turn_down(const catalog::Command* command, std::string_view error) {
+  if (command == nullptr || command->name != "exec") {
+    if (in_transaction()) transaction_->spoil();
+    return refuse(error);
+  }
+  if (transaction_) transaction_->discard();
+  if (error.starts_with("ERR ")) error.remove_prefix(4);
+  refuse(fmt::format("EXECABORT Transaction discarded because of: {}", error));
 }
 
 Status Client::admit(const catalog::Command& command, Args args) {

@@ -91,6 +91,8 @@ class Client final : private Wire::Handler, private Waiter {
   bool may_send(Footprint footprint, bool writes);
 
   Status admit(const catalog::Command& command, Args args);
+  /// For a request that was not admitted. `command` may be null.
+  void turn_down(const catalog::Command* command, std::string_view error);
   void run(const Plan& plan, const catalog::Command& command, Args args);
   void respond(std::string_view reply);
   void refuse(std::string_view message) { respond(encode_error(message)); }

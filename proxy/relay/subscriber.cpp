@@ -29,8 +29,9 @@ class Subscriber::Feed final : private NodeConnection {
         routes_(owner.client_.relay().routes()),
         shard_(shard) {}
 
-  /// Whether the node has confirmed all that it was told.
-  [[nodiscard]] bool is_settled() const { return is_connected() && open_pings_ == 0 && !stale_; }
+  using NodeConnection::is_connected;
+  /// Whether the node has confirmed all that it was told on this connection.
+  [[nodiscard]] bool is_settled() const { return open_pings_ == 0 && !stale_; }
 
   void sync() {
     const ShardRoute& route = routes_.shard(shard_);
@@ -131,13 +132,11 @@ void Subscriber::subscribe(Topic topic, Args added) {
       write_confirmation(out, topic, "subscribe", name);
     }
   });
-  const Backend& backend = client_.relay().backend();
-  confirmation_ = {Pending{client_}, reply, backend.now() + backend.hold_time()};
-  for (const auto& [shard, feed] : feeds_) feed->tell(topic, "subscribe", added);
-  sync();
+  tell_shards(topic, "subscribe", added, reply);
 }
 
 void Subscriber::unsubscribe(Topic topic, Args given, resp::Writer& reply) {
+  const bool was_subscribed = !empty();
   const Names all = given.empty() ? names(topic) : Names{};
   const std::vector<std::string_view> all_views{all.begin(), all.end()};
   const Args removed = given.empty() ? Args{all_views} : given;
@@ -146,8 +145,16 @@ void Subscriber::unsubscribe(Topic topic, Args given, resp::Writer& reply) {
     names(topic).erase(std::string{name});
     write_confirmation(reply, topic, "unsubscribe", name);
   }
-  if (empty()) feeds_.clear();
-  for (const auto& [shard, feed] : feeds_) feed->tell(topic, "unsubscribe", removed);
+  if (was_subscribed) tell_shards(topic, "unsubscribe", removed, reply.buffer().view());
+}
+
+void Subscriber::tell_shards(Topic topic, std::string_view verb, Args changed,
+                             std::string_view reply) {
+  const Backend& backend = client_.relay().backend();
+  confirmation_ = {Pending{client_}, std::string{reply}, backend.now() + backend.hold_time(),
+                   verb == "subscribe"};
+  for (const auto& [shard, feed] : feeds_) feed->tell(topic, verb, changed);
+  sync();
 }
 
 void Subscriber::write_confirmation(resp::Writer& out, Topic topic, std::string_view verb,
@@ -167,7 +174,7 @@ void Subscriber::deliver(Topic topic, std::string_view name, std::string_view me
 }
 
 void Subscriber::sync() {
-  if (empty()) return;
+  if (empty() && !confirmation_) return feeds_.clear();
   const Routes& routes = client_.relay().routes();
   std::erase_if(feeds_, [&](const auto& entry) { return !routes.shard(entry.first).listed; });
   for (const ShardId shard : routes.listed()) {
@@ -180,8 +187,9 @@ void Subscriber::sync() {
 
 void Subscriber::confirm_if_settled() {
   if (!confirmation_) return;
-  const bool settled =
-      std::ranges::all_of(feeds_, [](const auto& entry) { return entry.second->is_settled(); });
+  const bool settled = std::ranges::all_of(feeds_, [this](const auto& entry) {
+    return entry.second->is_connected() ? entry.second->is_settled() : !confirmation_->adds;
+  });
   if (!settled && client_.relay().backend().now() < confirmation_->deadline) return;
   const Confirmation due = *std::exchange(confirmation_, std::nullopt);
   due.pending.send(due.reply);

@@ -26,7 +26,7 @@ class Subscriber {
   /// The confirmation is sent when every shard has the subscriptions, or at the deadline; a shard
   /// that is still down then gets them when it is back.
   void subscribe(Topic topic, Args names);
-  /// With no names, from all.
+  /// With no names, from all. It is confirmed in the same way, so that PUBLISH counts rightly.
   void unsubscribe(Topic topic, Args names, resp::Writer& reply);
   /// Drops all without a word.
   void stop();
@@ -46,12 +46,14 @@ class Subscriber {
   void write_confirmation(resp::Writer& out, Topic topic, std::string_view verb,
                           std::optional<std::string_view> name) const;
   void deliver(Topic topic, std::string_view name, std::string_view message);
+  void tell_shards(Topic topic, std::string_view verb, Args changed, std::string_view reply);
   void confirm_if_settled();
 
   struct Confirmation {
     Pending pending;
     std::string reply;
     Instant deadline;
+    bool adds = false;  ///< So a shard that is not connected has yet to hear of it.
   };
 
   Client& client_;

@@ -60,6 +60,9 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
 }
 
 void Transaction::add_forwarded(const catalog::Command& command, Args args) {
+  if (command.name == "eval" || command.name == "eval_ro")
+    remember_script(client_.relay(), args[1]);
+  if (command.name == "script|load") remember_script(client_.relay(), args[2]);
   // The shard may lack the script, and a transaction has no second try.
   const auto script =
       command.name.starts_with("evalsha") ? client_.relay().scripts().find(args[1]) : nullptr;

@@ -43,6 +43,8 @@ class Routes {
 
   /// Raised whenever owner() changes for some place.
   [[nodiscard]] uint64_t generation() const { return generation_; }
+  /// Of the latest topology, whatever redirections have said since.
+  [[nodiscard]] uint64_t slots_version() const { return slots_version_; }
   /// Changes with each promotion and each change of owner, and is the same on every proxy.
   [[nodiscard]] uint64_t era() const { return era_; }
 
@@ -56,6 +58,7 @@ class Routes {
   /// Where each node listens, for peers and for clients: a redirection may name either.
   std::vector<std::pair<topology::Addresses, ShardId>> nodes_;
   uint64_t generation_ = 0;
+  uint64_t slots_version_ = 0;
   uint64_t era_ = 0;
 };
 

@@ -26,27 +26,34 @@ ScanStep::ScanStep(const Routes& routes, uint8_t database, uint64_t client_curso
   if (client_cursor >> kEraShift == era_tag(era_)) node_cursor_ |= client_cursor & UINT32_MAX;
 }
 
-Status ScanStep::finish(const Routes& routes, std::string_view reply, resp::Writer& out) const {
-  const resp::Value page = TRY(decode(reply));
-  if (page.elements.size() != 2) return mismatched_replies();
-  uint64_t next = to_unsigned(page.elements[0].text).value_or(0);
-  if (next == 0 || next >> kSlotShift > last_slot_) next = start_of_slot(last_slot_ + 1);
+Status ScanStep::finish(const Routes& routes, std::string_view reply, ScanPage& page) const {
+  const resp::Value found = TRY(decode(reply));
+  if (found.elements.size() != 2) return mismatched_replies();
+  uint64_t next = to_unsigned(found.elements[0].text).value_or(0);
+  const bool left_run = next == 0 || next >> kSlotShift > last_slot_;
+  if (left_run) next = start_of_slot(last_slot_ + 1);
   // The request may have been sent on to a node that did not make its cursor.
   const bool trusted = routes.era() == era_ && routes.generation() == generation_;
   if (!trusted) next = start_of_slot(place_.slot);
 
-  out.array(2);
   const bool complete = next == start_of_slot(kSlotCount);
-  out.bulk(NumberText{complete ? 0 : era_tag(era_) << kEraShift | next});
-  const size_t mark = out.mark();
-  size_t count = 0;
-  for (const resp::Value& key : page.elements[1].elements) {
+  page.cursor = complete ? 0 : era_tag(era_) << kEraShift | next;
+  page.cut_short = !complete && (left_run || !trusted);
+  for (const resp::Value& key : found.elements[1].elements) {
     if (!trusted || slot_of(key.text) > last_slot_) continue;
-    out.raw(key.bytes);
-    ++count;
+    page.keys += key.bytes;
+    ++page.count;
   }
-  out.array_at(mark, count);
   return {};
+}
+
+std::string ScanPage::reply() const {
+  return encode(Protocol::Resp2, [this](resp::Writer& out) {
+    out.array(2);
+    out.bulk(NumberText{cursor});
+    out.array(count);
+    out.raw(keys);
+  });
 }
 
 }  // namespace picket::proxy

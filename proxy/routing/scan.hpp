@@ -8,7 +8,18 @@
 
 namespace picket::proxy {
 
-/// One SCAN call. The proxy walks the slots in order, asking the owner of each.
+/// What one or more steps have found.
+struct ScanPage {
+  uint64_t cursor = 0;  ///< For the client, or for the next step.
+  std::string keys;     ///< As bulk strings.
+  size_t count = 0;
+  /// The last step ended for a reason of the proxy's, not because the node had done enough work.
+  bool cut_short = false;
+
+  [[nodiscard]] std::string reply() const;
+};
+
+/// One SCAN at one node. The proxy walks the slots in order, asking the owner of each.
 ///
 /// A node's cursor is a slot (14 bits) and a position in that slot's table (32 bits), which means
 /// nothing to another process. So the client's cursor adds 7 bits of Routes::era(), and a change
@@ -20,8 +31,8 @@ class ScanStep {
   [[nodiscard]] Place place() const { return place_; }
   [[nodiscard]] uint64_t node_cursor() const { return node_cursor_; }
 
-  /// Turns the node's reply into the client's.
-  Status finish(const Routes& routes, std::string_view reply, resp::Writer& out) const;
+  /// Adds the node's reply to `page`.
+  Status finish(const Routes& routes, std::string_view reply, ScanPage& page) const;
 
  private:
   Place place_;

@@ -246,6 +246,7 @@ inline constexpr Row kServerRows[] = {
     {"picket|reader", 3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|record", -4, kOperator | NoMulti, {}, {}, Refused},
     {"picket|resume", 6, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|slotmap", 2, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|unlink", 3, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
     {"picket|weigh", 2, kOperator | NoMulti, {}, {}, Refused},
     {"picket|with", -4, Admin | NoScript | NoMulti, {}, {}, Refused},

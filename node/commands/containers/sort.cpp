@@ -15,12 +15,25 @@
 namespace picket::node {
 namespace {
 
+/// Whether every key that `pattern` can stand for has the slot of `key`.
+bool keeps_to_slot(std::string_view pattern, std::string_view key) {
+  const size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return true;
+  const size_t open = pattern.find('{');
+  const size_t close = pattern.find('}', open);
+  return close < star && close > open + 1 && slot_of(pattern) == slot_of(key);
+}
+
 /// A pattern reads keys that the command does not name, which neither routing nor ACLs have seen.
-Status check_sort_pattern(const Context& ctx, std::string_view option) {
+Status check_sort_pattern(const Context& ctx, std::string_view option, std::string_view pattern) {
   if (ctx.call.origin == Origin::Stream) return {};
   // Every database but the first lives whole on one shard.
-  if (ctx.settings.cluster_enabled && ctx.db.index() == 0) {
-    return fail("ERR {} option of SORT denied in Cluster mode.", option);
+  if (ctx.settings.cluster_enabled && ctx.db.index() == 0 &&
+      !keeps_to_slot(pattern, ctx.call.args[1])) {
+    return fail(
+        "ERR {} option of SORT denied in Cluster mode. Put the key's hash tag before the pattern's "
+        "*, or SELECT one of the unsharded databases 1 to 15",
+        option);
   }
   if (!ctx.session.identity.user->reads_every_key(ctx.command, ctx.call.args)) {
     return fail("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
@@ -59,10 +72,10 @@ struct SortOptions {
         if (by->find('*') == std::string_view::npos) {
           sort.sorts = false;
         } else {
-          TRY(check_sort_pattern(ctx, "BY"));
+          TRY(check_sort_pattern(ctx, "BY", *by));
         }
       } else if (const auto get = options.take_value("get")) {
-        TRY(check_sort_pattern(ctx, "GET"));
+        TRY(check_sort_pattern(ctx, "GET", *get));
         sort.gets.push_back(*get);
       } else {
         return syntax_error();

@@ -47,7 +47,7 @@ Status Cluster::start() {
 }
 
 void Cluster::stand_alone() {
-  for (const char* name : {"picket|import", "picket|weigh"}) {
+  for (const char* name : {"picket|import", "picket|slotmap", "picket|weigh"}) {
     engine_.registry().add(
         name, [](Context&, Args) -> Status { return fail("ERR this node has no sentinels"); });
   }

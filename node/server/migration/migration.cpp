@@ -33,6 +33,7 @@ Migration::Migration(runtime::EventLoop& loop, Engine& engine, const Scripting& 
                      const ClusterView& view, control::Client& sentinels)
     : loop_(loop), engine_(engine), scripting_(scripting), view_(view), sentinels_(sentinels) {
   engine.registry().add("picket|import", *this, &Migration::import_command);
+  engine.registry().add("picket|slotmap", *this, &Migration::slotmap_command);
   engine.registry().add("picket|weigh", migration::weigh);
   engine.info_sections.emplace("cluster", [this](std::string& text) { write_info(text); });
 }
@@ -116,7 +117,8 @@ Status Migration::import_command(Context& ctx, Args args) {
   if (iequals(args[2], "begin") && args.size() == 5) return begin_import(ctx, args[3], args[4]);
   const bool is_data = iequals(args[2], "data") && args.size() == 4;
   if (!is_data && !(iequals(args[2], "end") && args.size() == 3)) return syntax_error();
-  if (!arrival_) return no_such_import();
+  // A primary that has just been demoted keeps its arrival until the end of the turn.
+  if (!arrival_ || !is_primary()) return no_such_import();
   if (is_data) return arrival_->take_data(ctx, args[3]);
   TRY(arrival_->take_end(ctx));
   update_seal();
@@ -132,6 +134,14 @@ Status Migration::begin_import(Context& ctx, std::string_view cluster_id,
   if (!sweeper_.is_done()) return fail("TRYAGAIN this node is still deleting leftovers");
   arrival_.emplace(engine_, *duties_.incoming->attempt, ctx.session);
   ctx.reply.ok();
+  return {};
+}
+
+Status Migration::slotmap_command(Context& ctx, Args /*args*/) {
+  if (!view_.topology) return fail("CLUSTERDOWN The cluster is down");
+  ctx.reply.array(2);
+  ctx.reply.integer(static_cast<int64_t>(view_.topology->slots_version));
+  ctx.reply.integer(std::ssize(view_.topology->shards));
   return {};
 }
 

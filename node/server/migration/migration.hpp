@@ -33,6 +33,7 @@ class Migration {
 
   Status import_command(Context& ctx, Args args);
   Status begin_import(Context& ctx, std::string_view cluster_id, std::string_view attempt);
+  Status slotmap_command(Context& ctx, Args args);
   Status admit(const Call& call);
   void write_info(std::string& text) const;
 

@@ -17,11 +17,6 @@ Request& Pending::part(Slot slot, std::string bytes, bool writes) const {
   return request;
 }
 
-std::vector<Request*> Pending::part_for_database(const std::string& bytes, bool writes) const {
-  if (request_->envelope.place.database == 0) return part_for_shards(bytes, writes);
-  return {&part(0, bytes, writes)};
-}
-
 std::vector<Request*> Pending::part_for_shards(const std::string& bytes, bool writes) const {
   std::vector<Request*> parts;
   for (const ShardId shard : backend().routes().listed()) {

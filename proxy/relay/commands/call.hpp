@@ -24,9 +24,7 @@ class Pending {
 
   /// A request to a shard on this one's behalf, to be submitted.
   [[nodiscard]] Request& part(Slot slot, std::string bytes, bool writes = false) const;
-  /// One for each shard that holds a part of the client's database, or for each shard at all.
-  [[nodiscard]] std::vector<Request*> part_for_database(const std::string& bytes,
-                                                        bool writes = false) const;
+  /// One for each shard.
   [[nodiscard]] std::vector<Request*> part_for_shards(const std::string& bytes,
                                                       bool writes = false) const;
   /// Submits `request` and hands its reply to `then`.

@@ -2,6 +2,8 @@
 
 #include "proxy/relay/commands/cluster_wide.hpp"
 
+#include <algorithm>
+
 #include "common/base/numbers.hpp"
 #include "proxy/routing/scan.hpp"
 
@@ -10,45 +12,113 @@ namespace {
 
 enum class Reach : uint8_t { Database, Cluster };
 
-/// While slots keep moving, the last attempt stands.
-constexpr int kMaxAttempts = 8;
+/// Requests about all keys, each of which goes to every shard that has some.
+///
+/// A slot that changes owner meanwhile could be visited twice or not at all. So each shard is asked
+/// afterwards for its version of the slot map, and if one is newer than `slots_version`, which was
+/// committed before the requests left, the survey starts again.
+struct Survey {
+  Pending pending;
+  std::vector<std::string> requests;
+  bool writes = false;
+  std::function<Status(Replies, resp::Writer&)> merge;
+  uint64_t slots_version = pending.backend().routes().slots_version();
+  Instant deadline = pending.backend().now() + pending.backend().hold_time();
 
-/// A slot that changes owner meanwhile could be visited twice or not at all, so then it starts
-/// over.
-void ask_about_keys(Pending pending, Reach reach, const std::string& bytes, bool writes,
-                    Merge merge, int attempt = 1) {
-  const uint64_t generation = pending.backend().routes().generation();
-  const std::vector<Request*> parts = reach == Reach::Database
-                                          ? pending.part_for_database(bytes, writes)
-                                          : pending.part_for_shards(bytes, writes);
-  pending.backend().submit_all(parts, [=](Replies replies) {
-    if (generation != pending.backend().routes().generation() && attempt < kMaxAttempts) {
-      return ask_about_keys(pending, reach, bytes, writes, merge, attempt + 1);
+  void start(Reach reach) const {
+    const bool whole = reach == Reach::Database && pending.client().database != 0;
+    std::vector<Request*> parts;
+    for (const std::string& bytes : requests) {
+      std::ranges::copy(whole ? std::vector{&pending.part(0, bytes, writes)}
+                              : pending.part_for_shards(bytes, writes),
+                        std::back_inserter(parts));
     }
-    send_merged(pending, replies, writes, merge);
-  });
-}
+    const size_t count = parts.size();
+    if (!whole) {
+      std::ranges::copy(pending.part_for_shards(encode_request({"PICKET", "SLOTMAP"})),
+                        std::back_inserter(parts));
+    }
+    pending.backend().submit_all(parts, [survey = *this, count](Replies replies) mutable {
+      survey.finish(replies.first(count), replies.subspan(count));
+    });
+  }
+
+  void finish(Replies replies, Replies maps) {
+    const Result<bool> stands = std::ranges::any_of(replies, is_error) ? true : check(maps);
+    if (stands && !*stands) return start(Reach::Cluster);
+    pending.send_with([&](resp::Writer& out) -> Status {
+      // Clients take TRYAGAIN to mean that nothing happened.
+      if (!stands)
+        return fail("{} {}", writes ? "ERR outcome unknown:" : "TRYAGAIN", stands.message());
+      if (writes) TRY(check_whole_write(replies));
+      return merge(replies, out);
+    });
+  }
+
+  /// Whether no slot has moved. Fails if another try would not help.
+  Result<bool> check(Replies maps) {
+    const Routes& routes = pending.backend().routes();
+    const uint64_t expected = slots_version;
+    for (const resp::Value& map : TRY(decode_all(maps))) {
+      if (map.elements.size() != 2) return mismatched_replies();
+      const auto version = static_cast<uint64_t>(map.elements[0].integer);
+      if (version > routes.slots_version() &&
+          map.elements[1].integer > std::ssize(routes.listed())) {
+        return fail("slots may have moved to a shard that the proxy has not heard of");
+      }
+      slots_version = std::max(slots_version, version);
+    }
+    if (slots_version == expected) return true;
+    if (pending.backend().now() < deadline) return false;
+    return fail("slots keep moving while the shards are asked");
+  }
+};
 
 template <Reach kReach, Merge kMerge>
 Status on_keys(Call& call, Args args) {
-  ask_about_keys(Pending{call.client}, kReach, encode_request(args), plan_for(call.command).writes,
-                 kMerge);
+  Survey{Pending{call.client}, {encode_request(args)}, plan_for(call.command).writes, kMerge}.start(
+      kReach);
   return {};
 }
+
+/// One SCAN of a client. It goes on from shard to shard until it has as many keys as were asked
+/// for, so a small database comes in one reply, as from Redis.
+struct Walk {
+  static constexpr int kMaxSteps = 256;
+
+  Pending pending;
+  SharedArgs args;
+  size_t wanted = 10;
+  ScanPage page;
+  int steps = 0;
+
+  static void step(const std::shared_ptr<Walk>& walk) {
+    const Pending& pending = walk->pending;
+    const ScanStep next{pending.backend().routes(), pending.client().database, walk->page.cursor};
+    const NumberText node_cursor{next.node_cursor()};
+    std::vector<std::string_view> words{walk->args->args().begin(), walk->args->args().end()};
+    words[1] = node_cursor;
+    pending.ask(pending.part(next.place().slot, encode_request(words)),
+                [=](std::string_view reply) {
+                  ScanPage& page = walk->page;
+                  const Status added = next.finish(pending.backend().routes(), reply, page);
+                  if (!added) return pending.send(encode_error(added.message()));
+                  const bool goes_on =
+                      page.cut_short && page.count < walk->wanted && ++walk->steps < kMaxSteps;
+                  goes_on ? step(walk) : pending.send(page.reply());
+                });
+  }
+};
 
 Status scan(Call& call, Args args) {
   const auto cursor = to_unsigned(args[1]);
   if (!cursor) return fail("ERR invalid cursor");
-  const ScanStep step{call.relay().routes(), call.client.database, *cursor};
-  const NumberText node_cursor{step.node_cursor()};
-  std::vector<std::string_view> words{args.begin(), args.end()};
-  words[1] = node_cursor;
-
-  const Pending pending{call.client};
-  pending.ask(pending.part(step.place().slot, encode_request(words)), [=](std::string_view reply) {
-    pending.send_with(
-        [&](resp::Writer& out) { return step.finish(pending.backend().routes(), reply, out); });
-  });
+  const auto walk = std::make_shared<Walk>(Walk{Pending{call.client}, share(args)});
+  walk->page.cursor = *cursor;
+  for (size_t i = 2; i + 1 < args.size(); i += 2) {
+    if (iequals(args[i], "count")) walk->wanted = to_unsigned(args[i + 1]).value_or(0);
+  }
+  Walk::step(walk);
   return {};
 }
 
@@ -69,13 +139,12 @@ Status pick_by_size(Replies replies, Random& random, resp::Writer& out) {
 }
 
 Status randomkey(Call& call, Args args) {
-  const Pending pending{call.client};
-  std::vector<Request*> parts = pending.part_for_database(encode_request({"DBSIZE"}));
-  for (Request* part : pending.part_for_database(encode_request(args))) parts.push_back(part);
-  pending.backend().submit_all(parts, [pending](Replies replies) {
-    pending.send_with(
-        [&](resp::Writer& out) { return pick_by_size(replies, pending.backend().random(), out); });
-  });
+  const auto pick = [&random = call.relay().backend().random()](Replies replies,
+                                                                resp::Writer& out) {
+    return pick_by_size(replies, random, out);
+  };
+  Survey{Pending{call.client}, {encode_request({"DBSIZE"}), encode_request(args)}, false, pick}
+      .start(Reach::Database);
   return {};
 }
 

@@ -62,6 +62,9 @@ inline const Plan& plan_for(const catalog::Command& command) {
   return plans[command];
 }
 
+/// Lets EVALSHA find the script at any shard, from every thread.
+void remember_script(Relay& relay, std::string_view body);
+
 void add_admin_commands(Plans& plans);
 void add_blocking_commands(Plans& plans);
 void add_cluster_wide_commands(Plans& plans);

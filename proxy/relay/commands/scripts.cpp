@@ -1,17 +1,11 @@
 // Scripts and functions. A script runs where its declared keys live.
 
+#include <algorithm>
+
 #include "proxy/relay/commands/cluster_wide.hpp"
 
 namespace picket::proxy {
 namespace {
-
-void remember_script(Relay& relay, std::string_view body) {
-  const std::string sha = ScriptCache::sha_of(body);
-  if (relay.scripts().find(sha)) return;
-  relay.scripts().add(sha, body);
-  relay.host().on_every_relay(
-      [sha, body = std::string{body}](Relay& other) { other.scripts().add(sha, body); }, [] {});
-}
 
 void run_as_user(Client& client, Args /*args*/, Request& request) {
   const std::string preamble = client.acl_preamble();
@@ -39,6 +33,7 @@ Status script_flush(Call& call, Args args) {
   const Pending pending{call.client};
   pending.backend().submit_all(
       pending.part_for_shards(encode_request(args)), [pending](Replies replies) {
+        if (std::ranges::all_of(replies, is_error)) return pending.send(replies.front());
         pending.backend().host().on_every_relay(
             [](Relay& relay) { relay.scripts().clear(); },
             [pending, replies = std::vector(replies.begin(), replies.end())] {
@@ -76,6 +71,14 @@ Status script_exists(Call& call, Args args) {
 }
 
 }  // namespace
+
+void remember_script(Relay& relay, std::string_view body) {
+  const std::string sha = ScriptCache::sha_of(body);
+  if (relay.scripts().find(sha)) return;
+  relay.scripts().add(sha, body);
+  relay.host().on_every_relay(
+      [sha, body = std::string{body}](Relay& other) { other.scripts().add(sha, body); }, [] {});
+}
 
 void add_script_commands(Plans& plans) {
   const auto amend = [&plans](std::string_view name, auto prepare) {

@@ -3,12 +3,13 @@
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 from redis.sentinel import Sentinel
 
-from tests.harness import Ledger, ReplyError, wait_until
+from tests.harness import Ledger, ReplyError, encode, wait_until
 
 ROUNDS = int(os.environ.get("PROXY_FAILOVERS", "1"))
 
@@ -124,7 +125,8 @@ def test_a_silent_shard_gives_bounded_errors_and_holds_up_no_other(lab):
     cluster = lab.cluster(2, 0, sentinels=1, proxy={"proxy_hold_milliseconds": 60_000})
     proxy = cluster.proxy
     with proxy.connect() as stuck, proxy.connect() as other:
-        other("MSET", "a", 1, "b", 1)
+        stuck("SET", "b", 1)
+        other("SET", "a", 1)
         silent = cluster.primary("shard0")
         silent.pause()
         other("CONFIG", "SET", "proxy-hold-milliseconds", 1000)
@@ -132,10 +134,30 @@ def test_a_silent_shard_gives_bounded_errors_and_holds_up_no_other(lab):
         wait_until(lambda: proxy.call("CLIENT", "LIST").count("cmd=get") == 1)
         other("CONFIG", "SET", "proxy-hold-milliseconds", 60_000)
         assert other.pipeline([["INCR", "a"]] * 100)[-1] == 101
+        other("CONFIG", "SET", "proxy-hold-milliseconds", 1000)
         assert str(stuck.read()).startswith("ERR outcome unknown: no reply from shard shard0")
         assert str(stuck.read()).startswith("CLUSTERDOWN no reply from shard shard0")
+        other("CONFIG", "SET", "proxy-hold-milliseconds", 60_000)
         silent.resume()
         assert stuck("GET", "b") in ("1", "2")
+
+
+def test_a_flood_towards_a_silent_shard_is_not_read_and_then_applied_once(lab):
+    cluster = lab.cluster(2, 0, sentinels=1, proxy={"proxy_hold_milliseconds": 100_000})
+    proxy, silent = cluster.proxy, cluster.primary("shard0")
+    request, requests = encode("APPEND", "b", "x" * 10_000), 5000
+    with proxy.connect() as flooding, ThreadPoolExecutor(1) as pool:
+        silent.pause()
+        sending = pool.submit(flooding.send_raw, request * requests)
+
+        def unread():
+            return max(int(client["qbuf"]) for client in proxy.redis().client_list())
+
+        wait_until(lambda: unread() > 1 << 20, "the proxy to stop taking requests")
+        assert [proxy.call("INCR", "a") for _ in range(100)][-1] == 100
+        assert unread() < 2 << 20 and not sending.done()
+        silent.resume()
+        assert [flooding.read() for _ in range(requests)][-1] == 10_000 * requests
 
 
 def test_reads_go_to_a_replica_on_request_and_to_the_primary_without_one(lab):

@@ -11,7 +11,7 @@ import pytest
 
 from tests.harness import wait_until
 
-from .moving import IN_MEMORY, owned, slot_of
+from .moving import IN_MEMORY, owned, slot_of, store
 
 FIELDS = int(os.environ.get("MOVE_HASH_FIELDS", 60_000))
 
@@ -114,6 +114,26 @@ def test_transactions_through_the_proxy_are_all_or_nothing(cluster):
             wait_until(lambda goal=goal: len(committed) >= goal)
     assert sorted(committed) == list(range(1, len(committed) + 1))
     assert cluster.proxy.call("MGET", "{t}a", "{t}b") == [str(len(committed))] * 2
+
+
+def test_counting_and_listing_are_exact_while_slots_change_hands(cluster):
+    keys = sorted(f"counted:{n}" for n in range(300))
+    cluster.proxy.call("FLUSHALL")
+    store(cluster.proxy, keys)
+
+    def count_keys(client, _):
+        assert client.pipeline([["DBSIZE"]] * 20) == [len(keys)] * 20
+
+    def list_keys(client, _):
+        assert sorted(client("KEYS", "*")) == keys
+
+    def scan_keys(_client, _):
+        assert sorted(set(cluster.proxy.redis().scan_iter(count=30))) == keys
+
+    with repeating(cluster.proxy, count_keys, list_keys, scan_keys):
+        for target in ("shard0", "shard1"):
+            cluster.admin("move", "--slots", "0-16383", "--to", target)
+        cluster.admin("rebalance")
 
 
 def test_a_watch_does_not_survive_the_move_of_its_key(cluster):

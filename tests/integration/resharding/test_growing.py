@@ -129,6 +129,33 @@ def test_one_shard_grows_with_its_scripts_functions_and_a_database(lab):
     assert cluster.primary(added).call("FCALL", "f", 1, key) == 7
 
 
+def test_a_user_of_the_proxy_keeps_its_limits_after_a_failover_and_on_a_new_shard(lab):
+    cluster = lab.cluster(sentinels=1, node=IN_MEMORY)
+    cluster.proxy.call("ACL", "SETUSER", "app", "on", ">secret", "~{app}a*", "+@all")
+    cluster.proxy.call("SET", "{app}secret1", "text")
+    with cluster.proxy.connect() as user:
+        user("AUTH", "app", "secret")
+        user("RPUSH", "{app}a", 1)
+
+        def check():
+            assert user("SORT", "{app}a") == ["1"]
+            assert user.error("GET", "{app}secret1").startswith("NOPERM")
+            assert "ACL" in user.error("SORT", "{app}a", "GET", "{app}secret*")
+            assert "ACL" in user.error("EVAL", "return redis.call('get', ARGV[1])", 1, *peek)
+            assert cluster.proxy.call("SORT", "{app}a", "GET", "{app}secret*") == ["text"]
+
+        peek = ["{app}a", "{app}secret1"]
+        check()
+        cluster.primary().kill()
+        check()
+        added = lab.add_shard(cluster, replicas=0)
+        cluster.admin("move", "--slots", slot_of("app"), "--to", added)
+        check()
+    with cluster.proxy.connect() as client:
+        for pattern in ("secret*", "{other}*", "*{app}", "{app*}"):
+            assert "hash tag" in client.error("SORT", "{app}a", "GET", pattern)
+
+
 def test_a_real_client_follows_ask(lab):
     settings = IN_MEMORY | {"move_ask_milliseconds": 600_000}
     cluster = lab.cluster(shards=2, replicas=0, sentinels=1, proxies=0, node=settings)
@@ -175,6 +202,22 @@ def test_a_slow_move_is_hidden_can_be_cancelled_and_outlives_its_command(lab):
     wait_for_moves(cluster)
     wait_until(lambda: target.call("DBSIZE") == len(keys))
     assert sorted(cluster.proxy.redis().scan_iter()) == sorted(keys)
+
+
+def test_a_target_that_evicts_spares_the_keys_that_are_arriving(lab):
+    cluster = lab.cluster(shards=2, replicas=0, sentinels=1, node=IN_MEMORY)
+    source, target = cluster.primary("shard0"), cluster.primary("shard1")
+    arriving = keys_within(range(400), 200)
+    store(source, arriving, "v" * 10_000)
+    store(target, keys_within(range(8192, 16384), 600), "v" * 10_000)
+    used = target.info("memory")["used_memory"]
+    target.call("CONFIG", "SET", "maxmemory", used, "maxmemory-policy", "allkeys-random")
+    source.call("CONFIG", "SET", "move-rate-limit", 300_000)
+    with moving(lab, cluster, "--slots", "0-399", "--to", "shard1"):
+        wait_until(lambda: target.info("stats")["evicted_keys"] > 20, "evictions")
+        target.call("CONFIG", "SET", "maxmemory", 0)
+        source.call("CONFIG", "SET", "move-rate-limit", 0)
+    assert cluster.proxy.call("EXISTS", *arriving) == len(arriving)
 
 
 def test_a_target_without_room_refuses_and_one_with_room_is_evened_out_by_memory(lab):

@@ -87,6 +87,12 @@ struct TestNode {
       ctx.reply.simple("PONG");
       return Status{};
     });
+    rig.engine.registry().add("picket|slotmap", [this](node::Context& ctx, Args) {
+      ctx.reply.array(2);
+      ctx.reply.integer(slots_version);
+      ctx.reply.integer(shards_known);
+      return Status{};
+    });
     rig.engine.add_guard(node::GuardStage::Placement, [this](const node::Call& call) -> Status {
       if (!call.command.has_keys() || refusals.empty()) return {};
       const std::string refusal = refusals.front();
@@ -121,6 +127,8 @@ struct TestNode {
   std::string unshared;
   /// What its next commands with keys are refused with; an empty text lets one through.
   std::deque<std::string> refusals;
+  int64_t slots_version = 0;
+  int64_t shards_known = 1;
 };
 
 struct TestShard {

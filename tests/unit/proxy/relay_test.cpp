@@ -349,14 +349,38 @@ TEST_CASE("a scan covers every key although primaries change under it") {
   CHECK(missing.empty());
 }
 
+TEST_CASE("a small database is scanned in one call") {
+  Bench bench{2};
+  const User user{bench};
+  CHECK(user("MSET a 1 b 2;SCAN 0") == "+OK *2 $1 0 *2 $1 b $1 a");
+}
+
+TEST_CASE("keys are counted again if a slot moved before the proxy heard of it") {
+  Bench bench{2};
+  const User user{bench};
+  CHECK(user("MSET a 1 b 2;DBSIZE") == "+OK :2");
+
+  // The second shard answers before it takes b over, and the first after it has let b go.
+  bench.shards[0].silent = true;
+  CHECK(user("DBSIZE").empty());
+  bench.ask_node(0, "DEL b");
+  bench.ask_node(1, "SET b 2");
+  for (TestShard& shard : bench.shards) ++shard.primary->slots_version;
+  bench.shards[0].silent = false;
+  CHECK(user.await() == ":2");
+
+  bench.shards[0].primary->shards_known = 3;
+  CHECK(user("DBSIZE").starts_with("-TRYAGAIN slots may have moved to a shard"));
+  CHECK(user("FLUSHALL").starts_with("-ERR outcome unknown: slots may have moved"));
+}
+
 TEST_CASE("a cursor from before a failover starts its slot again") {
   Bench bench{1};
   const Routes& routes = bench.relay->routes();
-  const std::string page = encode(Protocol::Resp2, [&](resp::Writer& out) {
-    const std::string reply = fmt::format("*2\r\n$11\r\n{}\r\n*0\r\n", node::cursor_at(9, 77));
-    REQUIRE(ScanStep(routes, 0, 0).finish(routes, reply, out).ok());
-  });
-  const uint64_t cursor = std::stoull(std::string{resp::parse_reply(page)->elements[0].text});
+  const std::string reply = fmt::format("*2\r\n$11\r\n{}\r\n*0\r\n", node::cursor_at(9, 77));
+  ScanPage page;
+  REQUIRE(ScanStep(routes, 0, 0).finish(routes, reply, page).ok());
+  const uint64_t cursor = page.cursor;
   CHECK(ScanStep(routes, 0, cursor).node_cursor() == node::cursor_at(9, 77));
   bench.fail_over(0);
   CHECK(ScanStep(routes, 0, cursor).node_cursor() == node::cursor_at(9));
