@@ -20,6 +20,8 @@ add_subdirectory(sentinel)
 add_subdirectory(proxy)
 add_subdirectory(cli)
 
+include(cmake/Packaging.cmake)
+
 if(PICKET_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,6 +9,7 @@
 #include "cli/admin/commands.hpp"
 #include "cli/data/commands.hpp"
 #include "cli/drill/drill.hpp"
+#include "cli/help/notes.hpp"
 #include "cli/local/up.hpp"
 #include "cli/reshard/commands.hpp"
 #include "cli/serve/serve.hpp"
@@ -25,9 +26,35 @@ struct Subcommand {
   Options& options;
 };
 
+/// Adds the notes, and moves an option's default and variable behind its description.
+class HelpFormat final : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    return Formatter::make_usage(app, std::move(name)) + help_notes(app->get_name());
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_positional() || option->get_items_expected_max() == 0) return "";
+    const std::string type = option->get_type_name();
+    if (const size_t choices = type.find('{'); choices != std::string::npos) {
+      return " " + type.substr(choices);
+    }
+    return type.starts_with("TEXT") ? " TEXT" : " N";
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text = option->get_description();
+    const std::string fallback = option->get_default_str();
+    if (!fallback.empty() && option->get_items_expected_max() == 1) text += " (" + fallback + ")";
+    if (!option->get_envname().empty()) text += " [$" + option->get_envname() + "]";
+    return text;
+  }
+};
+
 class CommandLine {
  public:
   CommandLine() {
+    app_.formatter(std::make_shared<HelpFormat>());
     app_.set_version_flag("--version", "picket " PICKET_VERSION);
     app_.require_subcommand(0, 1);
     app_.option_defaults()->always_capture_default();

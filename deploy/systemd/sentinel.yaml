@@ -1,0 +1,11 @@
+# /etc/picket/sentinel.yaml
+port: 26379
+peers: [host1:26379, host2:26379, host3:26379]
+# Read only when the cluster is founded.
+shards: [shard0]
+# The name by which the other machines and the clients reach this one.
+announce-host: host1
+
+requirepass-file: /etc/picket/secrets/password
+cluster-secret-file: /etc/picket/secrets/cluster-secret
+http-password-file: /etc/picket/secrets/http-password
