@@ -36,4 +36,10 @@ picket_test(unit/proxy proxy_relay node_commands)
 picket_test(unit/access common_access)
 picket_test(unit/moves cli_reshard)
 picket_test(unit/replication node_replication)
-picket_test(sim node_replication sentinel_core)
+
+# The simulator is optimised like the product, since it runs for many seeds.
+file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.cpp)
+add_library(simulator STATIC ${simulator_sources})
+target_link_libraries(simulator PUBLIC node_replication node_migration sentinel_core)
+target_precompile_headers(simulator REUSE_FROM precompiled)
+picket_test(unit/sim simulator)

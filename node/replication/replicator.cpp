@@ -49,9 +49,10 @@ void Replicator::stand_aside() {
   orders_changed_ = true;
 }
 
-void Replicator::leave() {
+void Replicator::leave(Duration limit) {
   // One timeout to hand over, and one to leave the set.
-  if (!leave_deadline_) leave_deadline_ = local_.awake + 2 * local_.options.member_timeout;
+  limit = std::min(limit, 2 * local_.options.member_timeout);
+  if (!leave_deadline_) leave_deadline_ = local_.awake + limit;
 }
 
 void Replicator::on_accepted(LinkId link) { feeds_.on_accepted(link); }

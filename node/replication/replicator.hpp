@@ -30,8 +30,8 @@ class Replicator {
   void follow(std::optional<Address> primary);
   /// Outside a cluster: something else fills this node, which meanwhile feeds nobody.
   void stand_aside();
-  /// Starts to hand over and to leave the in-sync set, until has_left().
-  void leave();
+  /// Starts to hand over and to leave the in-sync set, until has_left(), which takes at most `limit`.
+  void leave(Duration limit);
 
   void on_accepted(LinkId link);
   void on_connected();

@@ -10,22 +10,26 @@ struct Sentinel : Process {
   topology::SentinelState disk;
   std::optional<sentinel::Sentinel> core;
   Instant tick_at = Instant::max();
+  /// The real processor time that `core` has used, if Config::timed. It affects nothing.
+  Duration busy{};
 };
 
-/// One shard, three sentinels and clients that write and read at every node, with the promises
+/// Some shards, three sentinels, and clients that write and read at every node, with the promises
 /// checked at each reply.
 class Cluster {
  public:
-  static constexpr const char* kShard = "shard0";
-  static constexpr Duration kDownAfter = 300ms;
+  static constexpr size_t kKeysPerShard = 2;
 
   struct Config {
     uint64_t seed = 1;
-    int replicas = 1;
+    size_t shards = 1;
+    size_t replicas = 1;
     bool log = true;
     bool always_fsync = false;
     bool gated = true;
     size_t backlog_size = 1024;
+    Duration down_after = 300ms;
+    bool timed = false;
   };
 
   /// Starts everything, in no particular order.
@@ -34,53 +38,62 @@ class Cluster {
 
   void start(Sentinel& sentinel);
   /// Ends every fault and starts what is down. Returns whether, in good time, every node is in sync
-  /// again and writes are acknowledged.
+  /// again, no move is left, and every key takes writes.
   [[nodiscard]] bool settle();
-  /// Returns whether a new write is acknowledged within `patience`.
+  /// Returns whether a new write to every key is acknowledged within `patience`.
   [[nodiscard]] bool makes_progress(Duration patience);
-  void request_failover();
+  /// Sends an operator's request, which may be lost.
+  void request(topology::Request request);
 
   /// The latest commit.
-  [[nodiscard]] const topology::Shard& shard() const { return *committed_->shard(kShard); }
-  [[nodiscard]] Node& primary();
-  /// Some node other than the primary.
-  [[nodiscard]] Node& replica();
+  [[nodiscard]] const topology::Topology& committed() const { return *commits_.rbegin()->second; }
+  [[nodiscard]] const auto& commits() const { return commits_; }
+  [[nodiscard]] const topology::Shard& shard(size_t index = 0) const {
+    return committed().shards[index];
+  }
+  [[nodiscard]] Node& primary(size_t shard = 0);
+  /// Some node of the shard other than its primary.
+  [[nodiscard]] Node& replica(size_t shard = 0);
   [[nodiscard]] std::vector<Process*> processes();
-  /// The longest stream that a reply has revealed.
-  [[nodiscard]] const std::string& acknowledged() const { return acknowledged_; }
-  /// The first broken promise, or nothing.
-  [[nodiscard]] const std::string& violation() const { return violation_; }
+  [[nodiscard]] size_t key_count() const { return config.shards * kKeysPerShard; }
+  /// The slots from one key's to another's.
+  [[nodiscard]] topology::Holdings slots_of(Key first, Key last) const;
+  [[nodiscard]] bool is_among(Key key, const topology::Holdings& holdings) const;
 
   // For the nodes.
 
+  [[nodiscard]] static std::string shard_name(size_t index);
   [[nodiscard]] repl::Options node_options() const;
   [[nodiscard]] Node* node_at(const Address& address);
-  uint64_t next_value() { return ++last_value_; }
-  void call(Node& from, topology::Request request);
-  /// `must_reveal` is the length of acknowledged() when the command ran.
-  void check_reply(const Node& node, std::string_view revealed, size_t must_reveal);
+  void call(const Process& from, topology::Request request);
+  /// The node's machine has closed the connections of its process.
+  void hang_up(const Node& node);
   /// A snapshot is about to replace the node's data.
   void check_overwrite(const Node& node, std::string_view snapshot);
 
   const Config config;
   World world;
+  Promises promises;
   std::deque<Sentinel> sentinels;
   std::deque<Node> nodes;
+  /// If set, it is shown each message to or from a sentinel, but for those that publish commits.
+  std::function<void(const topology::Message&)> on_control_message;
 
  private:
+  using Event = FunctionRef<sentinel::Sentinel::Effects(sentinel::Sentinel& core, Instant now)>;
+
+  void drive(Sentinel& sentinel, Event event);
   void perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& effects);
   void send(Sentinel& from, const Address& to, const topology::Message& message);
+  void refuse(const Process& from, Sentinel& to);
   void publish(const Sentinel& from, const topology::TopologyPtr& topology);
   void repeat_topologies();
   void run_clients();
   [[nodiscard]] bool is_whole();
-  void report(std::string_view problem);
 
+  std::vector<uint16_t> slots_;  ///< By key.
   std::map<uint64_t, topology::TopologyPtr> commits_;
-  topology::TopologyPtr committed_;
-  std::string acknowledged_;
-  std::string violation_;
-  uint64_t last_value_ = 0;
+  Process operator_{.port = UINT16_MAX, .up = true};
 };
 
 /// Puts a cluster through rounds of random faults. Returns what went wrong, or nothing.

@@ -1,5 +1,6 @@
 #include "tests/sim/node.hpp"
 
+#include "common/topology/holdings.hpp"
 #include "tests/sim/cluster.hpp"
 
 namespace picket::sim {
@@ -14,24 +15,14 @@ namespace {
 constexpr size_t kLargestRead = 700;
 constexpr size_t kWindowSegments = 16;
 
-void replay_markers(std::string_view units, repl::History& history) {
-  for (size_t at = units.find("PICKET"); at != units.npos; at = units.find("PICKET", at + 1)) {
-    const auto words = split_words(units.substr(at, units.find('\n', at) - at)).take();
-    const std::vector<std::string_view> args{words.begin(), words.end()};
-    history.add(repl::Epoch::from_marker(args).take());
-  }
-}
-
-repl::History history_of(std::string_view stream) {
-  repl::History history;
-  replay_markers(stream, history);
-  return history;
-}
-
 }  // namespace
 
-Node::Node(Cluster& cluster, uint16_t own_port)
-    : Process{own_port}, cluster_(cluster), world_(cluster.world), member_{world_.random.id()} {}
+Node::Node(Cluster& cluster, uint16_t own_port, size_t shard)
+    : Process{own_port},
+      cluster_(cluster),
+      world_(cluster.world),
+      shard_(shard),
+      member_{world_.random.id()} {}
 
 void Node::start() {
   if (std::exchange(up, true)) return;
@@ -43,8 +34,11 @@ void Node::start() {
   serving_ = holding_ = turn_requested_ = false;
   wake_at_ = Instant::max();
   repl::Host& host = *this;
-  core_.emplace(host, repl::Identity{member_, Cluster::kShard, port}, cluster_.node_options(),
-                stream_.size(), history_of(stream_), Random{world_.random.next()}, now());
+  repl::History history = store_.load(std::string{data().substr(0, written_)});
+  core_.emplace(host, repl::Identity{member_, Cluster::shard_name(shard_), port},
+                cluster_.node_options(), store_.end(), std::move(history),
+                Random{world_.random.next()}, now());
+  mover_.emplace(cluster_, *this, store_);
   do_chores();
 }
 
@@ -55,33 +49,32 @@ void Node::crash() {
   held_.clear();
   die();
   if (!cluster_.config.log) log_start_ = written_ = synced_ = 0;
-  stream_.resize(written_);
+  if (powered) cluster_.hang_up(*this);
 }
 
 void Node::lose_power() {
   powered = false;
   links_.clear();
   crash();
-  stream_.resize(written_ = synced_);
+  written_ = synced_;
 }
 
 void Node::wipe() {
   crash();
   member_ = {world_.random.id()};
   clean_incarnation_ = log_start_ = written_ = synced_ = 0;
-  stream_.clear();
 }
 
 void Node::stop() {
   world_.after(0s, *this, [this] {
-    core_->leave();
+    core_->leave(10s);
     request_turn();
   });
 }
 
 void Node::do_chores() {
-  if (!topology_ || !topology_->is_current(member_)) {
-    const topology::NodeRecord record{member_, Cluster::kShard, {address(), address()}};
+  if (!topology_) {
+    const topology::NodeRecord record{member_, Cluster::shard_name(shard_), {address(), address()}};
     cluster_.call(*this, topology::RegisterNode{record});
   }
   if (world_.chance(0.1)) sync_log();
@@ -92,8 +85,13 @@ void Node::do_chores() {
   world_.after(100ms, *this, [this] { do_chores(); });
 }
 
+bool Node::is_news(const topology::Topology& topology) const {
+  return !topology_ || topology.version > topology_->version;
+}
+
 void Node::on_topology(const topology::TopologyPtr& topology) {
-  if (topology_ && topology->version <= topology_->version) return;
+  if (!is_news(*topology) || (!topology_ && !topology->is_current(member_))) return;
+  owned_ = holdings_of(topology->shards[shard_]);
   core_->on_topology(topology_ = topology);
   request_turn();
 }
@@ -106,13 +104,24 @@ topology::Report Node::report() const {
           .clean_incarnation = clean_incarnation_};
 }
 
-void Node::serve(bool write) {
+void Node::serve(Key key, bool write) {
   if (!up || paused || !serving_ || holding_) return;
-  if (write) stream_ += fmt::format("w{}\n", cluster_.next_value());
-  const size_t last_write = stream_.rfind('w');
-  const size_t reveals = last_write == stream_.npos ? 0 : stream_.find('\n', last_write) + 1;
-  held_.push_back({{reveals, now()}, reveals, cluster_.acknowledged().size()});
-  request_turn();
+  if (mover_->holds(key) || !cluster_.is_among(key, owned_)) return;
+  Promises& promises = cluster_.promises;
+  if (write) store_.set(key, promises.write_on(store_.get(key).value));
+  const auto [value, mark] = store_.get(key);
+  held_.push_back({{mark, now()}, key, value, promises.revealed(key)});
+  write ? request_turn() : release_replies();
+}
+
+/// Each reply is on a connection of its own, so none waits for another.
+void Node::release_replies() {
+  std::erase_if(held_, [this](const HeldReply& reply) {
+    if (!core_->gate().passed(reply.ticket)) return false;
+    cluster_.promises.check_reply(*this, reply.key, reply.value, reply.required);
+    cluster_.promises.check_stream(*this, shard_, data().substr(0, reply.ticket.offset));
+    return true;
+  });
 }
 
 void Node::request_turn() {
@@ -122,27 +131,26 @@ void Node::request_turn() {
 
 void Node::end_turn() {
   turn_requested_ = false;
-  if (handed_on_ < stream_.size()) {
-    const Offset at = std::exchange(handed_on_, stream_.size());
+  if (handed_on_ < store_.end()) {
+    const Offset at = std::exchange(handed_on_, store_.end());
     write_log();
-    core_->on_stream(at, std::string_view{stream_}.substr(at));
+    core_->on_stream(at, data().substr(at));
   }
   if (const Instant next = core_->step(now()); next < wake_at_) {
     wake_at_ = next;
-    world_.after(next - now(), *this, [this, next] {
+    world_.after(world_.time_until(next, *this), *this, [this, next] {
       if (wake_at_ != next) return;
       wake_at_ = Instant::max();
       request_turn();
     });
   }
-  // Each reply is on a connection of its own, so none waits for another.
-  std::erase_if(held_, [this](const HeldReply& reply) {
-    if (!core_->gate().passed(reply.ticket)) return false;
-    cluster_.check_reply(*this, std::string_view{stream_}.substr(0, reply.reveals), reply.must_reveal);
-    return true;
-  });
+  if (topology_) {
+    const topology::Shard& own = topology_->shards[shard_];
+    mover_->end_turn(topology_, own, serving_ && own.primary == member_, core_->replicated());
+  }
+  release_replies();
   if (!core_->has_left()) return;
-  written_ = synced_ = stream_.size();
+  written_ = synced_ = store_.end();
   if (cluster_.config.log && core_->is_in_sync(member_)) clean_incarnation_ = member_.incarnation;
   crash();
 }
@@ -158,10 +166,9 @@ void Node::write_log() {
 }
 
 void Node::sync_log() {
-  world_.after(world_.between(1ms, 50ms), *this, [this, end = handed_on_, installs = installs_] {
+  world_.after(world_.between(1ms, 50ms), *this, [this, end = written_, installs = installs_] {
     if (installs != installs_) return;
     synced_ = std::max(synced_, end);
-    written_ = std::max(written_, end);
     request_turn();
   });
 }
@@ -176,20 +183,19 @@ void Node::set_role(repl::Role role) {
 }
 
 Offset Node::write_marker(const repl::Epoch& epoch) {
-  stream_ += fmt::format("{}\n", fmt::join(epoch.marker(), " "));
+  store_.add_marker(epoch);
   request_turn();
-  return stream_.size();
+  return store_.end();
 }
 
 Result<size_t> Node::apply(std::string_view bytes) {
   const std::string_view units = bytes.substr(0, bytes.rfind('\n') + 1);
-  stream_ += units;
-  replay_markers(units, core_->history());
+  store_.replay(units, core_->history());
   return units.size();
 }
 
 Status Node::spill(Offset offset, std::string_view bytes) {
-  INVARIANT(std::string_view{stream_}.substr(offset, bytes.size()) == bytes);
+  INVARIANT(data().substr(offset, bytes.size()) == bytes);
   spilled_ = offset + bytes.size();
   return {};
 }
@@ -198,14 +204,15 @@ Result<std::string_view> Node::read_stream(Offset offset, size_t limit) {
   const bool logged = cluster_.config.log;
   if (logged ? offset < log_start_ : offset >= spilled_) return fail("it is no longer kept");
   const Offset end = std::max(offset, logged ? written_ : spilled_);
-  return std::string_view{stream_}.substr(offset, std::min({limit, kLargestRead, end - offset}));
+  return data().substr(offset, std::min({limit, kLargestRead, end - offset}));
 }
 
 void Node::make_snapshot() {
-  outgoing_snapshot_ = stream_;
+  outgoing_snapshot_ = data();
   world_.after(world_.between(1ms, 200ms), *this, [this, serial = ++snapshot_serial_] {
     if (serial != snapshot_serial_) return;
-    core_->on_snapshot_made(repl::SnapshotFile{outgoing_snapshot_.size(), outgoing_snapshot_.size()});
+    core_->on_snapshot_made(
+        repl::SnapshotFile{outgoing_snapshot_.size(), outgoing_snapshot_.size()});
     request_turn();
   });
 }
@@ -225,9 +232,8 @@ void Node::install_snapshot(Offset offset) {
     INVARIANT(offset == incoming_snapshot_.size());
     cluster_.check_overwrite(*this, incoming_snapshot_);
     ++installs_;
-    stream_ = incoming_snapshot_;
     handed_on_ = log_start_ = written_ = synced_ = offset;
-    core_->history() = history_of(stream_);
+    core_->history() = store_.load(incoming_snapshot_);
     core_->on_snapshot_installed({});
     request_turn();
   });

@@ -3,19 +3,14 @@
 #include <memory>
 
 #include "node/replication/replicator.hpp"
-#include "tests/sim/world.hpp"
+#include "tests/sim/mover.hpp"
 
 namespace picket::sim {
 
-namespace repl = node::repl;
-
-class Cluster;
-
-/// The shipped Replicator on a simulated machine. Its data is the stream itself, a line for each
-/// unit, and every reply reveals all of it up to the last write.
+/// The shipped Replicator on a simulated machine, with a disk, links and clients.
 class Node final : public Process, private repl::Host {
  public:
-  Node(Cluster& cluster, uint16_t own_port);
+  Node(Cluster& cluster, uint16_t own_port, size_t shard);
 
   void start();
   /// Loses what was not written to the log.
@@ -28,12 +23,16 @@ class Node final : public Process, private repl::Host {
   void stop();
 
   /// Runs a client's write or read, if this node thinks that it may.
-  void serve(bool write);
+  void serve(Key key, bool write);
+  [[nodiscard]] bool is_news(const topology::Topology& topology) const;
   void on_topology(const topology::TopologyPtr& topology);
+  void request_turn();
 
+  [[nodiscard]] size_t shard() const { return shard_; }
   [[nodiscard]] topology::Report report() const;
   [[nodiscard]] const topology::Member& member() const { return member_; }
-  [[nodiscard]] const std::string& data() const { return stream_; }
+  [[nodiscard]] std::string_view data() const { return store_.stream(); }
+  [[nodiscard]] Mover& mover() { return *mover_; }
   [[nodiscard]] const repl::Replicator& core() const { return *core_; }
 
  private:
@@ -52,8 +51,9 @@ class Node final : public Process, private repl::Host {
   };
   struct HeldReply {
     repl::Ticket ticket;
-    size_t reveals = 0;
-    size_t must_reveal = 0;
+    Key key = 0;
+    Value value = 0;
+    Value required = 0;
   };
 
   void dial(const Address& address) override;
@@ -78,8 +78,8 @@ class Node final : public Process, private repl::Host {
   void install_snapshot(repl::Offset offset) override;
 
   [[nodiscard]] Instant now() const { return world_.clock_of(*this); }
-  void request_turn();
   void end_turn();
+  void release_replies();
   void write_log();
   void do_chores();
   void try_connecting(Node& peer, uint64_t attempt);
@@ -88,16 +88,18 @@ class Node final : public Process, private repl::Host {
 
   Cluster& cluster_;
   World& world_;
+  const size_t shard_;
 
-  // What outlives the process, with `stream_` up to `written_`.
+  // What outlives the process, with the stream up to `written_`.
   topology::Member member_;
   uint64_t clean_incarnation_ = 0;
-  std::string stream_;
+  Store store_;
   repl::Offset log_start_ = 0;
   repl::Offset written_ = 0;
   repl::Offset synced_ = 0;
 
   topology::TopologyPtr topology_;
+  topology::Holdings owned_;
   repl::Offset handed_on_ = 0;
   repl::Offset spilled_ = 0;
   std::optional<repl::Offset> retained_;
@@ -114,6 +116,7 @@ class Node final : public Process, private repl::Host {
   std::string outgoing_snapshot_;
   std::string incoming_snapshot_;
   std::optional<repl::Replicator> core_;
+  std::optional<Mover> mover_;
 };
 
 }  // namespace picket::sim

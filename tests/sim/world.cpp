@@ -11,8 +11,14 @@ void Process::die() {
 }
 
 Instant World::clock_of(const Process& process) const {
-  const auto ticks = static_cast<int64_t>(static_cast<double>(elapsed_.count()) * process.clock_rate);
+  const auto ticks =
+      static_cast<int64_t>(static_cast<double>(elapsed_.count()) * process.clock_rate);
   return Instant{process.port * 1h + Duration{ticks}};
+}
+
+Duration World::time_until(Instant time, const Process& process) const {
+  const auto ticks = static_cast<double>((time - clock_of(process)).count());
+  return Duration{static_cast<int64_t>(ticks / process.clock_rate)} + 1us;
 }
 
 void World::run_for(Duration span) {
@@ -20,20 +26,21 @@ void World::run_for(Duration span) {
   while (!agenda_.empty() && agenda_.begin()->first <= end) {
     const auto next = agenda_.extract(agenda_.begin());
     elapsed_ = next.key();
-    next.mapped()();
+    auto& [process, life, task] = next.mapped();
+    if (process != nullptr && (process->life != life || !process->up)) continue;
+    process != nullptr && process->paused ? process->missed.push_back(std::move(task)) : task();
   }
   elapsed_ = end;
 }
 
-void World::after(Duration delay, Task task) {
-  agenda_.emplace(elapsed_ + std::max(delay, Duration{1us}), std::move(task));
+void World::schedule(Duration delay, Event event) {
+  agenda_.emplace(elapsed_ + std::max(delay, Duration{1us}), std::move(event));
 }
 
+void World::after(Duration delay, Task task) { schedule(delay, {.task = std::move(task)}); }
+
 void World::after(Duration delay, Process& process, Task task) {
-  after(delay, [&process, life = process.life, task = std::move(task)] {
-    if (process.life != life || !process.up) return;
-    process.paused ? process.missed.push_back(task) : task();
-  });
+  schedule(delay, {&process, process.life, std::move(task)});
 }
 
 void World::pause(Process& process, Duration span) {
@@ -47,10 +54,15 @@ void World::pause(Process& process, Duration span) {
   });
 }
 
-void World::send(const Process& from, Process& to, const Task& on_arrival) {
+void World::send(const Process& from, Process& to, Task on_arrival) {
   if (is_cut(from, to) || chance(loss)) return;
-  after(latency(from, to), to, on_arrival);
   if (chance(loss)) after(between(1ms, 500ms), to, on_arrival);
+  after(latency(from, to), to, std::move(on_arrival));
+}
+
+void World::deliver(const Process& from, Process& to, const Task& on_arrival) {
+  if (!is_cut(from, to)) return after(latency(from, to), to, on_arrival);
+  after(20ms, to, [this, &from, &to, on_arrival] { deliver(from, to, on_arrival); });
 }
 
 Duration World::latency(const Process& from, const Process& to) {

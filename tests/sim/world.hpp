@@ -35,6 +35,8 @@ class World {
 
   [[nodiscard]] Duration elapsed() const { return elapsed_; }
   [[nodiscard]] Instant clock_of(const Process& process) const;
+  /// How long it takes the process's clock to reach `time`.
+  [[nodiscard]] Duration time_until(Instant time, const Process& process) const;
   void run_for(Duration span);
 
   void after(Duration delay, Task task);
@@ -43,7 +45,9 @@ class World {
   void pause(Process& process, Duration span);
 
   /// Sends a control message, which may be lost, repeated or overtaken.
-  void send(const Process& from, Process& to, const Task& on_arrival);
+  void send(const Process& from, Process& to, Task on_arrival);
+  /// Sends over a connection: it arrives once no cut is in the way, unless `to` dies first.
+  void deliver(const Process& from, Process& to, const Task& on_arrival);
   [[nodiscard]] Duration latency(const Process& from, const Process& to);
   [[nodiscard]] bool is_cut(const Process& from, const Process& to) const;
   /// Each affects one direction.
@@ -61,8 +65,16 @@ class World {
  private:
   using Route = std::pair<uint16_t, uint16_t>;
 
+  struct Event {
+    Process* process = nullptr;  ///< In which it runs, if any.
+    uint64_t life = 0;
+    Task task;
+  };
+
+  void schedule(Duration delay, Event event);
+
   Duration elapsed_{};
-  std::multimap<Duration, Task> agenda_;
+  std::multimap<Duration, Event> agenda_;
   std::map<Route, Duration> cut_until_;
   std::map<Route, Duration> slow_until_;
 };

@@ -96,7 +96,7 @@ void Replication::adopt(runtime::Socket socket) {
 
 void Replication::leave(std::function<void()> done) {
   on_left_ = std::move(done);
-  core_->leave();
+  core_->leave(engine_.settings().shutdown_timeout);
   request_turn();
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
+#include "common/topology/holdings.hpp"
 #include "tests/sim/cluster.hpp"
 #include "tests/support/catch.hpp"
 
@@ -20,6 +21,23 @@ struct Quiet {
   Quiet() { log::set_level(log::Level::Off); }
 };
 
+/// What the runs went through.
+struct Tally {
+  void add(const Cluster& cluster) {
+    elapsed += cluster.world.elapsed();
+    writes += cluster.promises.last_write();
+    for (const topology::Shard& shard : cluster.committed().shards) promotions += shard.epoch - 1;
+    attempts += cluster.committed().last_attempt;
+    hand_offs += cluster.committed().slots_version - 1;
+  }
+
+  Duration elapsed{};
+  uint64_t writes = 0;
+  uint64_t promotions = 0;
+  uint64_t attempts = 0;
+  uint64_t hand_offs = 0;
+};
+
 uint64_t snapshot_syncs(const Node& node) { return node.core().feeds().counters().full; }
 
 }  // namespace
@@ -27,20 +45,25 @@ uint64_t snapshot_syncs(const Node& node) { return node.core().feeds().counters(
 TEST_CASE_METHOD(Quiet, "the promises hold under random faults") {
   const auto replay = number_in_environment("PICKET_SIM_SEED");
   const uint64_t first = replay.value_or(1);
-  const uint64_t count = replay ? 1 : number_in_environment("PICKET_SIM_SEEDS").value_or(200);
+  const uint64_t count = replay ? 1 : number_in_environment("PICKET_SIM_SEEDS").value_or(300);
   if (replay) log::set_level(log::Level::Info);
+  Tally tally;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     INFO("replay with PICKET_SIM_SEED=" << seed);
     Cluster cluster{config_for(seed)};
     REQUIRE(run_faults(cluster) == "");
+    tally.add(cluster);
   }
+  fmt::print(
+      "{} seeds: {} simulated minutes, {} writes, {} promotions, {} of {} moves handed off\n",
+      count, tally.elapsed / 1min, tally.writes, tally.promotions, tally.hand_offs, tally.attempts);
 }
 
 TEST_CASE_METHOD(Quiet, "a seed replays exactly") {
   Cluster first{config_for(7)};
   Cluster second{config_for(7)};
   CHECK(run_faults(first) == run_faults(second));
-  CHECK(first.acknowledged() == second.acknowledged());
+  CHECK(first.promises.acknowledged(0) == second.promises.acknowledged(0));
   CHECK(first.world.elapsed() == second.world.elapsed());
 }
 
@@ -48,17 +71,17 @@ TEST_CASE_METHOD(Quiet, "without the gate, a primary that is cut off loses ackno
   Cluster cluster{{.gated = false}};
   REQUIRE(cluster.settle());
   for (Process* other : cluster.processes()) {
- cluster.world.cut(cluster.primary(), *other, 2s);
- cluster.world.cut(*other, cluster.primary(), 2s);
-}
+    cluster.world.cut(cluster.primary(), *other, 2s);
+    cluster.world.cut(*other, cluster.primary(), 2s);
+  }
   cluster.world.run_for(2s);
-  CHECK(cluster.violation() != "");
+  CHECK(cluster.promises.violation() != "");
 }
 
 TEST_CASE_METHOD(Quiet, "a primary that restarts empty does not empty its replica") {
   Cluster cluster{{.log = false, .backlog_size = 16}};
   REQUIRE(cluster.settle());
-  const std::string before = cluster.acknowledged();
+  const std::string before = cluster.promises.acknowledged(0);
   Node& emptied = cluster.primary();
   emptied.crash();
   emptied.start();
@@ -67,12 +90,13 @@ TEST_CASE_METHOD(Quiet, "a primary that restarts empty does not empty its replic
   CHECK(snapshot_syncs(cluster.primary()) == 1);
 }
 
-TEST_CASE_METHOD(Quiet, "a primary that is stopped hands over first, and returns without a snapshot") {
+TEST_CASE_METHOD(Quiet,
+                 "a primary that is stopped hands over first, and returns without a snapshot") {
   Cluster cluster{{}};
   REQUIRE(cluster.settle());
   Node& stopped = cluster.primary();
   stopped.stop();
-  cluster.world.run_for(Cluster::kDownAfter);
+  cluster.world.run_for(cluster.config.down_after);
   CHECK(!stopped.up);
   CHECK(cluster.shard().handed_over);
   CHECK(cluster.shard().in_sync.size() == 1);
@@ -125,6 +149,18 @@ TEST_CASE_METHOD(Quiet, "after every node has crashed, the shard waits for each 
   first_back.start();
   CHECK(!cluster.makes_progress(3s));
   CHECK(cluster.settle());
+}
+
+TEST_CASE_METHOD(Quiet, "a move outlives the primaries of both its shards") {
+  Cluster cluster{{.shards = 2}};
+  REQUIRE(cluster.settle());
+  cluster.request(topology::StartMoves{0, {{cluster.slots_of(0, 1), "shard1"}}});
+  while (cluster.committed().last_attempt == 0) cluster.world.run_for(1ms);
+  cluster.primary(0).crash();
+  cluster.primary(1).lose_power();
+  REQUIRE(cluster.settle());
+  CHECK(cluster.committed().last_attempt > 1);
+  CHECK(cluster.is_among(0, holdings_of(cluster.shard(1))));
 }
 
 }  // namespace picket::sim
