@@ -18,6 +18,7 @@ SOUND = [
     ("consensus", ["TERMS=4", "CHANGES=3"] if DEEP else []),
     ("consensus", ["VOTER_CHANGES=3"] if DEEP else VOTERS),
     ("in_sync", ["N=3", "REVISIONS=4"] if DEEP else ["REVISIONS=5"]),
+    ("moves", ["ATTEMPTS=5", "PROMOTIONS=3", "WRITES=4"] if DEEP else []),
 ]
 BROKEN = [
     ("consensus", ["NO_SAVED_VOTE"]),
@@ -39,6 +40,14 @@ BROKEN = [
     ("in_sync", ["NO_EPOCH_IN_ACK"]),
     ("in_sync", ["NO_KEEPING_DEPOSED"]),
     ("in_sync", ["NO_WAITING_FOR_ALL"]),
+    ("moves", ["NO_SEAL"]),
+    ("moves", ["NO_SEAL_UNTIL_COMMIT"]),
+    ("moves", ["NO_WAITING_FOR_TARGET"]),
+    ("moves", ["NO_REPLICATED_IMPORT"]),
+    ("moves", ["NO_CLEARING_LEFTOVERS"]),
+    ("moves", ["NO_SPARING_IMPORT"]),
+    ("moves", ["NO_ATTEMPT_NUMBERS"]),
+    ("moves", ["NO_ABORT_ON_PROMOTION"]),
 ]
 
 

@@ -26,6 +26,8 @@ def commands(minutes: float | None, scale: float) -> dict[str, str]:
         "differential": f"DIFFERENTIAL_SEEDS={times(500)} {integration}/differential",
         "relay": f"PROXY_SEEDS={times(5000)} {programs}/proxy_test",
         "formings": f"PICKET_FORMINGS={times(50)} {integration}/sentinel -k start_order",
+        "sim": f"PICKET_SIM_SEEDS={times(10000)} {programs}/sim_test",
+        "mutants": f"{python} -m tests.sim.mutate",
         "models": f"PICKET_DEEP_MODELS=1 {pytest} tests/model",
     }
 
