@@ -30,7 +30,7 @@ class Replicator {
   void follow(std::optional<Address> primary);
   /// Outside a cluster: something else fills this node, which meanwhile feeds nobody.
   void stand_aside();
-  /// Starts to hand over and to leave the in-sync set, until has_left(), which takes at most `limit`.
+  /// Starts to hand over and to leave the in-sync set. has_left() follows within `limit`.
   void leave(Duration limit);
 
   void on_accepted(LinkId link);
