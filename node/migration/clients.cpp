@@ -18,9 +18,7 @@ bool concerns(const Command& command, Args args, int db, const Holdings& batch) 
     inside |= topology::contains(batch, access.is_key() ? db : 0, slot_of(args[index]));
   });
   if (names_keys) return inside;
-  // A script that declares no key may use any.
-  const bool may_use_any = spans_database(command) || command.has(catalog::Flag::NoMandatoryKeys);
-  return command.name == "flushall" || (may_use_any && db == database_of(batch));
+  return command.name == "flushall" || (may_use_any_key(command) && db == database_of(batch));
 }
 
 bool watches_any(const Session& session, const Holdings& holdings) {
@@ -66,7 +64,8 @@ int64_t estimate_bytes(const auto& entries, size_t samples, Random& random) {
 
 }  // namespace
 
-bool spans_database(const Command& command) {
+bool may_use_any_key(const Command& command) {
+  if (command.has(catalog::Flag::NoMandatoryKeys)) return true;
   return !command.has_keys() && command.has(Category::Keyspace) &&
          command.flags.any(catalog::Flag::Write | catalog::Flag::ReadOnly);
 }

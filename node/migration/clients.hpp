@@ -6,8 +6,8 @@
 /// What a move means for a node's clients. Keyspace thread only.
 namespace picket::node::migration {
 
-/// Whether the command works on a whole database, as DBSIZE and FLUSHALL do.
-bool spans_database(const catalog::Command& command);
+/// Whether the command works on a whole database, as DBSIZE and FLUSHALL do, or is a script.
+bool may_use_any_key(const catalog::Command& command);
 
 /// Whether the call could read or change something in `batch`.
 bool concerns(const Call& call, const Holdings& batch);

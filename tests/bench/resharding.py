@@ -3,6 +3,7 @@
 Neither side has a replica or a log. Valkey uses its atomic slot migration.
 """
 
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -12,10 +13,10 @@ from random import Random
 from statistics import median
 from threading import Event
 
-from tests.harness import Connection, Lab, ReplyError, Server, wait_until
+from tests.harness import Connection, Lab, ReplyError, Server, encode, wait_until
 from tests.harness.resp import parse_info
 
-from .frame import TITLES, VALUE, Bench, Table, fill, progress
+from .frame import TITLES, VALUE, Bench, Table, progress
 
 LAST_SLOT = 5460
 IN_MEMORY: dict[str, object] = {"save": "", "appendonly": False}
@@ -79,9 +80,10 @@ def use_keys(ports: list[int], keys: int, started: Event, stop: Event) -> tuple[
     return requests, worst
 
 
-def measure(pair: Pair, keys: int) -> tuple[float, float, float]:
+def measure(pair: Pair, keys: int, filling: bytes) -> tuple[float, float, float]:
     """Seconds for the move, the longest wait in ms, and the client's requests a second."""
-    fill(pair.source, keys)
+    pipe = ["redis-cli", "-p", str(pair.source.port), "--pipe"]
+    subprocess.run(pipe, input=filling, stdout=subprocess.DEVNULL, check=True)
     with Manager() as manager, ProcessPoolExecutor(1) as pool:
         started, stop = manager.Event(), manager.Event()
         client = pool.submit(use_keys, [pair.source.port, pair.target.port], keys, started, stop)
@@ -100,9 +102,10 @@ def measure(pair: Pair, keys: int) -> tuple[float, float, float]:
 
 def run(bench: Bench) -> Iterator[Table]:
     keys = bench.scaled(3_000_000)
+    filling = b"".join(encode("SET", f"key:{n:012}", VALUE) for n in range(keys))
     table = Table(
         f"Moving slots 0-{LAST_SLOT} of {keys:,} keys under one client. Medians of {bench.repeat}.",
-        ["Server", "Seconds", "Longest wait ms", "Client's requests a second"],
+        ["Server", "Seconds", "Longest wait ms", "Of all runs", "Client's requests a second"],
     )
     for contender, deploy in (("picket", picket_pair), ("valkey", valkey_pair)):
         if contender not in bench.contenders:
@@ -111,7 +114,8 @@ def run(bench: Bench) -> Iterator[Table]:
         runs = []
         for _ in range(bench.repeat):
             with bench.lab() as lab:
-                runs.append(measure(deploy(lab), keys))
-        took, wait, rate = map(median, zip(*runs, strict=True))
-        table.add(TITLES[contender], f"{took:.2f}", f"{wait:.1f}", f"{rate:,.0f}")
+                runs.append(measure(deploy(lab), keys, filling))
+        took, waits, rates = zip(*runs, strict=True)
+        longest = f"{median(waits):.1f}", f"{max(waits):.1f}"
+        table.add(TITLES[contender], f"{median(took):.2f}", *longest, f"{median(rates):,.0f}")
     yield table

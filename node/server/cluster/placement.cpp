@@ -38,6 +38,10 @@ Destination destination_of(const Call& call) {
   return destination;
 }
 
+bool owns_every_slot(const ClusterView& view) {
+  return view.shard != nullptr && count_slots(holdings_of(*view.shard)) == kSlotCount;
+}
+
 bool touches_data(const catalog::Command& command) {
   return command.flags.any(Flag::Write | Flag::ReadOnly) ||
          (command.has_keys() && !command.has(Flag::PubSub));
@@ -108,7 +112,8 @@ Status Placement::check_owner(const Call& call) const {
   }
   const Destination destination = destination_of(call);
   if (!destination.slot) return {};
-  if (destination.crosses_slots) {
+  // A proxy splits requests only once it knows of several shards.
+  if (destination.crosses_slots && !(call.session.tap && owns_every_slot(view_))) {
     return fail("CROSSSLOT Keys in request don't hash to the same slot");
   }
   if (!view_.topology) return fail("CLUSTERDOWN The cluster is down");

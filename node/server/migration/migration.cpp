@@ -146,11 +146,13 @@ Status Migration::slotmap_command(Context& ctx, Args /*args*/) {
 }
 
 Status Migration::admit(const Call& call) {
-  // Only a script gets past the seal, by using a key that it did not declare.
-  if (call.origin == Origin::Script && !sealed_.empty() && migration::concerns(call, sealed_)) {
+  // A script that uses a key which it did not declare gets past the seal, and so does a blocked
+  // command that is woken by a key outside the batch.
+  if (!sealed_.empty() && migration::concerns(call, sealed_)) {
+    if (call.origin != Origin::Script) return fail("TRYAGAIN the slot is moving");
     return fail("ERR Script attempted to access a key that is moving to another shard");
   }
-  if (!migration::spans_database(call.command)) return {};
+  if (!migration::may_use_any_key(call.command)) return {};
   if (arrival_ && call.command.has(catalog::Flag::Write) &&
       migration::concerns(call, arrival_->attempt().batch)) {
     arrival_->spoil();
@@ -158,7 +160,7 @@ Status Migration::admit(const Call& call) {
   // A proxy that has not heard of a move would take what has left for empty.
   const bool is_scan = call.command.name == "scan";
   const int db = call.session.db;
-  if (!call.session.tap || call.origin != Origin::Client || call.command.name == "flushall" ||
+  if (!call.session.tap || call.origin == Origin::Script || call.command.name == "flushall" ||
       (db == 0 && !is_scan)) {
     return {};
   }

@@ -43,6 +43,18 @@ Status script_flush(Call& call, Args args) {
   return {};
 }
 
+/// A shard that has yet to get its first slots has no libraries.
+Status function_delete(Call& call, Args args) {
+  const Pending pending{call.client};
+  pending.backend().submit_all(
+      pending.part_for_shards(encode_request(args), true), [pending](Replies all) {
+        std::vector<std::string> replies{all.begin(), all.end()};
+        std::erase(replies, "-ERR Library not found\r\n");
+        send_merged(pending, replies.empty() ? all : Replies{replies}, true, merge_first);
+      });
+  return {};
+}
+
 /// A script exists if EVALSHA would find it for any key.
 Status merge_existence(Replies replies, Args shas, const ScriptCache& cache, resp::Writer& out) {
   const std::vector<resp::Value> shards = TRY(decode_all(replies));
@@ -97,7 +109,7 @@ void add_script_commands(Plans& plans) {
            std::pair<std::string_view, Handler>{"script|load", script_load},
            {"script|exists", script_exists},
            {"function|load", on_every_shard<merge_first>},
-           {"function|delete", on_every_shard<merge_first>},
+           {"function|delete", function_delete},
            {"function|flush", on_every_shard<merge_first>},
            {"function|restore", on_every_shard<merge_first>},
        }) {

@@ -1,14 +1,18 @@
 """What the tests of slot moves share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count, islice
+from threading import Event
 
 from redis.crc import key_slot
 
-from tests.harness import PICKET, Cluster, Lab, Node, Process, Server, wait_until
+from tests.harness import PICKET, Cluster, Connection, Lab, Node, Process, Server, wait_until
 
 IN_MEMORY: dict[str, object] = {"save": "", "appendonly": False}
+
+Step = Callable[[Connection, int], None]
 
 
 def slot_of(key: str) -> int:
@@ -53,3 +57,25 @@ def moving(lab: Lab, cluster: Cluster, *arguments: object) -> Iterator[Process]:
     command = begin_move(lab, cluster, *arguments)
     yield command
     assert command.wait_exit(240) == 0, command.log()
+
+
+@contextmanager
+def repeating(server: Server, *steps: Step) -> Iterator[None]:
+    """Calls each step over and over during the block, with a connection and the round's number."""
+    stop = Event()
+
+    def repeat(step: Step) -> None:
+        with server.connect() as client:
+            for number in count():
+                step(client, number)
+                if stop.wait(0.001):
+                    return
+
+    with ThreadPoolExecutor(len(steps)) as pool:
+        runs = [pool.submit(repeat, step) for step in steps]
+        try:
+            yield
+        finally:
+            stop.set()
+        for run in runs:
+            run.result()

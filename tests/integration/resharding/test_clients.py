@@ -2,16 +2,12 @@
 
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import count
-from threading import Event
 
 import pytest
 
 from tests.harness import wait_until
 
-from .moving import IN_MEMORY, owned, slot_of, store
+from .moving import IN_MEMORY, owned, repeating, slot_of, store
 
 FIELDS = int(os.environ.get("MOVE_HASH_FIELDS", 60_000))
 
@@ -30,28 +26,6 @@ def move_away(cluster, key):
     target = "shard1" if owner_of(cluster, key) == "shard0" else "shard0"
     cluster.admin("move", "--slots", slot_of(key), "--to", target)
     return cluster.primary(target)
-
-
-@contextmanager
-def repeating(server, *steps):
-    """Calls each step over and over during the block, with a connection and the round's number."""
-    stop = Event()
-
-    def repeat(step):
-        with server.connect() as client:
-            for number in count():
-                step(client, number)
-                if stop.wait(0.001):
-                    return
-
-    with ThreadPoolExecutor(len(steps)) as pool:
-        runs = [pool.submit(repeat, step) for step in steps]
-        try:
-            yield
-        finally:
-            stop.set()
-        for run in runs:
-            run.result()
 
 
 def test_a_huge_hash_moves_while_it_is_written(cluster):
@@ -134,6 +108,19 @@ def test_counting_and_listing_are_exact_while_slots_change_hands(cluster):
         for target in ("shard0", "shard1"):
             cluster.admin("move", "--slots", "0-16383", "--to", target)
         cluster.admin("rebalance")
+
+
+def test_requests_without_keys_follow_their_database(cluster):
+    def count_by_script(client, number):
+        client("SELECT", 3)
+        script = ["EVAL", "return redis.call('incr', 'n')", 0]
+        counts = client.pipeline([script] * 10 + [["MULTI"], ["DBSIZE"], ["EXEC"]])
+        assert counts == [*range(10 * number + 1, 10 * number + 11), "OK", "QUEUED", [1]]
+
+    with repeating(cluster.proxy, count_by_script):
+        for target in ("shard0", "shard1") * 3:
+            cluster.admin("move", "--databases", 3, "--to", target)
+    cluster.proxy.call("FLUSHALL")
 
 
 def test_a_watch_does_not_survive_the_move_of_its_key(cluster):

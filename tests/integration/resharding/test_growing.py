@@ -14,6 +14,7 @@ from .moving import (
     keys_within,
     moving,
     owned,
+    repeating,
     slot_of,
     store,
     stored_keys,
@@ -127,6 +128,26 @@ def test_one_shard_grows_with_its_scripts_functions_and_a_database(lab):
     [key] = keys_within(range(100), 1)
     assert cluster.primary(added).call("EVALSHA", sha, 1, key) == 1
     assert cluster.primary(added).call("FCALL", "f", 1, key) == 7
+
+
+def test_requests_over_several_slots_work_while_a_shard_joins_and_after_it_has_left(lab):
+    cluster = lab.cluster(replicas=0, sentinels=1, node=IN_MEMORY)
+    library = "#!lua name=l\nredis.register_function('f', function() return 7 end)"
+    cluster.proxy.call("FUNCTION", "LOAD", library)
+
+    def use_two_slots(client, number):
+        steps = [["MSET", "a", number, "b", number], ["MGET", "a", "b"]]
+        assert client.pipeline(steps * 10) == ["OK", [str(number)] * 2] * 10
+
+    with repeating(cluster.proxy, use_two_slots):
+        added = lab.add_shard(cluster, replicas=0)
+        assert cluster.proxy.call("FUNCTION", "DELETE", "l") == "OK"
+        cluster.admin("move", "--slots", slot_of("a"), "--to", added)
+        cluster.admin("drain", added)
+        leaver = cluster.nodes[-1]
+        leaver.kill()
+        wait_until(lambda: cluster.admin("forget", leaver.address, check=False).returncode == 0)
+        wait_until(lambda: cluster.proxy.call("SUNIONSTORE", "c", "d") == 0, "one shard again")
 
 
 def test_a_user_of_the_proxy_keeps_its_limits_after_a_failover_and_on_a_new_shard(lab):
