@@ -13,6 +13,7 @@
 #include "cli/local/up.hpp"
 #include "cli/reshard/commands.hpp"
 #include "cli/serve/serve.hpp"
+#include "common/base/text.hpp"
 #include "common/settings/reference.hpp"
 #include "common/settings/table.hpp"
 
@@ -68,7 +69,11 @@ class CommandLine {
   Subcommand<Options> add(const std::string& name, const std::string& purpose,
                           Status (*work)(const Options&)) {
     const auto options = std::make_shared<Options>();
-    return {add(name, purpose, [options, work] { return work(*options); }), *options};
+    const auto prepare_and_work = [options, work]() -> Status {
+      if constexpr (requires { options->access; }) TRY(options->access.prepare());
+      return work(*options);
+    };
+    return {add(name, purpose, prepare_and_work), *options};
   }
 
   int run(int argc, char** argv) {
@@ -103,14 +108,34 @@ void add_role(CommandLine& line, ProcessRole role, const std::string& purpose) {
   });
 }
 
-void add_password(CLI::App& app, ClusterAccess& access) {
-  app.add_option("--masterauth", access.password, "The cluster's password")
-      ->envname("PICKET_MASTERAUTH");
+/// These have the names, and the variables, of the servers' settings, so that a command which runs
+/// beside a server needs no flag.
+void add_security(CLI::App& app, ClusterAccess& access) {
+  constexpr std::pair<const char*, const char*> kFlags[] = {
+      {"cluster-secret", "What the cluster's processes prove to each other"},
+      {"cluster-secret-file", "A file that holds it"},
+      {"masterauth", "The cluster's password, if it has no cluster-secret"},
+      {"masterauth-file", "A file that holds it"},
+      {"tls-cluster", "yes, if the cluster uses TLS"},
+      {"tls-ca-cert-file", "The authorities to trust"},
+      {"tls-cert-file", "The certificate to show"},
+      {"tls-key-file", "Its key"},
+      {"tls-key-file-pass", "The key's passphrase"},
+      {"tls-client-cert-file", "Shown instead of tls-cert-file"},
+      {"tls-client-key-file", "Its key"},
+      {"tls-verify-hosts", "yes, to check the names in certificates"}};
+  for (const auto& [name, purpose] : kFlags) {
+    std::string variable = "PICKET_" + to_upper(name);
+    std::ranges::replace(variable, '-', '_');
+    app.add_option(fmt::format("--{}", name), access.security[name], purpose)
+        ->envname(variable)
+        ->group("Security");
+  }
 }
 
 void add_access(CLI::App& app, ClusterAccess& access) {
   app.add_option("--sentinels", access.sentinels, "HOST:PORT,...")->envname("PICKET_SENTINELS");
-  add_password(app, access);
+  add_security(app, access);
 }
 
 void add_up(CommandLine& line) {
@@ -186,7 +211,7 @@ void add_drill(CommandLine& line) {
   auto* live = app.add_option("--sentinels", options.access.sentinels,
                               "Drill this live cluster, whose processes need allow-drills");
   app.add_option("--shard", options.shard, "The live shard to disturb (the first)")->needs(live);
-  add_password(app, options.access);
+  add_security(app, options.access);
   app.add_option("--port", options.port, "The first of 30 ports for the throwaway cluster")
       ->check(CLI::Range(1, 61000))
       ->excludes(live);
@@ -216,15 +241,20 @@ void add_check(CommandLine& line) {
 void add_import(CommandLine& line) {
   const auto [app, options] = line.add("import", "Copy data in from Redis or Valkey", import_data);
   app.add_option("source", options.source.path,
-                 "redis://HOST:PORT to follow, or an RDB file, AOF file or data folder")
+                 "redis[s]://HOST:PORT to follow, or an RDB file, AOF file or data folder")
       ->required();
-  app.add_option("--to", options.target, "A proxy, or a standalone node");
+  app.add_option("--to", options.target,
+                 "A proxy, or a standalone node; rediss://HOST:PORT for TLS");
   app.add_option("--user", options.target_login.user, "At the target");
   app.add_option("--password", options.target_login.password, "At the target")
       ->envname("IMPORT_PASSWORD");
   app.add_option("--source-user", options.source_login.user, "At a live source");
   app.add_option("--source-password", options.source_login.password, "At a live source")
       ->envname("IMPORT_SOURCE_PASSWORD");
+  app.add_option("--tls-ca-cert-file", options.tls_ca_cert_file,
+                 "The authorities to trust (the system's)");
+  app.add_option("--tls-cert-file", options.tls_cert_file, "The certificate to show");
+  app.add_option("--tls-key-file", options.tls_key_file, "Its key");
   app.add_flag("--merge", options.merge, "Accept a target with keys; those of the same name go");
   app.add_option("--until-idle", options.until_idle_seconds,
                  "Cut over once the source has had no write for these seconds (on Ctrl-C)")

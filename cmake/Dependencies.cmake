@@ -9,6 +9,7 @@ find_package(Protobuf REQUIRED)
 find_package(gRPC REQUIRED CONFIG)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 # Its pkg-config file asks for PUC Lua, in whose place LuaJIT stands.
 find_library(LUA_CJSON_LIBRARY lua5.1-cjson REQUIRED)

@@ -1,12 +1,14 @@
-picket_module(base USES fmt::fmt spdlog::spdlog)
+picket_module(base USES fmt::fmt spdlog::spdlog Boost::json)
 picket_module(resp USES common_base)
 picket_module(catalog USES common_resp Boost::headers)
 picket_module(access USES common_catalog OpenSSL::Crypto)
 picket_module(settings USES common_resp yaml-cpp)
-picket_module(runtime USES common_base Boost::headers Threads::Threads)
+picket_module(runtime USES common_base Boost::headers Threads::Threads OpenSSL::SSL)
 picket_module(topology USES common_catalog)
-picket_module(control USES common_topology common_runtime)
+picket_module(control USES common_access common_topology common_runtime)
 target_link_libraries(common_control PRIVATE proto OpenSSL::Crypto)
+picket_module(monitor USES common_runtime common_access)
+target_link_libraries(common_monitor PRIVATE PkgConfig::prometheus)
 
 # A sanitizer brings its own malloc.
 if(NOT PICKET_SANITIZE)

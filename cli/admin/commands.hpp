@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "common/base/result.hpp"
@@ -12,7 +13,12 @@ inline constexpr const char* kLocalSentinels = "127.0.0.1:6380,127.0.0.1:6381,12
 
 struct ClusterAccess {
   std::string sentinels = kLocalSentinels;
-  std::string password;
+  std::string password;  ///< The cluster's secret, once prepare() has run.
+  /// Flags that have the names of settings, such as "tls-cert-file", with their values.
+  std::map<std::string, std::string> security;
+
+  /// Reads the secret, and makes this process dial with TLS if the cluster does.
+  Status prepare();
 };
 
 struct StatusOptions {

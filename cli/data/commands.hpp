@@ -28,11 +28,14 @@ struct Login {
 };
 
 struct ImportOptions {
-  /// Its path may also be redis://HOST:PORT.
+  /// Its path may also be redis://HOST:PORT, or rediss://HOST:PORT for TLS.
   DataPath source;
   Login source_login;
-  std::string target = "127.0.0.1:6379";
+  std::string target = "127.0.0.1:6379";  ///< May start with either of those schemes.
   Login target_login;
+  std::string tls_ca_cert_file;
+  std::string tls_cert_file;
+  std::string tls_key_file;
   bool merge = false;
   /// Zero: follow a live source until a signal.
   double until_idle_seconds = 0;

@@ -1,6 +1,7 @@
 #include "cli/data/commands.hpp"
 #include "cli/data/live_import.hpp"
 #include "cli/data/offline_node.hpp"
+#include "common/runtime/tls/keys.hpp"
 
 namespace picket::cli {
 namespace {
@@ -30,15 +31,32 @@ Status import_through_memory(const DataPath& source, ImportTarget& target) {
   return target.settle();
 }
 
+constexpr std::string_view kPlainScheme = "redis://";
+constexpr std::string_view kTlsScheme = "rediss://";
+
+/// Reads an address with or without a scheme, and arranges for it to be dialled as that says.
+Result<Address> prepare_to_dial(std::string_view url, const ImportOptions& options) {
+  if (url.starts_with(kTlsScheme)) {
+    TRY(runtime::tls::configure({.tls_cluster = true,
+                                 .tls_cert_file = options.tls_cert_file,
+                                 .tls_key_file = options.tls_key_file,
+                                 .tls_ca_cert_file = options.tls_ca_cert_file}));
+    return Address::parse(url.substr(kTlsScheme.size()));
+  }
+  Address address =
+      TRY(Address::parse(url.substr(url.starts_with(kPlainScheme) ? kPlainScheme.size() : 0)));
+  runtime::tls::dial_plainly(address);
+  return address;
+}
+
 }  // namespace
 
 Status import_data(const ImportOptions& options) {
-  constexpr std::string_view kScheme = "redis://";
   const std::string& path = options.source.path;
   ImportTarget target;
-  TRY(target.open(options));
-  if (path.starts_with(kScheme)) {
-    return import_live(TRY(Address::parse(path.substr(kScheme.size()))), options, target);
+  TRY(target.open(TRY(prepare_to_dial(options.target, options)), options));
+  if (path.starts_with(kPlainScheme) || path.starts_with(kTlsScheme)) {
+    return import_live(TRY(prepare_to_dial(path, options)), options, target);
   }
 
   if (path.ends_with(".rdb")) {

@@ -26,8 +26,8 @@ Status connect_as(node::BlockingClient& client, const Address& address, const Lo
   return {};
 }
 
-Status ImportTarget::open(const ImportOptions& options) {
-  TRY(connect_as(client_, TRY(Address::parse(options.target)), options.target_login));
+Status ImportTarget::open(const Address& address, const ImportOptions& options) {
+  TRY(connect_as(client_, address, options.target_login));
   for (int db = kDatabaseCount - 1; db >= 0 && !options.merge; --db) {
     if (const auto selected = client_.call({"SELECT", NumberText{db}}); !selected) {
       return fail("{} is neither a proxy nor a standalone node: {}", options.target,

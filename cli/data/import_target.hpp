@@ -23,7 +23,7 @@ class ImportTarget {
   using OnReply = std::function<Status(std::string_view error)>;
 
   /// Unless `merge` is set, the target must be empty.
-  Status open(const ImportOptions& options);
+  Status open(const Address& address, const ImportOptions& options);
 
   Status send(int db, Args words, OnReply on_reply);
   /// For a command that must succeed. `what` names it in the Error.

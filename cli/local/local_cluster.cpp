@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "common/runtime/clock.hpp"
+#include "common/runtime/files.hpp"
 #include "common/runtime/socket.hpp"
+#include "common/runtime/tls/keys.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"
+#include "common/settings/secrets.hpp"
 
 namespace picket::cli {
 namespace {
@@ -18,8 +21,9 @@ namespace {
 constexpr Duration kStopPatience = 120s;
 
 /// The settings that make the cluster's layout.
-constexpr std::string_view kOwnSettings[] = {"sentinels", "peers",         "shard",  "replicaof",
-                                             "logfile",   "announce-port", "pidfile"};
+constexpr std::string_view kOwnSettings[] = {"sentinels", "peers",    "shard",
+                                             "replicaof", "logfile",  "announce-port",
+                                             "pidfile",   "tls-port", "http-port"};
 
 /// Returns false if the wait was cut short.
 bool stop_all(const std::vector<Child*>& children, const Interrupts& interrupts) {
@@ -84,16 +88,33 @@ Status LocalCluster::configure(const std::vector<std::string>& flags) {
     if (setting && std::ranges::count(kOwnSettings, setting->name) != 0) {
       return fail("--{} cannot be set for a whole local cluster", directive.name);
     }
+    std::string value = fmt::to_string(fmt::join(directive.words, " "));
+    // Each child has a folder of its own.
+    if (directive.name.ends_with("-file") && !value.empty())
+      value = std::filesystem::absolute(value);
     for (Child& child : children_) {
       if (setting && !setting->applies_to(child.role)) continue;
-      child.flags.push_back(
-          fmt::format("--{}={}", directive.name, fmt::join(directive.words, " ")));
+      child.flags.push_back(fmt::format("--{}={}", directive.name, value));
     }
   }
+  return secure();
+}
+
+Status LocalCluster::secure() {
+  TRY(settings::load_secrets(common_, [](const auto& path) { return runtime::read_file(path); }));
+  TRY(runtime::tls::configure(common_));
   // The processes are each other's clients.
-  if (common_.masterauth.empty() && !common_.requirepass.empty()) {
+  if (common_.control_secret().empty() && !common_.requirepass.empty()) {
     common_.masterauth = common_.requirepass;
-    for (Child& child : children_) child.flags.push_back("--masterauth=" + common_.masterauth);
+    const std::string flag =
+        common_.requirepass_file.empty()
+            ? "--masterauth=" + common_.masterauth
+            : "--masterauth-file=" + std::filesystem::absolute(common_.requirepass_file).string();
+    for (Child& child : children_) child.flags.push_back(flag);
+  }
+  if (!common_.dials_with_tls()) return {};
+  for (Child& child : children_) {
+    child.flags.insert(child.flags.end(), {"--port=0", fmt::format("--tls-port={}", child.port)});
   }
   return {};
 }
@@ -101,7 +122,7 @@ Status LocalCluster::configure(const std::vector<std::string>& flags) {
 Status LocalCluster::check_ports() const {
   runtime::EventLoop loop;
   for (const Child& child : children_) {
-    for (const uint16_t port : {child.port, control_port(child.port)}) {
+    for (const uint16_t port : {child.port, control_port(child.port), http_port(child.port)}) {
       const auto listener = runtime::Listener::open(loop, {kHost}, port, [](runtime::Socket) {});
       if (listener) continue;
       return fail("{} (for {}); stop what is using it, or choose other ports with --port",

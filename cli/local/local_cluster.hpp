@@ -38,10 +38,12 @@ class LocalCluster {
   [[nodiscard]] std::deque<Child>& children() { return children_; }
   [[nodiscard]] std::vector<Address> sentinels() const;
   [[nodiscard]] std::unique_ptr<Admin> admin() const {
-    return std::make_unique<Admin>(sentinels(), common_.masterauth);
+    return std::make_unique<Admin>(sentinels(), common_.control_secret());
   }
 
  private:
+  /// Gives this process and the children the secrets and certificates that the flags name.
+  Status secure();
   [[nodiscard]] Status check_ports() const;
 
   uint16_t port_;

@@ -11,8 +11,11 @@
 #include <unistd.h>
 
 #include "common/base/log.hpp"
+#include "common/runtime/files.hpp"
+#include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "common/settings/loader.hpp"
+#include "common/settings/secrets.hpp"
 #include "node/server/run.hpp"
 #include "proxy/server/run.hpp"
 #include "sentinel/server/run.hpp"
@@ -134,12 +137,16 @@ Status serve(ProcessRole role, const std::vector<std::string>& arguments) {
   TRY(enter_dir(settings));
   TRY(open_logfile(settings.logfile));
   settings::apply_log_level(settings);
+  log::set_format(static_cast<log::Format>(settings.log_format), settings::role_name(role));
+  TRY(settings::load_secrets(settings, [](const auto& path) { return runtime::read_file(path); }));
   for (const std::string& warning : loader.warnings()) log::warning("{}", warning);
   fit_file_limit(settings);
+  TRY(runtime::tls::configure(settings));
 
   const PidFile pid_file{settings.pidfile};
   Status outcome = run_role(settings);
-  if (!outcome && !settings.logfile.empty()) log::error("{}", outcome.message());
+  if (!outcome && (!settings.logfile.empty() || settings.log_format != LogFormat::Text))
+    log::error("{}", outcome.message());
   return outcome;
 }
 

@@ -26,6 +26,12 @@ Status add_line(std::string_view line, bool all_channels, std::vector<User>& use
 
 }  // namespace
 
+Login peer_login(const Settings& settings) {
+  if (!settings.cluster_secret.empty()) return {std::string{kClusterUser}, settings.cluster_secret};
+  return {settings.masteruser,
+          settings.masterauth.empty() ? settings.requirepass : settings.masterauth};
+}
+
 Acl::Acl() {
   store(initial_default_user());
   default_ = find("default");
@@ -36,6 +42,13 @@ Status Acl::configure(const Settings& settings, AclFile file) {
   path_ = settings.aclfile;
   file_ = std::move(file);
   reconfigure({}, settings);
+  if (!settings.cluster_secret.empty()) {
+    const std::string password = ">" + settings.cluster_secret;
+    const std::string_view rules[] = {"on", password, "~*", "&*", "+@all"};
+    User user{std::string{kClusterUser}};
+    TRY(user.apply(rules));
+    cluster_ = std::make_shared<const User>(std::move(user));
+  }
   if (!path_.empty()) {
     if (settings.users.empty()) return load();
     return fail("users are defined both by `user` lines and by `aclfile`: keep one of the two");

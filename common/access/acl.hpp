@@ -21,6 +21,18 @@ struct AclFile {
   std::function<Status(const std::string& path, std::string_view text)> write;
 };
 
+/// Processes log in to each other under this name, with `cluster-secret` as the password. That user
+/// may do anything, and no ACL command lists or changes it.
+inline constexpr std::string_view kClusterUser = "picket-cluster";
+
+struct Login {
+  std::string user;      ///< Empty: the default user.
+  std::string password;  ///< Empty: there is no need to log in.
+};
+
+/// How a process with these settings logs in to another.
+Login peer_login(const Settings& settings);
+
 /// The users of one thread, and its log of refusals.
 /// Invariant: there is a user named "default". A user changes in place, so that the clients that
 /// point to it see each change at once.
@@ -40,6 +52,8 @@ class Acl {
 
   [[nodiscard]] std::shared_ptr<const User> find(std::string_view name) const;
   [[nodiscard]] const std::shared_ptr<const User>& default_user() const { return default_; }
+  /// Null without a `cluster-secret`.
+  [[nodiscard]] const std::shared_ptr<const User>& cluster_user() const { return cluster_; }
   /// Whether a client must authenticate before anything else.
   [[nodiscard]] bool requires_login() const {
     return default_->needs_password() || !default_->enabled();
@@ -67,6 +81,7 @@ class Acl {
 
   std::map<std::string, std::shared_ptr<User>, std::less<>> users_;
   std::shared_ptr<const User> default_;
+  std::shared_ptr<const User> cluster_;
   bool all_channels_ = false;
   std::string path_;
   AclFile file_;

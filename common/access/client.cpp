@@ -14,9 +14,16 @@ Status check_listable(std::string_view text, std::string_view what) {
   return fail("ERR {} cannot contain spaces, newlines or special characters.", what);
 }
 
+/// The secret also serves as a plain `AUTH password`, which is all that some tools can send.
+bool shows_secret(const Acl& acl, std::string_view name, std::string_view password) {
+  return acl.cluster_user() && (name == kClusterUser || name == "default") &&
+         acl.cluster_user()->accepts(password);
+}
+
 Status log_in(const Caller& caller, std::string_view command, std::string_view name,
               std::string_view password) {
-  auto user = caller.acl.find(name);
+  const bool as_peer = shows_secret(caller.acl, name, password);
+  auto user = as_peer ? caller.acl.cluster_user() : caller.acl.find(name);
   if (!user || !user->accepts(password)) {
     caller.acl.log().add(
         {Denial::Reason::Auth, caller.scope, std::string(command), std::string(name)},
@@ -25,6 +32,7 @@ Status log_in(const Caller& caller, std::string_view command, std::string_view n
   }
   caller.client.user = std::move(user);
   caller.client.authenticated = true;
+  caller.client.knows_secret = as_peer;
   return {};
 }
 
@@ -55,6 +63,7 @@ void write_hello(const ClientIdentity& client, const ServerIdentity& server, res
 void ClientIdentity::reset(const Acl& acl) {
   user = acl.default_user();
   authenticated = !acl.requires_login();
+  knows_secret = false;
   protocol = resp::Protocol::Resp2;
   name.clear();
 }
@@ -76,6 +85,12 @@ Status authorize(const Caller& caller, const catalog::Command& command, Args arg
   }
   return fail("NOPERM No permissions to access a {}",
               denial->reason == Denial::Reason::Key ? "key" : "channel");
+}
+
+Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
+                            const catalog::Command& command) {
+  if (!acl.cluster_user() || client.knows_secret || command.root().name != "picket") return {};
+  return fail("NOPERM '{}' needs the cluster-secret", command.name);
 }
 
 Status hello(const Caller& caller, Args args, const ServerIdentity& server) {
@@ -116,7 +131,8 @@ Status hello(const Caller& caller, Args args, const ServerIdentity& server) {
 
 Status auth(const Caller& caller, Args args) {
   if (args.size() > 3) return fail("ERR syntax error");
-  if (args.size() == 2 && !caller.acl.default_user()->needs_password()) {
+  if (args.size() == 2 && !caller.acl.default_user()->needs_password() &&
+      !shows_secret(caller.acl, "default", args[1])) {
     return fail(
         "ERR AUTH <password> called without any password configured for the default user. Are you "
         "sure your configuration is correct?");

@@ -27,6 +27,7 @@ struct ClientIdentity {
 
   std::shared_ptr<const User> user;
   bool authenticated = false;
+  bool knows_secret = false;  ///< It logged in as kClusterUser.
   resp::Protocol protocol = resp::Protocol::Resp2;
   uint64_t id = 0;
   std::string name;
@@ -46,6 +47,11 @@ struct Caller {
 
 /// Refuses a command with NOAUTH or NOPERM, and logs the latter.
 Status authorize(const Caller& caller, const catalog::Command& command, Args args);
+
+/// Refuses PICKET, the command that the processes send each other, to a client that has not shown
+/// the `cluster-secret`, if there is one.
+Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
+                            const catalog::Command& command);
 
 /// What HELLO reports.
 struct ServerIdentity {

@@ -2,13 +2,17 @@
 
 #include <array>
 
+#include <boost/json/serialize.hpp>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "common/base/text.hpp"
+#include "common/base/utf8.hpp"
 
 namespace picket::log {
 namespace {
+
+Format current_format = Format::Text;
 
 spdlog::logger& logger() {
   static const auto instance = [] {
@@ -29,9 +33,24 @@ spdlog::level::level_enum to_spdlog(Level level) {
 
 void set_level(Level lowest) { logger().set_level(to_spdlog(lowest)); }
 
+void set_format(Format format, std::string_view role) {
+  current_format = format;
+  if (format == Format::Text) return;
+  constexpr std::string_view kTime = "%Y-%m-%dT%H:%M:%S.%eZ";
+  logger().set_pattern(
+      format == Format::Json
+          ? fmt::format(R"({{"time":"{}","level":"%l","role":"{}","pid":%P,"message":%v}})", kTime,
+                        role)
+          : fmt::format("time={} level=%l role={} pid=%P message=%v", kTime, role),
+      spdlog::pattern_time_type::utc);
+}
+
 void write(Level level, fmt::string_view format, fmt::format_args values) {
   if (!logger().should_log(to_spdlog(level))) return;
-  const std::string line = printable(fmt::vformat(format, values));
+  std::string line = printable(fmt::vformat(format, values));
+  if (current_format != Format::Text) {
+    line = boost::json::serialize(boost::json::string_view{as_utf8(line)});
+  }
   logger().log(to_spdlog(level), spdlog::string_view_t{line});
 }
 

@@ -10,7 +10,11 @@ namespace picket::log {
 
 enum class Level { Debug, Info, Warning, Error, Off };
 
+enum class Format { Text, Json, Logfmt };
+
 void set_level(Level lowest);
+/// Call it before any other thread starts. Structured lines name the `role`.
+void set_format(Format format, std::string_view role);
 void write(Level level, fmt::string_view format, fmt::format_args values);
 
 template <class... Values>

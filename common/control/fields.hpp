@@ -117,6 +117,7 @@ void fields(auto& io, Report& it) {
   io("keys", it.keys);
   io("used_memory", it.used_memory);
   io("stalled_ns", it.stalled);
+  io("commands_per_second", it.commands_per_second);
 }
 
 void fields(auto& io, RegisterNode& it) {

@@ -57,8 +57,11 @@ Result<std::unique_ptr<HeartbeatService>> HeartbeatService::open(runtime::EventL
   const auto answer = [&state](Server::CallerId caller, const topology::Message& message) {
     state.answer(caller, message);
   };
+  const auto admit = [options](const std::string& ip) {
+    return check_protected_mode(options.protected_mode, options.secret, ip);
+  };
   state.server = TRY(Server::open(state.loop, {options.bind, options.port, options.secret},
-                                  {.on_message = answer}));
+                                  {.admit = admit, .on_message = answer}));
   state.take_sample();
   state.sampler.every(kSamplePeriod, [&state] { state.take_sample(); });
   state.thread.submit([&state] { state.loop.run(); });

@@ -11,8 +11,10 @@
 #include <openssl/crypto.h>
 #include <pthread.h>
 
+#include "common/access/client.hpp"
 #include "common/base/log.hpp"
 #include "common/control/codec.hpp"
+#include "common/control/credentials.hpp"
 #include "common/runtime/resolver.hpp"
 #include "common/runtime/socket.hpp"
 #include "proto/control.grpc.pb.h"
@@ -218,8 +220,8 @@ std::shared_ptr<grpc::Channel> fresh_channel(const Address& address,
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectTimeoutMs);
   const uint16_t port = control_port(address.port);
   arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, Address{address.host, port}.text());
-  return grpc::CreateCustomChannel(target_of(ips, port), grpc::InsecureChannelCredentials(),
-                                   arguments);
+  arguments.SetSslTargetNameOverride(address.host);
+  return grpc::CreateCustomChannel(target_of(ips, port), channel_credentials(), arguments);
 }
 
 /// gRPC has one status code for every network failure, so only the text tells them apart.
@@ -239,26 +241,6 @@ std::string ip_of_peer(std::string_view peer) {
   if (peer.starts_with("%5B")) peer = peer.substr(3, peer.size() - 6);
   if (peer.starts_with('[')) peer = peer.substr(1, peer.size() - 2);
   return std::string(peer);
-}
-
-/// The addresses to give gRPC. Each is tried first, because gRPC does not say why a bind failed.
-Result<std::vector<std::string>> listening_addresses(runtime::EventLoop& loop,
-                                                     const Server::Options& options) {
-  const uint16_t port = control_port(options.port);
-  std::vector<std::string> addresses;
-  for (const std::string& entry : options.bind) {
-    const bool optional = entry.starts_with('-');
-    const std::string host = entry.substr(optional ? 1 : 0);
-    const auto trial = runtime::Listener::open(loop, {host}, port, [](runtime::Socket) {});
-    if (!trial && optional) continue;
-    if (!trial) return fail("{} (the control port for port {})", trial.message(), options.port);
-    // gRPC takes either wildcard to mean both families.
-    if (host == "*" || host == "::*" || host == "0.0.0.0" || host == "::")
-      return std::vector{Address{"0.0.0.0", port}.text()};
-    addresses.push_back(Address{host, port}.text());
-  }
-  if (addresses.empty()) return fail("no address in `bind` can take the control port {}", port);
-  return addresses;
 }
 
 }  // namespace
@@ -355,6 +337,13 @@ Link::~Link() = default;
 void Link::send(const topology::Message& message) { state_->send(message); }
 void Link::redial() { state_->dial(); }
 
+Status check_protected_mode(bool protected_mode, const std::string& secret, const std::string& ip) {
+  if (!protected_mode || !secret.empty() || access::is_loopback(ip)) return {};
+  return fail(
+      "it is in protected mode. Give every process the same cluster-secret, or set "
+      "protected-mode no");
+}
+
 class Server::State {
  public:
   State(std::string secret, Handlers handlers)
@@ -362,6 +351,7 @@ class Server::State {
 
   ~State() {
     if (!server_) return;
+    listener_.reset();
     pump_->discard();
     for (const auto& [id, stream] : callers_) stream->abandon();
     callers_.clear();
@@ -372,15 +362,24 @@ class Server::State {
   Status listen(runtime::EventLoop& loop, const Options& options) {
     grpc::ServerBuilder builder;
     for (const auto& [name, value] : kChannelOptions) builder.AddChannelArgument(name, value);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    for (const std::string& address : TRY(listening_addresses(loop, options)))
-      builder.AddListeningPort(address, grpc::InsecureServerCredentials());
+    // gRPC's own acceptor stops for good after one failure, such as a lack of descriptors.
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     builder.RegisterService(&service_);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    if (!server_) return fail("cannot listen on the control port {}", control_port(options.port));
+    if (!server_) return fail("cannot start gRPC");
     pump_.emplace(loop, *queue_);
     accept();
+    auto listener = runtime::Listener::open(
+        loop, options.bind, control_port(options.port), [this](runtime::Socket socket) {
+          grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+          connection.fd = socket.release();
+          acceptor_->HandleNewConnection(&connection);
+        });
+    if (!listener)
+      return fail("{} (the control port for port {})", listener.message(), options.port);
+    listener_.emplace(listener.take());
     return {};
   }
 
@@ -406,7 +405,7 @@ class Server::State {
     const grpc::string_ref given = header == headers.end() ? "" : header->second;
     if (given.size() != secret_.size() ||
         CRYPTO_memcmp(given.data(), secret_.data(), given.size()) != 0)
-      return fail("the two processes differ in masterauth");
+      return fail("the two processes differ in cluster-secret (or masterauth)");
     if (callers_.size() == kMaxCallers) return fail("too many control connections");
     return handlers_.admit ? handlers_.admit(stream.ip) : Status{};
   }
@@ -435,9 +434,12 @@ class Server::State {
 
   std::string secret_;
   Handlers handlers_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_ = server_credentials();
   wire::Control::AsyncService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::optional<runtime::Listener> listener_;
   std::optional<Pump> pump_;
   std::map<CallerId, std::shared_ptr<IncomingStream>> callers_;
   CallerId last_caller_ = 0;

@@ -59,6 +59,9 @@ class Link {
   std::unique_ptr<State> state_;
 };
 
+/// For Server::Handlers::admit. Without a secret, protected mode lets only loopback in.
+Status check_protected_mode(bool protected_mode, const std::string& secret, const std::string& ip);
+
 /// Accepts streams on the control port.
 class Server {
  public:

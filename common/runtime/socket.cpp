@@ -10,6 +10,7 @@
 
 #include "common/base/log.hpp"
 #include "common/runtime/resolver.hpp"
+#include "common/runtime/tls/handshake.hpp"
 
 namespace picket::runtime {
 
@@ -26,6 +27,7 @@ namespace {
 constexpr size_t kSmallestRead = 2 * 1024;
 constexpr size_t kLargestRead = 256 * 1024;
 constexpr size_t kIdleBufferLimit = 2 * kLargestRead;
+constexpr size_t kLargestSeal = 64 * 1024;
 constexpr Duration kAcceptRetry = 100ms;
 
 Address to_address(const tcp::endpoint& endpoint) {
@@ -53,6 +55,8 @@ struct Socket::State : std::enable_shared_from_this<State> {
     if (reading || paused || handler == nullptr) return;
     reading = true;
     input.recycle(kIdleBufferLimit);
+    if (encryption) [[unlikely]]
+      return read_sealed();
     char* room = input.reserve(read_size);
     socket.async_read_some(
         asio::buffer(room, read_size),
@@ -68,9 +72,58 @@ struct Socket::State : std::enable_shared_from_this<State> {
     read();
   }
 
+  /// The sealed bytes land in the very room that they are then opened into, so that input stays
+  /// where it is from here on, as it does without TLS.
+  void read_sealed() {
+    tls::Session& session = *encryption->session;
+    char* room = input.reserve(session.room_to_open(read_size));
+    auto done = [self = shared_from_this(), room](error_code error, size_t size) {
+      self->on_sealed(error, {room, size});
+    };
+    if (session.ending().empty() && !session.has_unopened()) {
+      return socket.async_read_some(asio::buffer(room, read_size), std::move(done));
+    }
+    asio::post(socket.get_executor(), [done] { done({}, 0); });
+  }
+
+  void on_sealed(error_code error, std::string_view sealed) {
+    tls::Session& session = *encryption->session;
+    if (error) return close(error);
+    if (!session.ending().empty()) return close(session.ending());
+    if (sealed.size() == read_size) read_size = std::min(4 * read_size, kLargestRead);
+    const size_t before = input.size();
+    session.receive(sealed);
+    session.open(input);
+    if (handler != nullptr && input.size() > before) handler->on_input();
+    reading = false;
+    read();
+  }
+
+  /// Output counts as sent only once all that it was sealed into has left.
+  error_code write_sealed() {
+    error_code error;
+    Buffer& sealed = encryption->sealed;
+    while (sent < flushed && !error) {
+      if (sealed.empty()) {
+        encryption->sealed_from = std::min<uint64_t>(flushed - sent, kLargestSeal);
+        if (!encryption->session->seal({output.data(), encryption->sealed_from}, sealed)) {
+          return asio::error::broken_pipe;
+        }
+      }
+      sealed.consume(socket.write_some(asio::buffer(sealed.view()), error));
+      if (!sealed.empty()) continue;
+      sealed.clear();
+      output.consume(encryption->sealed_from);
+      sent += encryption->sealed_from;
+    }
+    return error;
+  }
+
   void write() {
     if (corked) return;
     error_code error;
+    if (encryption) [[unlikely]]
+      error = write_sealed();
     while (sent < flushed && !error) {
       const size_t size = socket.write_some(asio::buffer(output.data(), flushed - sent), error);
       output.consume(size);
@@ -94,14 +147,23 @@ struct Socket::State : std::enable_shared_from_this<State> {
   }
 
   void close(error_code error) {
-    if (Handler* last = std::exchange(handler, nullptr)) {
-      last->on_closed(error == asio::error::eof ? "closed by the peer" : error.message());
-    }
+    close(error == asio::error::eof ? "closed by the peer" : error.message());
   }
+
+  void close(const std::string& cause) {
+    if (Handler* last = std::exchange(handler, nullptr)) last->on_closed(cause);
+  }
+
+  struct Encryption {
+    std::unique_ptr<tls::Session> session;
+    Buffer sealed;           ///< Not yet sent.
+    size_t sealed_from = 0;  ///< The bytes at the front of `output` that went into it.
+  };
 
   TcpSocket socket;
   tcp::endpoint peer;
   Handler* handler = nullptr;
+  std::unique_ptr<Encryption> encryption;
   Buffer input;
   Buffer output;
   size_t read_size = kSmallestRead;
@@ -120,7 +182,18 @@ Socket::~Socket() {
   if (!state_) return;
   state_->handler = nullptr;
   error_code ignored;
+  if (const auto& encryption = state_->encryption; encryption && encryption->sealed.empty()) {
+    encryption->session->say_goodbye(encryption->sealed);
+    state_->socket.write_some(asio::buffer(encryption->sealed.view()), ignored);
+  }
   state_->socket.close(ignored);
+}
+
+void Socket::encrypt(std::unique_ptr<tls::Session> session) {
+  INVARIANT(!state_->reading && !state_->writing && input_->empty() && output_->empty());
+  state_->encryption.reset(new State::Encryption{std::move(session)});
+  state_->handler = nullptr;
+  state_->sent = state_->flushed = 0;
 }
 
 void Socket::start(Handler& handler) {
@@ -134,6 +207,8 @@ void Socket::move_to(EventLoop& loop) {
                     state_->socket.release()};
   state_->socket.non_blocking(true);
 }
+
+int Socket::release() { return state_->socket.release(); }
 
 void Socket::pause_reading() { state_->paused = true; }
 
@@ -188,9 +263,11 @@ struct Listener::Acceptor : std::enable_shared_from_this<Acceptor> {
       if (!self->acceptor.is_open()) return;
       if (error) {
         // Out of descriptors, most likely. Trying again at once would spin.
-        log::warning("cannot accept a connection: {}", error.message());
+        if (!std::exchange(self->failing, true))
+          log::warning("cannot accept connections: {}", error.message());
         return self->retry.after(kAcceptRetry, [waiting = self.get()] { waiting->accept(); });
       }
+      self->failing = false;
       self->accept();
       self->on_accept(Socket{std::make_shared<Socket::State>(std::move(socket))});
     });
@@ -199,6 +276,7 @@ struct Listener::Acceptor : std::enable_shared_from_this<Acceptor> {
   asio::basic_socket_acceptor<tcp, Executor> acceptor;
   Timer retry;
   OnAccept on_accept;
+  bool failing = false;
 };
 
 Result<Listener> Listener::open(EventLoop& loop, const std::vector<std::string>& hosts,
@@ -223,6 +301,8 @@ Listener::~Listener() {
   for (const auto& acceptor : acceptors_) {
     acceptor->retry.cancel();
     acceptor->acceptor.close();
+    // It may own connections in mid-handshake, which must end now and not with the loop.
+    acceptor->on_accept = nullptr;
   }
 }
 
@@ -253,13 +333,22 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
       error = asio::error::connection_refused;
     }
     if (error) return owner->finish(fail("cannot reach {}: {}", address.text(), error.message()));
-    owner->finish(Socket{std::make_shared<Socket::State>(std::move(*socket))});
+    Socket connected{std::make_shared<Socket::State>(std::move(*socket))};
+    const auto keys = tls::for_dialling(address);
+    if (!keys) return owner->finish(std::move(connected));
+    handshake.emplace(
+        owner->loop_, std::move(connected), tls::Session::as_client(*keys, address.host),
+        [this](Result<Socket> secured) {
+          if (secured) return owner->finish(std::move(secured));
+          owner->finish(fail("cannot reach {}: {}", address.text(), secured.message()));
+        });
   }
 
   Dialer* owner;
   const Address address;
   std::optional<TcpSocket> socket;
   Resolver resolver;
+  std::optional<tls::Handshake> handshake;
 };
 
 void Dialer::dial(const Address& address, Duration timeout,
@@ -279,6 +368,7 @@ void Dialer::cancel() {
   if (!attempt) return;
   attempt->resolver.cancel();
   attempt->owner = nullptr;
+  attempt->handshake.reset();
   error_code ignored;
   attempt->socket->close(ignored);
 }

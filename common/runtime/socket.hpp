@@ -13,6 +13,10 @@
 
 namespace picket::runtime {
 
+namespace tls {
+class Session;
+}
+
 /// A buffered connection on an EventLoop. Destroying it closes it, also from inside its handler;
 /// no handler is called afterwards, and none is ever called from inside a Socket method.
 class Socket {
@@ -40,6 +44,12 @@ class Socket {
   void start(Handler& handler);
   /// Hands a socket that was never started to another loop, on whose thread it is then used.
   void move_to(EventLoop& loop);
+
+  /// Gives up the descriptor of a plain socket that was never started.
+  [[nodiscard]] int release();
+  /// From now on everything passes through `session`, whose handshake is complete, and the socket
+  /// is as if it had never been started. It must be paused, with nothing to read or send.
+  void encrypt(std::unique_ptr<tls::Session> session);
 
   /// Bytes received and not yet consumed. A view stays valid until control returns to the loop or
   /// resume_reading() is called.
@@ -91,7 +101,8 @@ class Listener {
 };
 
 /// Makes one connection at a time. The name is resolved anew for each, on a thread of its own, so
-/// a slow look-up delays nothing else. Destruction or a new dial() abandons the attempt.
+/// a slow look-up delays nothing else. Destruction or a new dial() abandons the attempt. If the
+/// process dials with TLS (see tls/keys.hpp), the handshake is part of the attempt.
 class Dialer {
  public:
   explicit Dialer(EventLoop& loop) : loop_(loop), timeout_(loop) {}

@@ -8,6 +8,7 @@
 #include "common/base/log.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"
+#include "common/settings/secrets.hpp"
 #include "common/settings/values.hpp"
 
 namespace picket::settings {
@@ -20,7 +21,7 @@ constexpr size_t kMaxIgnored = 512;
 constexpr std::pair<std::string_view, std::string_view> kFixedValues[] = {
     {"databases", "16"},        {"daemonize", "no"}, {"replica-read-only", "yes"},
     {"slave-read-only", "yes"}, {"io-threads", "1"}, {"hz", "10"},
-    {"rdbchecksum", "yes"},     {"unixsocket", ""},  {"tls-port", "0"}};
+    {"rdbchecksum", "yes"},     {"unixsocket", ""}};
 
 /// `user` is left out, as in Redis: it holds passwords, and ACL has its own commands.
 const Setting* find_visible(std::string_view name) { return name == "user" ? nullptr : find(name); }
@@ -30,7 +31,8 @@ std::map<std::string_view, std::string> visible_values(const Settings& settings)
   for (const auto& [name, value] : settings.ignored) values[name] = value;
   for (const auto& [name, value] : kFixedValues) values[name] = value;
   for (const Setting* setting : all()) {
-    if (find_visible(setting->name)) values[setting->name] = text_of(*setting, settings);
+    if (!find_visible(setting->name)) continue;
+    values[setting->name] = is_concealed(*setting, settings) ? "" : text_of(*setting, settings);
   }
   for (const auto& [alias, name] : aliases()) values[alias] = values[name];
   return values;

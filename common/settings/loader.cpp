@@ -17,7 +17,7 @@ constexpr std::pair<std::string_view, std::string_view> kCautions[] = {
     {"rename-command", "the command stays available under its own name; deny it with an ACL rule"},
     {"loadmodule", "modules are not loaded; Bloom filters and CL.THROTTLE are built in"},
     {"unixsocket", "only TCP is served"},
-    {"tls-port", "no TLS port is opened"},
+    {"tls-ca-cert-dir", "only the authorities in tls-ca-cert-file are trusted"},
 };
 
 /// A line of sentinel.conf that has a counterpart. One that names a shard has that name first.
@@ -62,6 +62,16 @@ Error unknown_setting(const Directive& directive) {
   const std::string_view nearest = nearest_name(directive.name);
   return fail("{}: unknown setting '{}'{}", directive.origin, printable(directive.name),
               nearest.empty() ? "" : fmt::format("; did you mean '{}'?", nearest));
+}
+
+Status validate_tls(const Settings& s) {
+  if (s.port == s.tls_port) {
+    return fail(s.port == 0 ? "port 0 needs a tls-port" : "port and tls-port must differ");
+  }
+  if (s.dials_with_tls() && s.tls_port == 0 && !(s.sentinels.empty() && s.peers.empty())) {
+    return fail("tls-cluster needs a tls-port, at which the other processes reach this one");
+  }
+  return {};
 }
 
 }  // namespace
@@ -148,7 +158,8 @@ Status Loader::set(const Setting& setting, const Directive& directive) {
     text = text_of(setting, settings_) + " " + text;
   }
   if (const Status assigned = assign(setting, text, settings_); !assigned) {
-    const std::string shown = setting.name == "user" ? "" : " " + quote(join_words(words));
+    const bool is_private = setting.name == "user" || setting.has(kSecret);
+    const std::string shown = is_private ? "" : " " + quote(join_words(words));
     return fail("{}: {}{}: {}", origin, name, shown, assigned.message());
   }
   if (!setting.applies_to(settings_.role)) unused_.insert(name);
@@ -194,6 +205,7 @@ Status Loader::validate() const {
   const Settings& s = settings_;
   if (s.bind.empty()) return fail("bind needs at least one address");
   if (s.dir.empty()) return fail("dir cannot be empty");
+  TRY(validate_tls(s));
   switch (s.role) {
     case ProcessRole::Node:
       if (s.sentinels.empty() != s.shard.empty()) {

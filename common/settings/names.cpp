@@ -58,7 +58,7 @@ constexpr std::string_view kIgnored[] = {
   "gopher-enabled", "hash-seed", "hide-user-data-from-log", "hz", "ignore-warnings", "import-mode",
   "io-threads", "io-threads-do-reads", "jemalloc-bg-thread", "key-load-delay",
   "key-memory-histograms", "list-max-ziplist-entries", "list-max-ziplist-value", "loadmodule",
-  "locale-collate", "log-format", "log-timestamp-format", "lookahead", "lua-enable-deprecated-api",
+  "locale-collate", "log-timestamp-format", "lookahead", "lua-enable-deprecated-api",
   "lua-enable-insecure-api", "lua-replicate-commands", "max-new-connections-per-cycle",
   "max-new-tls-connections-per-cycle", "maxmemory-clients", "maxmemory-eviction-tenacity", "mptcp",
   "no-appendfsync-on-rewrite", "oom-score-adj", "oom-score-adj-values", "prefetch-batch-max-size",
@@ -73,7 +73,9 @@ constexpr std::string_view kIgnored[] = {
   "slave-lazy-flush", "slave-read-only", "slot-migration-max-failover-repl-bytes",
   "slowlog-entry-max-argc", "slowlog-entry-max-string-len", "socket-mark-id",
   "stream-idmp-duration", "stream-idmp-maxsize", "supervised", "syslog-enabled", "syslog-facility",
-  "syslog-ident", "tcp-backlog", "tcp-keepalive", "tls-*", "unixsocket", "unixsocketgroup",
+  "syslog-ident", "tcp-backlog", "tcp-keepalive", "tls-auth-clients-user", "tls-auto-reload-interval",
+  "tls-ca-cert-dir", "tls-client-key-file-pass", "tls-dh-params-file", "tls-prefer-server-ciphers",
+  "tls-session-*", "unixsocket", "unixsocketgroup",
   "unixsocketperm", "use-exit-on-panic", "vset-force-single-threaded-execution", "watchdog-period",
 };
 // clang-format on

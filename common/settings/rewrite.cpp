@@ -3,6 +3,7 @@
 #include "common/settings/config.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"
+#include "common/settings/secrets.hpp"
 #include "common/settings/values.hpp"
 
 namespace picket::settings {
@@ -18,7 +19,7 @@ Result<Settings> settings_from(ProcessRole role, const Directives& directives) {
 }
 
 bool differs(const Setting& setting, const Settings& a, const Settings& b) {
-  return !setting.has(kOneStart) && setting.applies_to(a.role) &&
+  return !setting.has(kOneStart) && setting.applies_to(a.role) && !comes_from_file(setting, a) &&
          text_of(setting, a) != text_of(setting, b);
 }
 
@@ -96,6 +97,7 @@ Result<std::string> rewrite(const Settings& settings, std::string_view original)
 
   Draft draft{original, is_yaml(path)};
   for (const Setting* setting : all()) {
+    if (comes_from_file(*setting, settings)) continue;
     const bool may_differ = includes && setting->has(kLive) && setting->applies_to(settings.role);
     if (!may_differ && !differs(*setting, settings, in_file)) continue;
     Lines lines = lines_for(*setting, settings, is_yaml(path));

@@ -14,6 +14,8 @@ enum class ProcessRole : uint8_t { Node, Sentinel, Proxy };
 enum class Durability : uint8_t { Sync, Async };
 enum class AppendFsync : uint8_t { Always, EverySec, No };
 enum class LogLevel : uint8_t { Debug, Verbose, Notice, Warning, Nothing };
+enum class LogFormat : uint8_t { Text, Json, Logfmt };
+enum class ClientCertificates : uint8_t { Required, Optional, Ignored };
 enum class DefaultChannels : uint8_t { ResetChannels, AllChannels };
 enum class DebugCommand : uint8_t { No, Yes, Local };
 enum class EvictionPolicy : uint8_t {
@@ -75,7 +77,7 @@ struct Settings {
 
   // Process and network
   std::vector<std::string> bind{"*", "-::*"};
-  uint16_t port = 6379;   ///< 26379 for a sentinel.
+  uint16_t port = 6379;   ///< 26379 for a sentinel. Zero: only `tls_port` is open.
   std::string dir = ".";  ///< Absolute, and in existence, by the time that a role starts.
   bool protected_mode = true;
   std::string announce_host;   ///< Empty: the address that this process connects from.
@@ -84,6 +86,7 @@ struct Settings {
   uint16_t public_port = 0;    ///< Zero: the announced port.
   std::vector<std::string> internal_networks;  ///< CIDR blocks whose clients get announce_host.
   LogLevel loglevel = LogLevel::Notice;
+  LogFormat log_format = LogFormat::Text;
   std::string logfile;
   std::string pidfile;
   std::chrono::seconds shutdown_timeout{10};
@@ -100,6 +103,9 @@ struct Settings {
 
   // Access
   std::string requirepass;
+  std::string requirepass_file;
+  std::string cluster_secret;
+  std::string cluster_secret_file;
   std::string aclfile;
   std::vector<std::vector<std::string>> users;  ///< Each `user` line: a name, then its rules.
   size_t acllog_max_len = 128;
@@ -107,9 +113,32 @@ struct Settings {
   DebugCommand enable_debug_command = DebugCommand::No;
   bool allow_drills = false;
 
+  // TLS
+  uint16_t tls_port = 0;
+  bool tls_cluster = false;
+  bool tls_replication = false;
+  std::string tls_cert_file;
+  std::string tls_key_file;
+  std::string tls_key_file_pass;
+  std::string tls_client_cert_file;
+  std::string tls_client_key_file;
+  std::string tls_ca_cert_file;
+  ClientCertificates tls_auth_clients = ClientCertificates::Required;
+  bool tls_verify_hosts = false;
+  std::string tls_protocols;
+  std::string tls_ciphers;
+  std::string tls_ciphersuites;
+
+  // HTTP
+  uint16_t http_port = 0;  ///< Zero: derived from main_port(); none for a standalone node.
+  std::string http_password;
+  std::string http_password_file;
+  bool http_tls = false;
+
   // Cluster
   std::vector<Address> sentinels;
   std::string shard;
+  size_t nodes_per_shard = 0;
   bool cluster_enabled = false;
   std::vector<Address> peers;
   std::vector<std::string> shards;
@@ -130,6 +159,7 @@ struct Settings {
   Address replicaof;  ///< An empty host: none.
   std::string masteruser;
   std::string masterauth;
+  std::string masterauth_file;
   size_t repl_backlog_size = 16 << 20;
   std::chrono::seconds repl_timeout{60};
   size_t min_replicas_to_write = 0;
@@ -196,6 +226,25 @@ struct Settings {
     std::string value;
   };
   std::vector<Ignored> ignored;
+
+  /// Whether the connections that this process makes use TLS.
+  [[nodiscard]] bool dials_with_tls() const { return tls_cluster || tls_replication || port == 0; }
+  /// The RESP port that names this process, and from which its other ports are derived.
+  [[nodiscard]] uint16_t main_port() const {
+    return dials_with_tls() && tls_port != 0 ? tls_port : port;
+  }
+  [[nodiscard]] uint16_t announced_port() const {
+    return announce_port != 0 ? announce_port : main_port();
+  }
+  /// Zero if there is none.
+  [[nodiscard]] uint16_t open_http_port() const {
+    if (http_port != 0) return http_port;
+    return role == ProcessRole::Node && sentinels.empty() ? 0 : picket::http_port(main_port());
+  }
+  /// What every gRPC call carries.
+  [[nodiscard]] const std::string& control_secret() const {
+    return cluster_secret.empty() ? masterauth : cluster_secret;
+  }
 };
 
 }  // namespace picket

@@ -18,7 +18,8 @@ using Field =
     MemberOf<bool, uint16_t, uint32_t, size_t, int64_t, Millis, std::chrono::seconds, std::string,
              std::vector<std::string>, Address, std::vector<Address>, std::vector<double>,
              std::vector<SaveRule>, OutputLimits, std::vector<std::vector<std::string>>, Durability,
-             AppendFsync, LogLevel, DefaultChannels, DebugCommand, EvictionPolicy>;
+             AppendFsync, LogLevel, LogFormat, ClientCertificates, DefaultChannels, DebugCommand,
+             EvictionPolicy>;
 
 enum Trait : uint16_t {
   kNode = 1 << 0,
@@ -30,6 +31,7 @@ enum Trait : uint16_t {
   kFileName = 1 << 5,   ///< Has no folder part.
   kShardName = 1 << 6,  ///< Safe in every reply and event that names a shard.
   kOneStart = 1 << 7,   ///< A decision for this start only, which CONFIG REWRITE leaves out.
+  kSecret = 1 << 8,     ///< Never quoted in a message.
 };
 
 struct Range {

@@ -41,6 +41,14 @@ Choices<LogLevel> choices(LogLevel) {
           {"warning", Warning},
           {"nothing", Nothing}};
 }
+Choices<LogFormat> choices(LogFormat) {
+  using enum LogFormat;
+  return {{"text", Text}, {"json", Json}, {"logfmt", Logfmt}, {"legacy", Text}};
+}
+Choices<ClientCertificates> choices(ClientCertificates) {
+  using enum ClientCertificates;
+  return {{"yes", Required}, {"optional", Optional}, {"no", Ignored}};
+}
 Choices<EvictionPolicy> choices(EvictionPolicy) {
   using enum EvictionPolicy;
   return {{"volatile-lru", VolatileLru},       {"volatile-lfu", VolatileLfu},

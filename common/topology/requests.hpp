@@ -24,6 +24,7 @@ struct Report {
   uint64_t lag_bytes = 0;
   uint64_t keys = 0;
   uint64_t used_memory = 0;
+  uint64_t commands_per_second = 0;
   Duration stalled{};  ///< How long ago its event loop last turned.
 
   bool operator==(const Report&) const = default;

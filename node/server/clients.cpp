@@ -22,9 +22,8 @@ Clients::Clients(runtime::EventLoop& loop, Engine& engine, std::function<repl::G
 Clients::~Clients() = default;
 
 Status Clients::listen() {
-  listener_.emplace(
-      TRY(runtime::Listener::open(loop_, settings().bind, settings().port,
-                                  [this](runtime::Socket socket) { accept(std::move(socket)); })));
+  listener_.emplace(TRY(runtime::ClientPorts::open(
+      loop_, settings(), [this](runtime::Socket socket) { accept(std::move(socket)); })));
   return {};
 }
 

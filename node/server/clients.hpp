@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/runtime/socket.hpp"
+#include "common/runtime/client_ports.hpp"
 #include "node/commands/engine/engine.hpp"
 #include "node/replication/gate.hpp"
 
@@ -61,7 +61,7 @@ class Clients {
   runtime::EventLoop& loop_;
   Engine& engine_;
   std::function<repl::Gate()> gate_;
-  std::optional<runtime::Listener> listener_;
+  std::optional<runtime::ClientPorts> listener_;
   runtime::Timer timeouts_;
   size_t held_bytes_ = 0;
   std::optional<repl::Ticket> latest_ticket_;

@@ -6,8 +6,10 @@
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/fault.hpp"
+#include "common/runtime/tls/keys.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/server/debug_command.hpp"
+#include "node/server/metrics.hpp"
 #include "node/server/run.hpp"
 
 namespace picket::node {
@@ -23,7 +25,7 @@ Node::~Node() = default;
 
 Status Node::run() {
   TRY(start());
-  log::info("node {} is ready on port {}", PICKET_VERSION, settings_.port);
+  log::info("node {} is ready on port {}", PICKET_VERSION, settings_.main_port());
   loop_.run();
   log::info("node stopped");
   return {};
@@ -44,10 +46,16 @@ Status Node::start() {
       {[this] { return scripting_.libraries.save(); },
        [this](const auto& sources) { return scripting_.libraries.load(sources); }});
   cluster_.emplace(loop_, engine_, *persistence_, clients_, scripting_);
+  TRY(monitor_.listen(settings_));
   TRY(persistence_->recover());
 
   TRY(clients_.listen());
+  cluster_->commands_per_second = [this] { return admin_.commands_per_second(); };
   TRY(cluster_->start());
+  monitor_.watch({[this] { return cluster_->readiness(); },
+                  [this](monitor::Metrics& metrics) { measure(engine_, metrics); }});
+  engine_.on_settings_changed.emplace_back(
+      [this](const Settings&) { return runtime::tls::configure(settings_); });
   engine_.registry().add("shutdown", *this, &Node::shutdown_command);
   engine_.registry().add("picket|drill", [this](Context& ctx, Args args) -> Status {
     TRY(runtime::schedule_fault(args, settings_.allow_drills));

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "common/monitor/monitor.hpp"
 #include "common/runtime/event_loop.hpp"
 #include "common/runtime/worker.hpp"
 #include "node/commands/engine/engine.hpp"
@@ -61,6 +62,7 @@ class Node final : private Host {
   Scripting scripting_{engine_};
   Clients clients_{loop_, engine_, [this] { return gate(); }};
   std::optional<Cluster> cluster_;
+  monitor::Monitor monitor_{loop_};
   runtime::Timer admin_timer_{loop_};
   runtime::Timer expiry_timer_{loop_};
   runtime::Timer eviction_timer_{loop_};

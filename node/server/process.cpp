@@ -43,8 +43,10 @@ void describe_server(const Engine& engine, std::string_view run_id, Instant star
       "executable:{}\r\nconfig_file:{}\r\n",
       access::kRedisVersion, PICKET_VERSION, settings.cluster_enabled ? "cluster" : "standalone",
       system.sysname, system.release, system.machine, 8 * sizeof(void*), getpid(), run_id,
-      settings.port, to_micros(engine.host().unix_time()), uptime, uptime / 86'400,
+      settings.main_port(), to_micros(engine.host().unix_time()), uptime, uptime / 86'400,
       1s / Admin::kTickPeriod, printable(executable_path()), printable(settings.config_file));
+  if (const uint16_t port = settings.open_http_port())
+    text += fmt::format("http_port:{}\r\n", port);
 }
 
 void describe_cpu(std::string& text) {

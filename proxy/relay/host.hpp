@@ -55,6 +55,8 @@ class Host {
   [[nodiscard]] virtual std::string describe_process(std::string_view section) const = 0;
   /// Does CONFIG REWRITE.
   virtual Status save_settings(const Settings& settings) = 0;
+  /// After CONFIG SET. An Error refuses the change.
+  virtual Status apply_settings(const Settings&) { return {}; }
   /// Asks for a call of Relay::flush() once the events that are ready have been handled.
   virtual void wake() = 0;
   /// Starts to connect after `delay`. A failure goes to the handler's on_closed().

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/access/acl.hpp"
 #include "common/base/log.hpp"
 #include "proxy/routing/encode.hpp"
 
@@ -40,9 +41,8 @@ void NodeConnection::flush_output() {
 
 void NodeConnection::on_connected() {
   output_ = &wire_->output();
-  const std::string& password =
-      settings_.masterauth.empty() ? settings_.requirepass : settings_.masterauth;
-  const std::string user = settings_.masteruser.empty() ? "default" : settings_.masteruser;
+  auto [user, password] = access::peer_login(settings_);
+  if (user.empty()) user = "default";
   const std::string_view version = protocol_ == Protocol::Resp3 ? "3" : "2";
   resp::Writer out{*output_};
   if (password.empty()) {

@@ -8,6 +8,7 @@
 
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
+#include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "proxy/server/socket_wire.hpp"
 
@@ -21,9 +22,21 @@ RelayThread::RelayThread(Process& process, const Settings& settings, access::Acl
 void RelayThread::start() {
   thread_ = std::thread{[this] {
     pthread_setname_np(pthread_self(), "picket-relay");
-    ticker_.every(Relay::kTickPeriod, [this] { relay_->tick(); });
+    ticker_.every(Relay::kTickPeriod, [this] { tick(); });
     loop_.run();
   }};
+}
+
+void RelayThread::tick() {
+  relay_->tick();
+  Backend& backend = relay_->backend();
+  const std::scoped_lock lock{tally_mutex_};
+  tally_ = {relay_->stats(), backend.stats(), backend.link_count(), relay_->settings().maxclients};
+}
+
+Tally RelayThread::tally() const {
+  const std::scoped_lock lock{tally_mutex_};
+  return tally_;
 }
 
 void RelayThread::stop() {
@@ -77,6 +90,10 @@ Status RelayThread::save_settings(const Settings& settings) {
   }();
   if (!saved) return fail("ERR Rewriting config file: {}", saved.message());
   return {};
+}
+
+Status RelayThread::apply_settings(const Settings& settings) {
+  return runtime::tls::configure(settings);
 }
 
 void RelayThread::wake() {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
@@ -22,6 +23,14 @@ struct Process {
   std::vector<std::unique_ptr<RelayThread>> threads;
 };
 
+/// One thread's counters, as of its last tick.
+struct Tally {
+  RelayStats relay;
+  BackendStats backend;
+  size_t links = 0;
+  size_t max_clients = 0;
+};
+
 /// A Relay on a thread and an event loop of its own. The public methods are for other threads.
 class RelayThread final : private Host {
  public:
@@ -30,6 +39,7 @@ class RelayThread final : private Host {
   void start();
   void accept(runtime::Socket socket, uint64_t client_id);
   void post(std::function<void(Relay&)> task);
+  [[nodiscard]] Tally tally() const;
   /// Waits for the thread to end.
   void stop();
   /// Closes every connection. All threads must have stopped, and none be destroyed yet.
@@ -40,11 +50,13 @@ class RelayThread final : private Host {
   [[nodiscard]] UnixMillis unix_millis() const override;
   [[nodiscard]] std::string describe_process(std::string_view section) const override;
   Status save_settings(const Settings& settings) override;
+  Status apply_settings(const Settings& settings) override;
   void wake() override;
   std::unique_ptr<Wire> connect(const Address& address, Duration delay,
                                 Wire::Handler& handler) override;
   void on_every_relay(std::function<void(Relay&)> task, std::function<void()> done) override;
 
+  void tick();
   void admit(runtime::Socket socket, uint64_t client_id);
   void visit_from(size_t index, std::function<void(Relay&)> task, std::function<void()> done);
 
@@ -53,6 +65,8 @@ class RelayThread final : private Host {
   runtime::Timer ticker_{loop_};
   bool flush_posted_ = false;
   std::optional<Relay> relay_;
+  mutable std::mutex tally_mutex_;
+  Tally tally_;
   std::thread thread_;
 };
 

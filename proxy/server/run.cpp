@@ -8,6 +8,8 @@
 #include "common/base/log.hpp"
 #include "common/control/client.hpp"
 #include "common/control/heartbeat.hpp"
+#include "common/monitor/monitor.hpp"
+#include "common/runtime/client_ports.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
 #include "proxy/server/relay_thread.hpp"
@@ -43,15 +45,17 @@ class Proxy {
       process_.threads.push_back(
           std::make_unique<RelayThread>(process_, settings_, std::move(acl)));
     }
-    listener_.emplace(TRY(
-        runtime::Listener::open(loop_, settings_.bind, settings_.port,
-                                [this](runtime::Socket socket) { accept(std::move(socket)); })));
+    listener_.emplace(TRY(runtime::ClientPorts::open(
+        loop_, settings_, [this](runtime::Socket socket) { accept(std::move(socket)); })));
     TRY(join_cluster());
+    TRY(monitor_.listen(settings_));
+    monitor_.watch(
+        {[this] { return readiness(); }, [this](monitor::Metrics& metrics) { measure(metrics); }});
     loop_.on_signals({SIGINT, SIGTERM}, [this](int) { drain(); });
     for (const auto& thread : process_.threads) thread->start();
 
-    log::info("proxy {} is ready on port {}, with {} threads", PICKET_VERSION, settings_.port,
-              threads);
+    log::info("proxy {} is ready on port {}, with {} threads", PICKET_VERSION,
+              settings_.main_port(), threads);
     loop_.run();
     log::info("proxy stopped");
     return {};
@@ -65,19 +69,21 @@ class Proxy {
   }
 
   Status join_cluster() {
-    sentinels_.emplace(
-        loop_,
-        control::Client::Options{.sentinels = settings_.sentinels, .secret = settings_.masterauth},
-        [this](const topology::TopologyPtr& topology) {
-          for (const auto& thread : process_.threads) {
-            thread->post([topology](Relay& relay) { relay.on_topology(*topology); });
-          }
-        });
+    sentinels_.emplace(loop_,
+                       control::Client::Options{.sentinels = settings_.sentinels,
+                                                .secret = settings_.control_secret()},
+                       [this](const topology::TopologyPtr& topology) {
+                         for (const auto& thread : process_.threads) {
+                           thread->post([topology](Relay& relay) { relay.on_topology(*topology); });
+                         }
+                       });
     heartbeats_ = TRY(control::HeartbeatService::open(
-        loop_, *sentinels_, {settings_.bind, settings_.port, settings_.masterauth},
+        loop_, *sentinels_,
+        {settings_.bind, settings_.main_port(), settings_.control_secret(),
+         settings_.protected_mode},
         [this] { return topology::Report{.member = {.id = process_.run_id}}; }));
 
-    const uint16_t port = settings_.announce_port != 0 ? settings_.announce_port : settings_.port;
+    const uint16_t port = settings_.announced_port();
     sentinels_->enroll(topology::RegisterProxy{
         {process_.run_id,
          {{settings_.announce_host, port}, {settings_.public_host, settings_.public_port}}}});
@@ -86,6 +92,36 @@ class Proxy {
       log::warning("no sentinel has sent a topology yet. {}", sentinels_->connection_problems());
     });
     return {};
+  }
+
+  [[nodiscard]] Status readiness() const {
+    if (!listener_) return fail("this proxy is shutting down");
+    if (!sentinels_->topology()) return fail("no sentinel has sent a topology yet");
+    return {};
+  }
+
+  void measure(monitor::Metrics& metrics) const {
+    std::vector<Tally> tallies;
+    for (const auto& thread : process_.threads) tallies.push_back(thread->tally());
+    const auto add_sum = [&](const monitor::Metric& metric, auto part) {
+      uint64_t sum = 0;
+      for (const Tally& tally : tallies) sum += part(tally);
+      metrics.add(metric, sum);
+    };
+    metrics.add(monitor::kClients, process_.clients.load());
+    metrics.add(monitor::kMaxClients, tallies.front().max_clients);
+    add_sum(monitor::kConnections, [](const Tally& it) { return it.relay.connections; });
+    add_sum(monitor::kCommands, [](const Tally& it) { return it.relay.commands; });
+    add_sum(monitor::kErrors, [](const Tally& it) { return it.relay.errors; });
+    add_sum({"proxy_links", "Shared connections to nodes."},
+            [](const Tally& it) { return it.links; });
+    add_sum({"proxy_redirections_total", "Requests that a node sent elsewhere."},
+            [](const Tally& it) { return it.backend.redirections; });
+    add_sum({"proxy_failed_requests_total", "Requests that no shard answered."},
+            [](const Tally& it) { return it.backend.requests_failed; });
+    if (const auto& topology = sentinels_->topology()) {
+      metrics.add(monitor::kTopologyVersion, topology->version);
+    }
   }
 
   /// Lets the requests under way finish. A second signal does not wait for them.
@@ -104,9 +140,10 @@ class Proxy {
   Process process_;
   runtime::EventLoop loop_;
   runtime::Timer timer_{loop_};
-  std::optional<runtime::Listener> listener_;
+  std::optional<runtime::ClientPorts> listener_;
   std::optional<control::Client> sentinels_;
   std::unique_ptr<control::HeartbeatService> heartbeats_;
+  monitor::Monitor monitor_{loop_};
   uint64_t last_client_id_ = 0;
 };
 

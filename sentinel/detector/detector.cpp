@@ -70,13 +70,21 @@ size_t Detector::quorum() const {
   return limits_.quorum == 0 ? voters / 2 + 1 : std::min(limits_.quorum, voters);
 }
 
-bool Detector::has_quorum(const Target& target) const {
+std::vector<std::string> Detector::votes_against(const Target& target) const {
   const auto votes_down = [&](const Voter& voter) {
     if (voter.id == self_) return target.down;
     const auto ballot = ballots_.find(voter.id);
     return ballot != ballots_.end() && ballot->second.down.contains(target.member);
   };
-  return static_cast<size_t>(std::ranges::count_if(topology_->voters, votes_down)) >= quorum();
+  std::vector<std::string> ids;
+  for (const Voter& voter : topology_->voters) {
+    if (votes_down(voter)) ids.push_back(voter.id);
+  }
+  return ids;
+}
+
+bool Detector::has_quorum(const Target& target) const {
+  return votes_against(target).size() >= quorum();
 }
 
 std::vector<Detector::Change> Detector::judge(Instant now) {

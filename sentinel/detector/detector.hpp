@@ -62,6 +62,8 @@ class Detector {
   [[nodiscard]] Instant next_tick() const;
 
   [[nodiscard]] std::vector<topology::Member> votes() const;
+  /// The ids of the voters that hold `target` to be down.
+  [[nodiscard]] std::vector<std::string> votes_against(const Target& target) const;
   [[nodiscard]] size_t quorum() const;
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const Target* find(std::string_view id) const;

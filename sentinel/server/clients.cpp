@@ -101,7 +101,7 @@ Clients::Clients(runtime::EventLoop& loop, Settings& settings, Driver& driver)
 Status Clients::listen() {
   TRY(acl.configure(settings, {runtime::read_file, runtime::replace_file}));
   const auto on_accept = [this](runtime::Socket socket) { accept(std::move(socket)); };
-  listener_.emplace(TRY(runtime::Listener::open(loop, settings.bind, settings.port, on_accept)));
+  listener_.emplace(TRY(runtime::ClientPorts::open(loop, settings, on_accept)));
   return {};
 }
 

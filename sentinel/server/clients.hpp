@@ -8,7 +8,7 @@
 
 #include "common/access/client.hpp"
 #include "common/resp/request_parser.hpp"
-#include "common/runtime/socket.hpp"
+#include "common/runtime/client_ports.hpp"
 #include "sentinel/server/driver.hpp"
 
 /// A sentinel's RESP port. The loop's thread.
@@ -83,7 +83,7 @@ class Clients {
  private:
   void accept(runtime::Socket socket);
 
-  std::optional<runtime::Listener> listener_;
+  std::optional<runtime::ClientPorts> listener_;
   std::map<uint64_t, std::unique_ptr<Connection>> connections_;
 };
 

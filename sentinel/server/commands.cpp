@@ -8,6 +8,7 @@
 #include "common/runtime/clock.hpp"
 #include "common/runtime/fault.hpp"
 #include "common/runtime/files.hpp"
+#include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "sentinel/server/clients.hpp"
 
@@ -184,13 +185,14 @@ Status info(const Request& request) {
     if (asked.empty() || std::ranges::any_of(asked, selects))
       text += fmt::format("{}# {}\r\n{}", text.empty() ? "" : "\r\n", title, lines);
   };
-  section("Server",
-          fmt::format("redis_version:{}\r\npicket_version:{}\r\nredis_mode:sentinel\r\n"
-                      "process_id:{}\r\nrun_id:{}\r\ntcp_port:{}\r\nuptime_in_seconds:{}\r\n"
-                      "config_file:{}\r\n",
-                      access::kRedisVersion, PICKET_VERSION, getpid(), consensus.id(),
-                      clients.settings.port, to_millis(runtime::now() - clients.started) / 1000,
-                      printable(clients.settings.config_file)));
+  section(
+      "Server",
+      fmt::format("redis_version:{}\r\npicket_version:{}\r\nredis_mode:sentinel\r\n"
+                  "process_id:{}\r\nrun_id:{}\r\ntcp_port:{}\r\nuptime_in_seconds:{}\r\n"
+                  "config_file:{}\r\nhttp_port:{}\r\n",
+                  access::kRedisVersion, PICKET_VERSION, getpid(), consensus.id(),
+                  clients.settings.main_port(), to_millis(runtime::now() - clients.started) / 1000,
+                  printable(clients.settings.config_file), clients.settings.open_http_port()));
   section("Clients", fmt::format("connected_clients:{}\r\nmaxclients:{}\r\n", clients.all().size(),
                                  clients.settings.maxclients));
   section("Stats", fmt::format("total_connections_received:{}\r\ntotal_commands_processed:{}\r\n",
@@ -319,6 +321,7 @@ Status execute(Connection& client, Args args) {
   });
   if (handler == std::end(kHandlers)) return unknown_command(command, args);
   TRY(access::authorize(caller, command, args));
+  TRY(access::check_cluster_secret(caller.acl, client.identity, command));
   if (!handler->while_subscribed) TRY(check_not_subscribed(client, command.name));
   return handler->run({client, command, caller, args});
 }
@@ -327,7 +330,7 @@ Status change_settings(Clients& clients, Args pairs) {
   return settings::config_set(clients.settings, pairs, [&](const Settings& before) -> Status {
     clients.acl.reconfigure(before, clients.settings);
     clients.driver.reconfigure();
-    return {};
+    return runtime::tls::configure(clients.settings);
   });
 }
 

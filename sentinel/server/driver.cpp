@@ -1,6 +1,5 @@
 #include "sentinel/server/driver.hpp"
 
-#include "common/access/client.hpp"
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
 
@@ -21,7 +20,7 @@ Detector::Limits limits_of(const Settings& settings) {
 }
 
 Sentinel::Config config_of(const Settings& settings) {
-  const uint16_t port = settings.announce_port != 0 ? settings.announce_port : settings.port;
+  const uint16_t port = settings.announced_port();
   return {
       .peers = settings.peers,
       .shards = settings.shards,
@@ -44,18 +43,15 @@ Driver::Driver(runtime::EventLoop& loop, const Settings& settings, const StateFi
       settings_(settings),
       file_(file),
       core_(config_of(settings), std::move(state), Random::from_entropy().next(), runtime::now()),
-      connector_(loop, settings.masterauth),
+      connector_(loop, settings.control_secret()),
       tick_(loop),
       repeat_(loop),
       sweep_(loop) {}
 
 Status Driver::start(OnEvent on_event) {
   on_event_ = std::move(on_event);
-  const auto admit = [this, open = settings_.masterauth.empty()](const std::string& ip) -> Status {
-    if (!settings_.protected_mode || !open || access::is_loopback(ip)) return {};
-    return fail(
-        "the sentinel is in protected mode. Give every process the same masterauth, or set "
-        "protected-mode no");
+  const auto admit = [this, secret = settings_.control_secret()](const std::string& ip) {
+    return control::check_protected_mode(settings_.protected_mode, secret, ip);
   };
   control::Server::Handlers handlers{
       .admit = admit,
@@ -63,8 +59,9 @@ Status Driver::start(OnEvent on_event) {
                            Message message) { on_message(caller, std::move(message)); },
       .on_closed = [this](auto caller) { watchers_.erase(caller); },
   };
-  server_ = TRY(control::Server::open(loop_, {settings_.bind, settings_.port, settings_.masterauth},
-                                      std::move(handlers)));
+  server_ = TRY(control::Server::open(
+      loop_, {settings_.bind, settings_.main_port(), settings_.control_secret()},
+      std::move(handlers)));
   sweep_.every(kIdleLinkLifetime, [this] {
     const Instant idle_since = runtime::now() - kIdleLinkLifetime;
     std::erase_if(peers_, [&](const auto& entry) { return entry.second.last_used < idle_since; });

@@ -88,7 +88,7 @@ class Recall {
 
 Result<SentinelState> recover_alone(SentinelState state, const Settings& settings) {
   if (!state.document) return fail("force-new-quorum needs the directory of a surviving sentinel");
-  const Recall recall(state, settings.masterauth);
+  const Recall recall(state, settings.control_secret());
   if (!recall.leader.empty() && recall.leader != state.id) {
     return fail("sentinel {} still leads a majority. Start without force-new-quorum",
                 recall.leader);

@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "sentinel/server/clients.hpp"
+#include "sentinel/server/observatory.hpp"
 #include "sentinel/server/recovery.hpp"
 
 namespace picket::sentinel {
@@ -22,14 +23,19 @@ Status run(Settings settings) {
     state = TRY(recover_alone(std::move(state), settings));
     TRY(file.save(state));
   }
-  log::info("Sentinel {} is starting on port {}", state.id, settings.port);
+  log::info("Sentinel {} is starting on port {}", state.id, settings.main_port());
 
   runtime::EventLoop loop;
   loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
   Driver driver(loop, settings, file, std::move(state));
   Clients clients(loop, settings, driver);
   TRY(clients.listen());
-  TRY(driver.start([&](const Event& event) { clients.publish(event); }));
+  Observatory observatory(clients);
+  TRY(driver.start([&](const Event& event) {
+    clients.publish(event);
+    observatory.on_event();
+  }));
+  TRY(observatory.listen());
   loop.run();
   log::info("Sentinel is shutting down");
   return driver.take_failure();

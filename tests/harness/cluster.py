@@ -40,8 +40,11 @@ class Cluster:
 
     def admin(self, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
         """Runs a command such as `picket failover shard0` against this cluster."""
-        password = self.sentinels[0].settings.get("masterauth")
-        env = {"PICKET_MASTERAUTH": str(password)} if password else None
+        env = {
+            f"PICKET_{name.upper()}": str(value)
+            for name, value in self.sentinels[0].settings.items()
+            if value and name.startswith(("masterauth", "cluster_secret", "tls_"))
+        }
         return picket(*arguments, "--sentinels", self.sentinel_addresses, env=env, **options)
 
     def status(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A RESP client that hides nothing: no retry, no handshake, no translation of replies."""
 
 import socket
+import ssl
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -50,9 +51,12 @@ class Connection:
         binary: bool = False,
         password: str | None = None,
         timeout: float = 60,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.socket = socket.create_connection((host, port), timeout)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self._input = self.socket.makefile("rb")
         self._binary = binary
         self._seen: list[bytes] = []

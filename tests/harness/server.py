@@ -3,6 +3,7 @@
 import re
 import shutil
 import signal
+import ssl
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -136,6 +137,8 @@ class Server(Process):
     ) -> None:
         super().__init__(name, folder, program)
         self.config_file: Path | None = None
+        self.tls: ssl.SSLContext | None = None
+        """How the test connects, if the server speaks only TLS."""
         self.settings: dict[str, object] = {"bind": "127.0.0.1", "dir": folder / name} | settings
         self.dir.mkdir(parents=True, exist_ok=True)
 
@@ -149,7 +152,7 @@ class Server(Process):
 
     @property
     def port(self) -> int:
-        return int(str(self.settings["port"]))
+        return int(str(self.settings["port"] or self.settings["tls_port"]))
 
     @property
     def address(self) -> str:
@@ -184,7 +187,7 @@ class Server(Process):
     def wait_ready(self) -> Self:
         def answers() -> bool:
             assert self.running, f"{self} ended at start-up:\n{self.log_tail()}"
-            with Connection(self.port, self.host) as connection:
+            with Connection(self.port, self.host, tls=self.tls) as connection:
                 connection.send("PING")
                 reply = connection.read()
             return not (isinstance(reply, ReplyError) and str(reply).startswith("LOADING"))
@@ -193,7 +196,9 @@ class Server(Process):
         return self
 
     def connect(self, **options: Any) -> Connection:
-        options.setdefault("password", self.settings.get("requirepass"))
+        file = self.settings.get("requirepass_file")
+        password = Path(str(file)).read_text().strip() if file else self.settings.get("requirepass")
+        options = {"password": password, "tls": self.tls} | options
         return Connection(self.port, self.host, **options)
 
     def call(self, *words: Word) -> Any:

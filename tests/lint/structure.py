@@ -11,9 +11,9 @@ ROLES = ("node", "sentinel", "proxy")
 MAX_LINES = 600
 
 INCLUDE = re.compile(r'^#include [<"](.+)[>"]', re.MULTILINE)
-IO_MODULES = ("common/runtime", "common/control")
+IO_MODULES = ("common/runtime", "common/control", "common/monitor")
 IO_HEADER = re.compile(
-    r"common/(runtime|control)/.*|boost/asio.*|grpc.*|thread|fstream|filesystem|fcntl\.h"
+    r"common/(runtime|control|monitor)/.*|boost/asio.*|grpc.*|thread|fstream|filesystem|fcntl\.h"
     r"|sys/socket\.h"
 )
 
@@ -37,7 +37,7 @@ def include_problem(source: str, header: str) -> str | None:
     if module_of(header) == f"{top}/server" != module:
         return "a server uses its siblings, never the reverse"
     if IO_HEADER.fullmatch(header) and not may_do_io(module):
-        return "only */server, cli, common/runtime and common/control do I/O"
+        return "only */server, cli and common/{runtime,control,monitor} do I/O"
     return None
 
 

@@ -39,6 +39,7 @@ class Admin final : private CallObserver {
   void tick();
 
   access::Acl& acl() { return acl_; }
+  [[nodiscard]] double commands_per_second() const { return command_rate_.per_second(); }
 
  private:
   void on_starting(const Call& call) override;

@@ -95,6 +95,11 @@ void Admin::add_connection_commands() {
   engine_.add_guard(GuardStage::Access, [this](const Call& call) {
     return call.session.identity.unrestricted() ? Status{} : authorize(call);
   });
+  if (engine_.settings().cluster_secret.empty()) return;
+  engine_.add_guard(GuardStage::Access, [this](const Call& call) {
+    if (call.session.transport == nullptr) return Status{};
+    return access::check_cluster_secret(acl_, call.session.identity, call.command);
+  });
 }
 
 void Admin::welcome(Session& session) {

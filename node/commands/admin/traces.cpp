@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/catalog/describe.hpp"
+#include "common/settings/names.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {
@@ -24,7 +25,9 @@ std::vector<std::string_view> redacted(const Call& call) {
     const std::string option = to_lower(call.args[i]);
     if (option == "auth" || option == "auth2")
       hide(i + 1, name == "hello" || option == "auth2" ? 2 : 1);
-    if (option == "requirepass" || option == "masterauth" || option == "masteruser") hide(i + 1, 1);
+    const settings::Setting* setting = settings::find(settings::normal_name(option));
+    if (setting && (setting->has(settings::kSecret) || setting->name == "masteruser"))
+      hide(i + 1, 1);
   }
   return words;
 }

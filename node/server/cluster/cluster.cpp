@@ -81,16 +81,17 @@ Status Cluster::begin_incarnation() {
 
 Status Cluster::join() {
   const std::string pinned = settings_.accept_data_loss ? "" : state_.cluster_id;
-  sentinels_.emplace(loop_,
-                     control::Client::Options{settings_.sentinels, pinned, settings_.masterauth},
-                     [this](const topology::TopologyPtr& topology) { on_topology(topology); });
+  sentinels_.emplace(
+      loop_, control::Client::Options{settings_.sentinels, pinned, settings_.control_secret()},
+      [this](const topology::TopologyPtr& topology) { on_topology(topology); });
   replication_.send_to_sentinels = [this](topology::Request request) {
     sentinels_->send(std::move(request), {}, kRequestPatience);
   };
   migration_.emplace(loop_, engine_, scripting_, view_, *sentinels_);
   replication_.on_demoted = [this] { on_demoted(); };
   heartbeats_ = TRY(control::HeartbeatService::open(
-      loop_, *sentinels_, {settings_.bind, settings_.port, settings_.masterauth},
+      loop_, *sentinels_,
+      {settings_.bind, settings_.main_port(), settings_.control_secret(), settings_.protected_mode},
       [this] { return report(); }));
   enroll();
   return {};
@@ -180,8 +181,23 @@ void Cluster::record_clean_shutdown() {
   }
 }
 
+Status Cluster::readiness() const {
+  if (sentinels_) {
+    if (view_.shard == nullptr) return fail("the sentinels have not admitted this node yet");
+    const topology::NodeRecord* record = view_.topology->node(view_.self.id);
+    if (record == nullptr || record->leaving) return fail("this node is leaving");
+    if (!view_.shard->is_in_sync(view_.self) || view_.shard->deposed == view_.self) {
+      return fail("this node is not in the in-sync set");
+    }
+  }
+  if (engine_.is_replica() && !replication_.link_up()) {
+    return fail("this replica is not following a primary");
+  }
+  return {};
+}
+
 topology::NodeRecord Cluster::own_record() const {
-  const uint16_t port = settings_.announce_port != 0 ? settings_.announce_port : settings_.port;
+  const uint16_t port = settings_.announced_port();
   const uint16_t public_port = settings_.public_port != 0 ? settings_.public_port : port;
   const std::string& public_host =
       settings_.public_host.empty() ? settings_.announce_host : settings_.public_host;
@@ -202,7 +218,8 @@ topology::Report Cluster::report() const {
           .link_up = replication_.link_up(),
           .lag_bytes = follower != nullptr ? std::max(follower->primary_end(), end) - end : 0,
           .keys = count_keys(),
-          .used_memory = memory::used()};
+          .used_memory = memory::used(),
+          .commands_per_second = static_cast<uint64_t>(commands_per_second())};
 }
 
 uint64_t Cluster::count_keys() const {

@@ -32,6 +32,11 @@ class Cluster {
   void leave(std::function<void()> done) { replication_.leave(std::move(done)); }
   /// Call when the data is on disk and nothing more will be acknowledged.
   void record_clean_shutdown();
+  /// Fails, with the reason, unless another node of the shard could now be restarted.
+  [[nodiscard]] Status readiness() const;
+
+  /// For the reports to the sentinels. Set it before start().
+  std::function<double()> commands_per_second;
 
  private:
   void stand_alone();

@@ -71,7 +71,7 @@ RedisFollower::RedisFollower(runtime::EventLoop& loop, Engine& engine, Persisten
                              const Settings& settings, Address source,
                              std::function<void()> on_replaced) {
   const RedisLink::Options options{std::move(source), settings.masteruser, settings.masterauth,
-                                   settings.port, settings.repl_timeout};
+                                   settings.main_port(), settings.repl_timeout};
   state_ = std::make_unique<State>(loop, engine, persistence, options, std::move(on_replaced));
 }
 

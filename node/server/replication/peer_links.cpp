@@ -1,5 +1,6 @@
 #include "node/server/replication/peer_links.hpp"
 
+#include "common/access/acl.hpp"
 #include "common/base/numbers.hpp"
 #include "common/resp/writer.hpp"
 
@@ -16,12 +17,10 @@ constexpr size_t kMaxHandshakeLine = 4096;
 }  // namespace
 
 bool write_peer_login(const Settings& settings, Buffer& out) {
-  const std::string& password =
-      settings.masterauth.empty() ? settings.requirepass : settings.masterauth;
+  const auto [user, password] = access::peer_login(settings);
   if (password.empty()) return false;
   resp::Writer writer{out};
-  settings.masteruser.empty() ? writer.bulks({"AUTH", password})
-                              : writer.bulks({"AUTH", settings.masteruser, password});
+  user.empty() ? writer.bulks({"AUTH", password}) : writer.bulks({"AUTH", user, password});
   return true;
 }
 

@@ -248,7 +248,7 @@ Status apply_settings(Relay& relay, Args pairs) {
   if (pairs.empty()) return {};
   return settings::config_set(relay.settings(), pairs, [&relay](const Settings& before) {
     relay.acl().reconfigure(before, relay.settings());
-    return Status{};
+    return relay.host().apply_settings(relay.settings());
   });
 }
 

@@ -112,7 +112,8 @@ void server_section(InfoText& info) {
   info.add("picket_role", "proxy");
   info.add("redis_mode", "standalone");
   info.text += info.relay.host().describe_process("server");
-  info.add("tcp_port", info.relay.settings().port);
+  info.add("tcp_port", info.relay.settings().main_port());
+  info.add("http_port", info.relay.settings().open_http_port());
   info.add("uptime_in_seconds", uptime);
   info.add("uptime_in_days", uptime / 86400);
   info.add("config_file", info.relay.settings().config_file);

@@ -169,5 +169,5 @@ def test_passwords_guard_both_ports(lab):
         assert stranger.error("SENTINEL", "MASTERS").startswith("NOAUTH")
         assert stranger.error("SUBSCRIBE", "+sdown").startswith("NOAUTH")
     outsider = lab.node(sentinels=cluster.sentinel_addresses, shard="shard0", start=False).spawn()
-    wait_until(lambda: "differ in masterauth" in outsider.log())
+    wait_until(lambda: "differ in cluster-secret" in outsider.log())
     assert len(cluster.status()["shards"][0]["nodes"]) == 2

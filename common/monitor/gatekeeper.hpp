@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "common/access/user.hpp"
+#include "common/monitor/http_server.hpp"
+
+namespace picket::monitor {
+
+/// Decides who may see more of the HTTP port than its probes: whoever gives the password, as a
+/// Bearer token or with any Basic user name. Without a password, protected mode admits loopback
+/// only.
+class Gatekeeper {
+ public:
+  Gatekeeper(const std::string& password, bool protected_mode);
+
+  /// The answer to a request that is not admitted.
+  [[nodiscard]] std::optional<HttpResponse> refuse(const HttpRequest& request) const;
+
+ private:
+  /// It keeps only a hash, and compares in constant time.
+  std::optional<access::User> user_;
+  bool protected_mode_;
+};
+
+}  // namespace picket::monitor

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/topology/requests.hpp"
+
+namespace picket::topology {
+
+/// A cluster at one moment: what the sentinels agreed, and what one of them observes.
+struct Overview {
+  TopologyPtr topology;  ///< Never null.
+  Health health;
+
+  /// Fails with the names that there are.
+  [[nodiscard]] Result<const Shard*> shard(const std::string& name) const;
+  /// The primary first.
+  [[nodiscard]] std::vector<const NodeRecord*> nodes_of(const Shard&) const;
+  /// The node's last report; all zeros if it never answered.
+  [[nodiscard]] Report report_of(const NodeRecord& node) const;
+
+  /// Of a node, a proxy or a sentinel.
+  [[nodiscard]] bool is_up(const std::string& id) const;
+  [[nodiscard]] bool is_primary(const NodeRecord& node) const;
+  [[nodiscard]] bool is_served(const Shard& shard) const;
+  /// "serving" and "in sync" are the states of a whole cluster.
+  [[nodiscard]] std::string_view state_of(const NodeRecord& node) const;
+
+  /// Empty exactly when every slot is served and every replica is in sync.
+  [[nodiscard]] std::vector<std::string> problems() const;
+};
+
+}  // namespace picket::topology
