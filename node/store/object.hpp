@@ -9,6 +9,8 @@
 
 namespace picket::node {
 
+class RawTable;
+
 enum class Type : uint8_t { String, List, Set, SortedSet, Hash, Stream, Bloom };
 
 /// The name that TYPE answers with.
@@ -32,6 +34,8 @@ class Object {
   /// An estimate of its bytes, in constant time.
   [[nodiscard]] virtual size_t memory_usage() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Object> clone() const = 0;
+  /// The table of its members, if it has one, for prefetching.
+  [[nodiscard]] virtual const RawTable* table() const { return nullptr; }
 
   /// For a type whose fields expire: no later than the earliest of their deadlines.
   [[nodiscard]] virtual UnixMillis next_field_deadline() const { return kNever; }

@@ -2,23 +2,21 @@
 
 #include <array>
 #include <cstdint>
-#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <utility>
 
 #include <boost/intrusive/list.hpp>
 
-#include "common/base/check.hpp"
 #include "common/base/memory.hpp"
+#include "node/store/slab_source.hpp"
 
 namespace picket::node::slabs {
 namespace {
 
 constexpr size_t kStep = 8;
 constexpr size_t kCacheLine = 64;
-/// Small, because one live block keeps a whole slab from other sizes.
-constexpr size_t kSlabBytes = 16 * 1024;
+constexpr size_t kSlabBytes = SlabSource::kSlabBytes;
 constexpr size_t kLargest = 1024;
 
 bool fits_a_slab([[maybe_unused]] size_t size) {
@@ -68,16 +66,19 @@ class alignas(kCacheLine) Slab : public boost::intrusive::list_base_hook<> {
   char* untouched_ = reinterpret_cast<char*>(this + 1);
 };
 
-/// The slabs of one block size. Its lock is contended only while a flushed database is freed.
+// This and the classes are never destroyed: a thread may still be freeing when the process exits.
+SlabSource& source() {
+  static auto& source = *new SlabSource;
+  return source;
+}
+
+/// The slabs of one block size. Its lock is contended only while a large value or a flushed
+/// database is freed.
 class SizeClass {
  public:
   void* take(size_t block_size) {
     const std::scoped_lock lock{mutex_};
-    if (with_room_.empty()) [[unlikely]] {
-      void* memory = std::aligned_alloc(kSlabBytes, kSlabBytes);
-      INVARIANT(memory != nullptr);
-      with_room_.push_front(*new (memory) Slab{block_size});
-    }
+    if (with_room_.empty()) with_room_.push_front(*new (source().take()) Slab{block_size});
     Slab& slab = with_room_.front();
     void* block = slab.take();
     if (slab.full()) with_room_.pop_front();
@@ -93,7 +94,7 @@ class SizeClass {
     if (!slab.empty() || with_room_.size() == 1) return;
     with_room_.erase(with_room_.iterator_to(slab));
     lock.unlock();
-    std::free(&slab);
+    source().give_back(&slab);
   }
 
  private:
@@ -102,7 +103,6 @@ class SizeClass {
 };
 
 SizeClass& class_of(size_t block_size) {
-  // Never destroyed: another thread may still be freeing when the process exits.
   static auto& classes = *new std::array<SizeClass, kLargest / kStep>;
   return classes[block_size / kStep - 1];
 }

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-/// Memory for entries and buckets, in sizes 8 bytes apart. A general allocator's sizes are up to a
-/// quarter apart, and most of a keyspace is such small blocks. They count in memory::used(). Any
-/// thread may call.
+/// Memory for entries, members and buckets, in sizes 8 bytes apart. A general allocator's sizes are
+/// up to a quarter apart, and most of a keyspace is such small blocks. They count in
+/// memory::used(). Any thread may call.
 namespace picket::node::slabs {
 
 /// Aligned to 8 bytes, and to a cache line if `size` is a multiple of one. `size` is not 0.

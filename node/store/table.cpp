@@ -11,9 +11,9 @@ namespace {
 constexpr uint64_t kPositions = uint64_t{1} << 32;
 
 // Items for each bucket of eight slots. Fuller buckets overflow often; emptier ones waste memory.
-constexpr uint64_t kGrowAbove = 7;
+constexpr uint64_t kGrowAbove = 8;
 constexpr uint64_t kShrinkBelow = 2;
-constexpr uint64_t kAfterResize = 5;
+constexpr uint64_t kAfterResize = 6;
 
 // A small table resizes in one go, so it never keeps two arrays while it sits idle.
 constexpr uint32_t kResizeAtOnce = 32;
@@ -26,15 +26,6 @@ void RawTable::Bucket::set_item(int slot, const void* item) {
   const auto address = reinterpret_cast<uint64_t>(item);
   INVARIANT(address >> (8 * kPointerBytes) == 0);
   std::memcpy(&pointers[slot * kPointerBytes], &address, kPointerBytes);
-}
-
-bool RawTable::Bucket::prefetch_match(uint8_t tag) const {
-  const uint64_t matches = matching(tag);
-  if (matches == 0) return false;
-  // An item of a typical 100 bytes lies on two or three lines.
-  const auto* found = static_cast<const char*>(item(first_slot(matches)));
-  for (const int offset : {0, 64, 96}) __builtin_prefetch(found + offset);
-  return true;
 }
 
 void RawTable::Bucket::prefetch_all() const {
@@ -63,22 +54,6 @@ RawTable::~RawTable() {
 
 size_t RawTable::bucket_bytes() const {
   return (size_t{bucket_count_} + (resize_ ? resize_->target.count : 0)) * sizeof(Bucket);
-}
-
-void RawTable::prefetch_item(uint64_t hash) const {
-  if (empty()) return;
-  const Bucket& bucket = bucket_at(position_of(hash));
-  if (!bucket.prefetch_match(tag_of(hash)) && bucket.overflow != nullptr) {
-    __builtin_prefetch(bucket.overflow);
-  }
-}
-
-void RawTable::prefetch_overflowed_item(uint64_t hash) const {
-  if (empty()) return;
-  const Bucket& bucket = bucket_at(position_of(hash));
-  if (bucket.overflow != nullptr && bucket.matching(tag_of(hash)) == 0) {
-    bucket.overflow->prefetch_match(tag_of(hash));
-  }
 }
 
 void RawTable::insert(const void* item, uint64_t hash, HashOf hash_of) {

@@ -19,7 +19,7 @@ using TableCursor = uint32_t;
 /// The untyped core of Table.
 ///
 /// Buckets divide the range of hashes evenly and in order, whatever their number. So a table can
-/// grow by half instead of doubling, a resize is a boundary that sweeps over that range, and a
+/// grow by a third instead of doubling, a resize is a boundary that sweeps over that range, and a
 /// cursor is a hash, which no resize invalidates.
 class RawTable {
  public:
@@ -38,15 +38,9 @@ class RawTable {
   /// The bytes of the buckets, without the items and the few overflow buckets.
   [[nodiscard]] size_t bucket_bytes() const;
 
-  /// The steps of warming the cache for a look-up; leave time between them. The last matters only
-  /// for an item that its bucket had no room for.
-  void prefetch_bucket(uint64_t hash) const {
-    if (!empty()) __builtin_prefetch(&bucket_at(position_of(hash)));
-  }
-  void prefetch_item(uint64_t hash) const;
-  void prefetch_overflowed_item(uint64_t hash) const;
-
  protected:
+  friend class Prefetcher;
+
   /// One cache line: a byte of each item's hash, then 48-bit pointers to the items.
   struct alignas(64) Bucket {
     static constexpr int kSlots = 8;
@@ -72,8 +66,6 @@ class RawTable {
       return reinterpret_cast<void*>(word >> 16);
     }
     void set_item(int slot, const void* item);
-    /// Returns whether any item has the tag.
-    bool prefetch_match(uint8_t tag) const;
     void prefetch_all() const;
 
     std::array<uint8_t, kSlots> tags;

@@ -2,14 +2,9 @@
 
 #include <array>
 
+#include "node/store/prefetcher.hpp"
+
 namespace picket::node {
-namespace {
-
-/// Parsing this many keys takes about as long as a fetch from memory.
-constexpr size_t kPrefetchLag = 4;
-constexpr size_t kPrefetchSteps = 3;
-
-}  // namespace
 
 Status RequestBatch::read(std::string_view input, const resp::RequestLimits& limits,
                           const Dataset* data) {
@@ -39,7 +34,7 @@ Status RequestBatch::read(std::string_view input, const resp::RequestLimits& lim
     const catalog::Command* command = args.empty() ? nullptr : catalog::identify(args);
     if (command != nullptr && command->accepts(args.size())) {
       request.command = command;
-      add_keys(*command, args, data);
+      add_keys(*command, args);
     }
     ends[requests_.size()] = {words_.size(), keys_.size()};
     input.remove_prefix(*length);
@@ -50,39 +45,47 @@ Status RequestBatch::read(std::string_view input, const resp::RequestLimits& lim
     requests_[i].args = {words_.data() + ends[i].words, words_.data() + ends[i + 1].words};
     requests_[i].keys = {{keys_.data() + ends[i].keys, keys_.data() + ends[i + 1].keys}};
   }
-  for (size_t past = 0; data != nullptr && past < kPrefetchSteps * kPrefetchLag; ++past) {
-    prefetch_behind(keys_.size() + past, *data);
+  if (data != nullptr && keys_.size() > 1) {
+    prefetch_keys(*data);
+    prefetch_members(*data);
   }
   return {};
 }
 
-void RequestBatch::add_keys(const catalog::Command& command, Args args, const Dataset* data) {
-  const size_t limit = keys_.size() + kMaxKeysPerRequest;
-  const auto add = [&](size_t index, catalog::KeyAccess = {}) {
-    if (keys_.size() == limit) return;
-    const Key& key = keys_.emplace_back(Key::of(args[index]));
-    if (data == nullptr) return;
-    __builtin_prefetch(&data->slot(key.slot));
-    prefetch_behind(keys_.size() - 1, *data);
-  };
+void RequestBatch::add_keys(const catalog::Command& command, Args args) {
   const auto first = static_cast<size_t>(command.first_key);
   if (command.last_key != command.first_key || command.has(catalog::Flag::MovableKeys)) {
-    catalog::for_each_key(command, args, add);
+    const size_t limit = keys_.size() + kMaxKeysPerRequest;
+    catalog::for_each_key(command, args, [&](size_t index, catalog::KeyAccess) {
+      if (keys_.size() < limit) keys_.push_back(Key::of(args[index]));
+    });
   } else if (first > 0 && first < args.size()) {
-    add(first);
+    keys_.push_back(Key::of(args[first]));
   }
 }
 
-/// A look-up is a chain of loads: the slot, its bucket, the item. Each is started for a key whose
-/// previous load has had time to arrive. An index before the first key wraps around, and is
-/// skipped.
-void RequestBatch::prefetch_behind(size_t newest, const Dataset& data) const {
-  const auto step = [&](size_t index, void (RawTable::*prefetch)(uint64_t) const) {
-    if (index < keys_.size()) (data.slot(keys_[index].slot).*prefetch)(keys_[index].hash);
-  };
-  step(newest - kPrefetchLag, &RawTable::prefetch_bucket);
-  step(newest - 2 * kPrefetchLag, &RawTable::prefetch_item);
-  step(newest - kPrefetchSteps * kPrefetchLag, &RawTable::prefetch_overflowed_item);
+void RequestBatch::prefetch_keys(const Dataset& data) const {
+  for (const Key& key : keys_) __builtin_prefetch(&data.slot(key.slot));
+  Prefetcher prefetcher;
+  for (const Key& key : keys_) prefetcher.add(data.slot(key.slot), key.hash);
+  prefetcher.fetch();
+}
+
+/// A member follows its key, or is last after a score. A wrong guess costs only a fetch.
+void RequestBatch::prefetch_members(const Dataset& data) const {
+  using enum catalog::Category;
+  Prefetcher prefetcher;
+  for (const Request& request : requests_) {
+    if (request.keys.keys.size() != 1 || request.args.size() < 3) continue;
+    if (!request.command->categories.any(Hash | Set | SortedSet)) continue;
+    const Entry* entry = data.find(request.keys.keys.front());
+    const Object* object = entry != nullptr ? entry->object() : nullptr;
+    if (const RawTable* table = object != nullptr ? object->table() : nullptr) {
+      const bool scored = entry->type() == Type::SortedSet;
+      prefetcher.add(*table, hash_bytes(scored ? request.args.back() : request.args[2]));
+    }
+  }
+  prefetcher.fetch();
 }
 
 }  // namespace picket::node

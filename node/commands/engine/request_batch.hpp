@@ -22,8 +22,7 @@ struct Request {
 };
 
 /// The first half of the hot path. It parses a run of pipelined requests into views and fetches
-/// their keys into the cache together, so that their memory stalls overlap instead of adding up.
-/// Once its vectors have grown, it allocates nothing.
+/// their keys into the cache together. Once its vectors have grown, it allocates nothing.
 class RequestBatch {
  public:
   /// More would push the first keys out of the cache before they are used.
@@ -40,8 +39,9 @@ class RequestBatch {
   void rewind() { parser_ = {}; }
 
  private:
-  void add_keys(const catalog::Command& command, Args args, const Dataset* data);
-  void prefetch_behind(size_t newest, const Dataset& data) const;
+  void add_keys(const catalog::Command& command, Args args);
+  void prefetch_keys(const Dataset& data) const;
+  void prefetch_members(const Dataset& data) const;
 
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "common/base/check.hpp"
-#include "common/base/memory.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 namespace {
@@ -43,7 +43,7 @@ struct Hash::Item {
 
 struct Hash::Fields {
   ~Fields() {
-    table.for_each([](Item* item) { ::operator delete(item); });
+    table.for_each([](Item* item) { slabs::release(item, Item::size_of(item->read())); });
   }
 
   /// `field` may view the item that it replaces, unless the two are alike in size and deadline.
@@ -57,9 +57,9 @@ struct Hash::Fields {
         return false;
       }
     }
-    Item* item = new (::operator new(Item::size_of(field))) Item;
+    Item* item = new (slabs::allocate(Item::size_of(field))) Item;
     item->write(field);
-    item_bytes += memory::block_size(item);
+    item_bytes += slabs::footprint(item, Item::size_of(field));
     if (field.deadline != kNever) by_deadline.emplace(field.deadline, item);
     if (old == nullptr) {
       table.insert(item, hash);
@@ -77,8 +77,9 @@ struct Hash::Fields {
 
   void release(Item* item) {
     if (!by_deadline.empty()) by_deadline.erase({item->read().deadline, item});
-    item_bytes -= memory::block_size(item);
-    ::operator delete(item);
+    const size_t size = Item::size_of(item->read());
+    item_bytes -= slabs::footprint(item, size);
+    slabs::release(item, size);
   }
 
   Table<Item> table;
@@ -105,6 +106,8 @@ size_t Hash::memory_usage() const {
   return sizeof(Hash) + sizeof(Fields) + fields->table.bucket_bytes() + fields->item_bytes +
          fields->by_deadline.size() * kTreeNodeBytes;
 }
+
+const RawTable* Hash::table() const { return form_.large() ? &form_.large()->table : nullptr; }
 
 std::unique_ptr<Object> Hash::clone() const {
   auto copy = std::make_unique<Hash>();

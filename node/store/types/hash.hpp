@@ -32,6 +32,7 @@ class Hash final : public Object {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] const RawTable* table() const override;
   /// Exact: kNever if and only if no field has a deadline.
   [[nodiscard]] UnixMillis next_field_deadline() const override;
   void expire_fields(UnixMillis now, size_t limit,

@@ -1,8 +1,8 @@
 #include "node/store/types/set.hpp"
 
 #include "common/base/check.hpp"
-#include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 namespace {
@@ -37,19 +37,20 @@ struct Set::Item {
   [[nodiscard]] std::string_view key() const {
     return bytes::text_at(reinterpret_cast<const char*>(this));
   }
+  [[nodiscard]] size_t size() const { return bytes::text_size(key()); }
 };
 
 struct Set::Members {
   ~Members() {
-    table.for_each([](Item* item) { ::operator delete(item); });
+    table.for_each([](Item* item) { slabs::release(item, item->size()); });
   }
 
   bool add(std::string_view member) {
     const uint64_t hash = hash_bytes(member);
     if (table.find(member, hash) != nullptr) return false;
-    Item* item = new (::operator new(bytes::text_size(member))) Item;
+    Item* item = new (slabs::allocate(bytes::text_size(member))) Item;
     bytes::put_text(reinterpret_cast<char*>(item), member);
-    item_bytes += memory::block_size(item);
+    item_bytes += slabs::footprint(item, item->size());
     table.insert(item, hash);
     return true;
   }
@@ -59,8 +60,8 @@ struct Set::Members {
     Item* item = table.find(member, hash);
     if (item == nullptr) return false;
     table.erase(item, hash);
-    item_bytes -= memory::block_size(item);
-    ::operator delete(item);
+    item_bytes -= slabs::footprint(item, item->size());
+    slabs::release(item, item->size());
     return true;
   }
 
@@ -85,6 +86,8 @@ size_t Set::memory_usage() const {
   if (members == nullptr) return sizeof(Set) + form_.packed().memory_usage();
   return sizeof(Set) + sizeof(Members) + members->table.bucket_bytes() + members->item_bytes;
 }
+
+const RawTable* Set::table() const { return form_.large() ? &form_.large()->table : nullptr; }
 
 std::unique_ptr<Object> Set::clone() const {
   auto copy = std::make_unique<Set>();

@@ -25,6 +25,7 @@ class Set final : public Object {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] const RawTable* table() const override;
 
   [[nodiscard]] bool contains(std::string_view member) const;
   /// Visits a few members, or all if packed, and returns the next cursor; see Table::scan(). If

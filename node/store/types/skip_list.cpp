@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "common/base/check.hpp"
-#include "common/base/memory.hpp"
 #include "common/base/random.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 
@@ -35,7 +35,7 @@ SkipList::Path SkipList::descend(Passes passes) const {
 SkipList::SkipList() : head_(allocate({}, kMaxHeight)) {}
 
 SkipList::~SkipList() {
-  while (head_ != nullptr) ::operator delete(std::exchange(head_, head_->next_)->block());
+  while (head_ != nullptr) release(std::exchange(head_, head_->next_));
 }
 
 SkipList::Node* SkipList::at(size_t rank) const {
@@ -91,9 +91,9 @@ SkipList::Path SkipList::path_to(size_t rank) const {
 
 SkipList::Node* SkipList::allocate(const Scored& value, int height) {
   const size_t links = height - 1;
-  void* block = ::operator new(links * sizeof(Node::Link) + sizeof(Node) + 1 +
-                               bytes::text_size(value.member));
-  node_bytes_ += memory::block_size(block);
+  const size_t size = Node::block_size(height, value.member);
+  void* block = slabs::allocate(size);
+  node_bytes_ += slabs::footprint(block, size);
   Node* node =
       new (std::uninitialized_value_construct_n(static_cast<Node::Link*>(block), links)) Node;
   node->score_ = value.score;
@@ -104,8 +104,9 @@ SkipList::Node* SkipList::allocate(const Scored& value, int height) {
 }
 
 void SkipList::release(Node* node) {
-  node_bytes_ -= memory::block_size(node->block());
-  ::operator delete(node->block());
+  const size_t size = Node::block_size(node->height(), node->key());
+  node_bytes_ -= slabs::footprint(node->block(), size);
+  slabs::release(node->block(), size);
 }
 
 void SkipList::link(Node* node) {

@@ -48,6 +48,9 @@ class SkipList {
     Link& upper(int level) { return *(reinterpret_cast<Link*>(this) - level); }
     Link link(int level) { return level == 0 ? Link{next_, 1} : upper(level); }
     void* block() { return &upper(height() - 1); }
+    static size_t block_size(int height, std::string_view member) {
+      return (height - 1) * sizeof(Link) + sizeof(Node) + 1 + bytes::text_size(member);
+    }
 
     double score_ = 0;
     Node* previous_ = nullptr;

@@ -62,6 +62,8 @@ size_t SortedSet::memory_usage() const {
          index->table.bucket_bytes();
 }
 
+const RawTable* SortedSet::table() const { return form_.large() ? &form_.large()->table : nullptr; }
+
 std::unique_ptr<Object> SortedSet::clone() const {
   auto copy = std::make_unique<SortedSet>();
   if (form_.large()) {

@@ -28,6 +28,7 @@ class SortedSet final : public Object {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] const RawTable* table() const override;
 
   [[nodiscard]] std::optional<double> score(std::string_view member) const;
   /// The length of the prefix for which `before` holds.

@@ -50,7 +50,7 @@ size_t churn(uint64_t seed, std::vector<MarkedBlock> blocks) {
 }
 
 TEST_CASE("blocks never overlap, and their bytes count only while they live") {
-  slabs::release(slabs::allocate(1), 1);
+  churn(1, {});  // The lists of free slabs reach their size.
   const size_t before = memory::used();
   void* block = slabs::allocate(88);
   const size_t during = memory::used();

@@ -1,6 +1,8 @@
 #include <map>
 #include <set>
 
+#include <boost/crc.hpp>
+
 #include "node/store/keyspace.hpp"
 #include "tests/support/catch.hpp"
 
@@ -31,6 +33,17 @@ struct Names {
 };
 
 }  // namespace
+
+TEST_CASE("a key of any length has the slot of its CRC16") {
+  CHECK(slot_of("123456789") == 0x31c3);
+  Random random{1};
+  for (std::string key; key.size() < 300; key += static_cast<char>(random.next())) {
+    std::ranges::replace(key, '{', '(');
+    boost::crc_xmodem_t crc;
+    crc.process_bytes(key.data(), key.size());
+    REQUIRE(slot_of(key) == crc.checksum() % kSlotCount);
+  }
+}
 
 TEST_CASE("a table agrees with a map while it grows and shrinks") {
   Random random{1};
