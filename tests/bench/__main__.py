@@ -8,14 +8,17 @@ import re
 import tempfile
 from pathlib import Path
 
-from tests.harness import picket
+from tests.harness import ROOT, picket
 
+from . import scorecard
 from .frame import Bench, installed_peers
 
 # Each is a module of this package with a function `run(bench: Bench) -> Iterator[Table]`.
 PARTS = {
     "speed": "GET and SET",
     "commands": "other commands, and large values",
+    "latency": "p99 at half the faster peer's top rate",
+    "growth": "10M keys, 10,000 connections, and memory returned after deletion",
     "memory": "resident bytes for a key or a member",
     "sketches": "the error of Bloom filters and HyperLogLogs",
     "eviction": "hit rates of LRU and LFU under a skewed load",
@@ -45,6 +48,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies keys and requests (1)")
     parser.add_argument("--only", default="", help="only the cases whose name has this text")
     parser.add_argument("--no-peers", action="store_true", help="measure Picket alone")
+    parser.add_argument("--chart", type=Path, default=ROOT / "build/bench.svg", help="its file")
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
@@ -59,6 +63,10 @@ def main() -> None:
             for table in importlib.import_module(f"{__package__}.{part}").run(bench):
                 if table.rows:
                     print(table, flush=True)
+    if scores := scorecard.with_targets(bench.scores):
+        print(scorecard.summary(scores))
+        options.chart.write_text(scorecard.chart(scores))
+        print(f"The chart is in {options.chart}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-"""What the benchmarks share: servers on one core, a client on another, and tables."""
+"""What the benchmarks share: servers on one core, and a client on another."""
 
 import csv
+import ctypes
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +16,9 @@ from typing import TypeVar
 
 from tests.harness import Lab, MissingPeer, Process, Server, encode, peer_program, run
 from tests.harness.resp import Word
+
+from .scorecard import Score
+from .table import Table as Table
 
 ServerType = TypeVar("ServerType", bound=Server)
 
@@ -43,28 +48,13 @@ def installed_peers() -> list[str]:
 
 
 @dataclass
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[str]] = field(default_factory=list)
-
-    def add(self, *cells: object) -> None:
-        self.rows.append([str(cell) for cell in cells])
-
-    def __str__(self) -> str:
-        widths = [max(map(len, cells)) for cells in zip(self.columns, *self.rows, strict=True)]
-        rows = [self.columns, ["-" * width for width in widths], *self.rows]
-        lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows)
-        return f"{self.title}\n\n{''.join(lines)}"
-
-
-@dataclass
 class Bench:
     folder: Path
     peers: list[str]
     repeat: int
     scale: float
     only: str
+    scores: list[Score] = field(default_factory=list)
 
     @property
     def contenders(self) -> list[str]:
@@ -97,9 +87,13 @@ def start(lab: Lab, contender: str, **settings: object) -> Server:
 
 def load(server: Server, commands: Iterable[Sequence[Word]]) -> None:
     """Runs many commands quickly, and fails if any does."""
+    pipe(server, b"".join(encode(*command) for command in commands))
+
+
+def pipe(server: Server, requests: bytes) -> None:
     subprocess.run(
         ["redis-cli", "-p", str(server.port), "--pipe"],
-        input=b"".join(encode(*command) for command in commands),
+        input=requests,
         stdout=subprocess.DEVNULL,
         check=True,
     )
@@ -107,13 +101,15 @@ def load(server: Server, commands: Iterable[Sequence[Word]]) -> None:
 
 def fill(server: Server, keys: int, value: str = VALUE, *options: Word) -> None:
     """Sets every key that KEY can stand for."""
-    load(server, (("SET", f"key:{n:012}", value, *options) for n in range(keys)))
+    before, after = encode("SET", KEY, value, *options).split(b"__rand_int__")
+    pipe(server, b"".join(b"%b%012d%b" % (before, n, after) for n in range(keys)))
 
 
 def cpu_seconds(process: Process) -> float:
     """User and system time of all its threads."""
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 def resident_bytes(process: Process) -> int:
@@ -129,6 +125,7 @@ class Case:
     requests: int
     pipeline: int = 32
     keys: int = 1_000_000
+    connections: int = 50
 
 
 @dataclass
@@ -146,19 +143,31 @@ class Speed:
     per_second: float
     p50: float
     p99: float
+    longest: float
 
 
-def measure(bench: Bench, case: Case, subject: Subject) -> Speed:
-    """One run of redis-benchmark with 50 connections. An error reply makes it fail."""
+def measure(
+    bench: Bench, case: Case, subject: Subject, client: Sequence[object] = ("redis-benchmark",)
+) -> Speed:
+    """One run of the client. An error reply makes it fail."""
     requests = bench.scaled(case.requests)
-    options = ["-p", subject.server.port, "-c", 50, "-P", case.pipeline, "-n", requests]
+    options = [
+        "-p",
+        subject.server.port,
+        "-c",
+        case.connections,
+        "-P",
+        case.pipeline,
+        "-n",
+        requests,
+    ]
     options += ["-r", bench.scaled(case.keys)]
     before = sum(map(cpu_seconds, subject.payers))
-    done = run(*ON_CLIENT_CORE, "redis-benchmark", "--csv", *options, *case.command, timeout=900)
-    spent = max(sum(map(cpu_seconds, subject.payers)) - before, 0.01)
+    done = run(*ON_CLIENT_CORE, *client, "--csv", *options, *case.command, timeout=900)
+    spent = sum(map(cpu_seconds, subject.payers)) - before
     [row] = csv.DictReader(line for line in done.stdout.splitlines() if line.startswith('"'))
-    rate, p50, p99 = (float(row[name]) for name in ("rps", "p50_latency_ms", "p99_latency_ms"))
-    return Speed(requests / spent, rate, p50, p99)
+    columns = ("rps", "p50_latency_ms", "p99_latency_ms", "max_latency_ms")
+    return Speed(requests / spent, *(float(row[name]) for name in columns))
 
 
 def speed_table(title: str) -> Table:
@@ -174,6 +183,8 @@ def compare(bench: Bench, case: Case, subjects: Sequence[Subject], table: Table)
     rounds = [[measure(bench, case, s) for s in subjects] for _ in range(bench.repeat)]
     runs = list(zip(*rounds, strict=True))
     rates = [median(speed.per_cpu_second for speed in speeds) for speeds in runs]
+    thousands = {subject.title: rate / 1000 for subject, rate in zip(subjects, rates, strict=True)}
+    bench.scores.append(Score(case.name, thousands, "{:,.0f}k"))
     for i, speeds in enumerate(runs):
         table.add(
             case.name if i == 0 else "",

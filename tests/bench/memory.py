@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from tests.harness.resp import Word
+from tests.harness.resp import Word, encode
 
-from .frame import TITLES, VALUE, Bench, Table, load, progress, resident_bytes, start
+from .frame import TITLES, VALUE, Bench, Table, pipe, progress, resident_bytes, start
+from .scorecard import Score
 
 SETTLE_SECONDS = 2
 """Lets a table finish growing, and an allocator return what it does not need."""
@@ -30,14 +31,17 @@ def run(bench: Bench) -> Iterator[Table]:
         if not bench.wants(name):
             continue
         progress(name)
+        requests = b"".join(encode(*command(n)) for n in range(items))
         sizes = []
         for contender in bench.contenders:
             with bench.lab() as lab:
                 server = start(lab, contender)
                 empty = resident_bytes(server)
-                load(server, map(command, range(items)))
+                pipe(server, requests)
                 time.sleep(SETTLE_SECONDS)
                 sizes.append((resident_bytes(server) - empty) / items)
+        by_title = {TITLES[c]: size for c, size in zip(bench.contenders, sizes, strict=True)}
+        bench.scores.append(Score(name, by_title, "{:.0f} bytes"))
         ratio = f"{sizes[0] / min(sizes[1:]):.2f}x" if bench.peers else ""
         table.add(name, *(f"{size:.0f}" for size in sizes), ratio)
     yield table
