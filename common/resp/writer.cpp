@@ -40,6 +40,7 @@ void Writer::header_at(size_t mark, char type, int64_t number) {
 }
 
 void Writer::line(char type, std::string_view text) {
+  if (type == '-') text = text.substr(0, text.find_last_not_of("\r\n") + 1);
   char* at = out_->reserve(text.size() + 3);
   *at++ = type;
   // A line break in a user's text would end the reply early and start a forged one.

@@ -41,22 +41,22 @@ void* allocate_within_limit(void* owner, void* block, size_t old_size, size_t ne
   return moved;
 }
 
+void watch_script(lua_State* state, lua_Debug* event);
+
+[[noreturn]] void abort_script(lua_State* state, std::string_view reason) {
+  Machine& machine = lua::machine_of(state);
+  if (machine.abort_reason.empty()) machine.abort_reason = reason;
+  // From now on, code that catches the error fails again at its next instruction.
+  lua_sethook(state, watch_script, LUA_MASKCOUNT, 1);
+  lua::raise(state, machine.abort_reason);
+}
+
 void watch_script(lua_State* state, lua_Debug* /*event*/) {
   Machine& machine = lua::machine_of(state);
-  if (machine.abort_reason.empty()) {
-    if (machine.stack_base - static_cast<char*>(__builtin_frame_address(0)) > kMaxNativeStack) {
-      machine.abort_reason = "ERR C stack overflow";
-    } else if (++machine.hooks % kHooksPerPoll != 0) {
-      return;
-    } else if (const Status status = (*machine.poll)(); !status) {
-      machine.abort_reason = status.message();
-    } else {
-      return;
-    }
-    // From now on, code that catches the error fails again at its next instruction.
-    lua_sethook(state, watch_script, LUA_MASKCOUNT, 1);
+  if (machine.stack_base - static_cast<char*>(__builtin_frame_address(0)) > kMaxNativeStack) {
+    abort_script(state, "ERR C stack overflow");
   }
-  lua::raise(state, machine.abort_reason);
+  if (!machine.abort_reason.empty() || ++machine.hooks % kHooksPerPoll == 0) lua::poll_host(state);
 }
 
 /// The message handler: notes where in the script the error arose, while its frames still exist.
@@ -178,6 +178,13 @@ int push_invocation(const Machine& machine, const Interpreter::Invocation& invoc
 }
 
 }  // namespace
+
+void lua::poll_host(lua_State* state) {
+  const Machine& machine = machine_of(state);
+  if (machine.poll == nullptr) return;
+  if (!machine.abort_reason.empty()) abort_script(state, machine.abort_reason);
+  if (const Status status = (*machine.poll)(); !status) abort_script(state, status.message());
+}
 
 LuaFunction::LuaFunction(lua_State* main, lua_State* from)
     : state_(main), reference_(luaL_ref(from, LUA_REGISTRYINDEX)) {}

@@ -5,6 +5,8 @@
 
 import hashlib
 
+from random import Random
+
 import pytest
 
 from tests.harness import ReplyError, wait_until
@@ -185,6 +187,50 @@ def test_replies_and_errors_are_those_of_redis(node, reference, protocol):
     assert_same_replies(node, reference, with_line_ends(requests), protocol)
 
 
+PATTERN_PARTS = [
+    *"aabb..**++--??(())^$[]%1 \0",
+    *["%a", "%d", "%s", "%W", "%z", "%p", "%.", "%g", "%1", "%2", "%0", "()", "(.-)", "(a*)"],
+    *["[ab]", "[^a]", "[]a]", "[a-c1]", "[%d-]", "[^%s%]]", "%b()", "%baa", "%f[%w]", "%f[%z]"],
+]
+PATTERN_CALLS = """
+local subject, pattern, template, n = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local function all_matches()
+  local found = {}
+  for first, second in string.gmatch(subject, pattern) do found[#found + 1] = {first, second} end
+  return found
+end
+local listed, matches = pcall(all_matches)
+return {{pcall(string.find, subject, pattern)}, {pcall(string.find, subject, pattern, n)},
+        {pcall(string.find, subject, pattern, n, true)}, {pcall(string.match, subject, pattern, n)},
+        {pcall(string.gsub, subject, pattern, template)},
+        {pcall(string.gsub, subject, pattern, {a = 7, b = false, ab = {}}, n)},
+        {pcall(string.gsub, subject, pattern, function(_, second) return second end)},
+        listed and matches}
+"""
+
+
+def test_patterns_match_as_in_redis(node, reference):
+    chance = Random(1)
+
+    def text(parts, longest):
+        return "".join(chance.choices(parts, k=chance.randint(0, longest)))
+
+    def request():
+        words = text("aaabb1 ()].\0", 10), text(PATTERN_PARTS, 5), text("x%%012", 3)
+        return ["EVAL", PATTERN_CALLS, 0, *words, chance.randint(-4, 12)]
+
+    assert_same_replies(node, reference, [request() for _ in range(5000)])
+
+
+def test_an_error_loses_its_last_line_ends_as_in_redis(node, reference):
+    texts = ["a\n", "a\r\n\r\n", "a\nb\n"]
+    scripts = ["return {err = ARGV[1]}", "return {{err = ARGV[1]}}", "return {ok = ARGV[1]}"]
+    scripts += ["return redis.error_reply(ARGV[1])"]
+    requests = [["EVAL", script, 0, text] for script in scripts for text in texts]
+    requests += [r for text in texts for r in (["EXPIRE", "k", 1, text], ["CLIENT", text], [text])]
+    assert_same_replies(node, reference, requests)
+
+
 def test_function_dumps_go_both_ways(node, reference):
     ours, theirs = node.connect(binary=True), reference.connect(binary=True)
     theirs("FUNCTION", "LOAD", LIBRARY)
@@ -250,6 +296,8 @@ def wait_busy(client):
         "local function spin() while true do end end while true do xpcall(spin, spin) end",
         "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
         "tostring(setmetatable({}, {__tostring = tostring}))",
+        "while true do pcall(string.find, ('a'):rep(1000), ('.-'):rep(20) .. 'b') end",
+        "string.gsub(('a'):rep(100), ('a?'):rep(100) .. 'b', '')",
     ],
 )
 def test_an_endless_script_can_be_killed(node, client, script):

@@ -66,6 +66,10 @@ void push_tagged(lua_State* state, const char* field, std::string_view text);
 /// Raises {err = message}.
 [[noreturn]] void raise(lua_State* state, std::string_view message);
 
+/// For native code that may run long: lets the node answer others, and raises if the script must
+/// end.
+void poll_host(lua_State* state);
+
 /// Pushes the Lua form of a command's reply.
 void push_reply(lua_State* state, std::string_view bytes);
 
@@ -76,6 +80,9 @@ Status write_reply(lua_State* state, resp::Writer& reply);
 void push_redis_library(lua_State* state);
 void push_cmsgpack_library(lua_State* state);
 void push_struct_library(lua_State* state);
+
+/// Gives the string library a find, match, gmatch and gsub that call poll_host().
+void replace_pattern_functions(lua_State* state);
 
 /// Opens the libraries and replaces the globals with their read-only view.
 void install_sandbox(lua_State* state);

@@ -166,6 +166,7 @@ void install_sandbox(lua_State* state) {
   for (const auto open : {luaopen_base, luaopen_table, luaopen_string, luaopen_math, luaopen_bit}) {
     open_library(state, open, 0);
   }
+  replace_pattern_functions(state);
   INVARIANT(luaL_loadbuffer(state, kPrelude.data(), kPrelude.size(), "=sandbox") == 0);
   push_redis_library(state);
   open_library(state, luaopen_cjson, 1);
