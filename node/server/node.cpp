@@ -96,6 +96,7 @@ void Node::end_turn() {
   clients_.issue_tickets();
   clients_.release();
   watch_wait_deadlines();
+  expiry_.end_turn();
 }
 
 void Node::hand_on_stream() {

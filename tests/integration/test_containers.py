@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.harness import wait_until
+from tests.harness.resp import parse_info
 
 QUIET = {"save": "", "appendonly": False, "enable_debug_command": "yes"}
 
@@ -100,18 +101,45 @@ def test_an_expired_field_is_gone_before_the_cycle_finds_it(lab):
     assert client("HTTL", "hash", "FIELDS", 1, "counter") == [-1]
 
 
-def test_a_replica_hides_an_expired_field_until_its_primary_removes_it(lab):
+def test_others_are_served_while_a_huge_hash_sheds_its_expired_fields(lab):
+    node = lab.node(**QUIET)
+    fields = 100_000
+    with node.connect() as toucher, node.connect() as other:
+        toucher("DEBUG", "SET-ACTIVE-EXPIRE", 0)
+        toucher("HSET", "hash", "stays", 1)
+        pairs = (word for n in range(fields) for word in (n, n))
+        toucher("HSETEX", "hash", "PX", 1, "FIELDS", fields, *pairs)
+        toucher("DEBUG", "SLEEP", 0.002)
+        # Both requests are there when the node thaws, the toucher's first.
+        node.pause()
+        toucher.send("HLEN", "hash")
+        other.send("INFO", "stats")
+        node.resume()
+        assert parse_info(other.read())["expired_subkeys"] < fields
+        assert toucher.read() == 1
+    assert node.info("stats")["expired_subkeys"] == fields
+
+
+@pytest.mark.parametrize("fields", [1, 600])
+def test_a_replica_hides_expired_fields_until_its_primary_removes_them(lab, fields):
     cluster = lab.cluster(sentinels=1, proxies=0, node=QUIET)
     with cluster.primary().connect() as primary, cluster.replicas()[0].connect() as replica:
         primary("DEBUG", "SET-ACTIVE-EXPIRE", 0)
         primary("HSET", "hash", "stays", 1)
-        primary("HSETEX", "hash", "PX", 1, "FIELDS", 1, "goes", 2)
-        wait_until(lambda: replica("HLEN", "hash") == 2, "both fields on the replica")
-        wait_until(lambda: replica("HGET", "hash", "goes") is None, "the field to be hidden")
+        pairs = (word for n in range(fields) for word in (n, n))
+        primary("HSETEX", "hash", "PX", 1, "FIELDS", fields, *pairs)
+        assert primary("WAIT", 1, 0) == 1
+        wait_until(lambda: replica("HGET", "hash", 0) is None, "the fields to be hidden")
+        assert replica("HLEN", "hash") == 1
         assert replica("HGETALL", "hash") == ["stays", "1"]
-        assert replica("HSCAN", "hash", 0) == ["0", ["stays", "1"]]
+        assert replica("HSCAN", "hash", 0, "COUNT", 1000) == ["0", ["stays", "1"]]
+        assert replica("HRANDFIELD", "hash") == "stays"
+        assert replica("HRANDFIELD", "hash", 5) == ["stays"]
+        assert replica("HRANDFIELD", "hash", -3) == ["stays"] * 3
+
+        hidden = replica("DUMP", "hash")
         assert primary("HLEN", "hash") == 1
-        wait_until(lambda: replica("HLEN", "hash") == 1, "the removal to replicate")
+        wait_until(lambda: len(replica("DUMP", "hash")) < len(hidden), "the removal to replicate")
 
 
 ADDERS = {

@@ -93,17 +93,53 @@ Status hstrlen(Context& ctx, Args args) {
   return {};
 }
 
+/// The fields of a hash, which may be null, without those that is_hidden().
+class VisibleFields {
+ public:
+  using Visit = Hash::Visit;
+
+  VisibleFields(const Context& ctx, const Hash* hash)
+      : ctx_(ctx), hash_(hash), size_(size_of(hash)) {
+    if (hash && ctx.keyspace.expiry == Expiry::Hide) size_ -= hash->count_expired(ctx.now());
+  }
+
+  [[nodiscard]] size_t size() const { return size_; }
+
+  void for_each(Visit visit) const {
+    if (size_ == 0) return;
+    hash_->for_each([&](const Hash::Field& field) {
+      if (!is_hidden(ctx_, field)) visit(field);
+    });
+  }
+
+  /// size() must not be 0.
+  void pick(Random& random, Visit visit) const {
+    for (bool found = false; !found;) {
+      hash_->pick(random, [&](const Hash::Field& field) {
+        found = !is_hidden(ctx_, field);
+        if (found) visit(field);
+      });
+    }
+  }
+
+ private:
+  const Context& ctx_;
+  const Hash* hash_;
+  size_t size_;
+};
+
+Status hlen(Context& ctx, Args args) {
+  const Hash* hash = TRY(ctx.db.find<Hash>(args[1]));
+  ctx.reply.integer(VisibleFields{ctx, hash}.size());
+  return {};
+}
+
 template <bool kNames, bool kValues>
 Status list_fields(Context& ctx, Args args) {
   const Hash* hash = TRY(ctx.db.find<Hash>(args[1]));
-  size_t count = size_of(hash);
-  if (hash != nullptr && is_hidden(ctx, {.deadline = hash->next_field_deadline()})) {
-    hash->for_each([&](const Hash::Field& field) { count -= is_hidden(ctx, field); });
-  }
-  (kNames && kValues) ? ctx.reply.map(count) : ctx.reply.array(count);
-  if (hash == nullptr) return {};
-  hash->for_each([&](const Hash::Field& field) {
-    if (is_hidden(ctx, field)) return;
+  const VisibleFields fields{ctx, hash};
+  (kNames && kValues) ? ctx.reply.map(fields.size()) : ctx.reply.array(fields.size());
+  fields.for_each([&](const Hash::Field& field) {
     if (kNames) ctx.reply.bulk(field.name);
     if (kValues) ctx.reply.bulk(field.value);
   });
@@ -112,9 +148,10 @@ Status list_fields(Context& ctx, Args args) {
 
 Status hrandfield(Context& ctx, Args args) {
   const SampleRequest request = TRY(SampleRequest::parse(args.subspan(2), "withvalues"));
-  return reply_sample<Hash>(ctx, args[1], request, [](resp::Writer& out, const Hash::Field& field) {
-    out.bulk(field.value);
-  });
+  const Hash* hash = TRY(ctx.db.find<Hash>(args[1]));
+  const VisibleFields fields{ctx, hash};
+  return reply_sample(ctx, fields.size() > 0 ? &fields : nullptr, request,
+                      [](resp::Writer& out, const Hash::Field& field) { out.bulk(field.value); });
 }
 
 Status hscan(Context& ctx, Args args) {
@@ -134,7 +171,7 @@ void add_hash_commands(Registry& registry) {
       {"hincrby", hincrby},
       {"hincrbyfloat", hincrbyfloat},
       {"hkeys", list_fields<true, false>},
-      {"hlen", container_size<Hash>},
+      {"hlen", hlen},
       {"hmget", hmget},
       {"hmset", hset<false>},
       {"hrandfield", hrandfield},

@@ -86,11 +86,11 @@ Status write_picks(Context& ctx, const T& container, size_t count, Write write) 
   return {};
 }
 
-/// `write_value(writer, element)` is called only if the request asks for values.
+/// `container` may be null. `write_value(writer, element)` is called only if the request asks for
+/// values.
 template <class T, class WriteValue>
-Status reply_sample(Context& ctx, std::string_view key, const SampleRequest& request,
+Status reply_sample(Context& ctx, const T* container, const SampleRequest& request,
                     WriteValue write_value) {
-  const T* container = TRY(ctx.db.find<T>(key));
   if (container == nullptr) {
     request.count ? ctx.reply.array(0) : ctx.reply.null();
     return {};

@@ -92,7 +92,8 @@ Status spop(Context& ctx, Args args) {
 Status srandmember(Context& ctx, Args args) {
   if (args.size() > 3) return syntax_error();
   const SampleRequest request = TRY(SampleRequest::parse(args.subspan(2), {}));
-  return reply_sample<Set>(ctx, args[1], request, [](resp::Writer&, std::string_view) {});
+  const Set* members = TRY(ctx.db.find<Set>(args[1]));
+  return reply_sample(ctx, members, request, [](resp::Writer&, std::string_view) {});
 }
 
 Status sscan(Context& ctx, Args args) {

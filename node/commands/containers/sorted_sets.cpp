@@ -85,9 +85,9 @@ Status zrank(Context& ctx, Args args) {
 
 Status zrandmember(Context& ctx, Args args) {
   const SampleRequest request = TRY(SampleRequest::parse(args.subspan(2), "withscores"));
-  return reply_sample<SortedSet>(
-      ctx, args[1], request,
-      [](resp::Writer& out, const Scored& scored) { out.real(scored.score); });
+  const SortedSet* members = TRY(ctx.db.find<SortedSet>(args[1]));
+  return reply_sample(ctx, members, request,
+                      [](resp::Writer& out, const Scored& scored) { out.real(scored.score); });
 }
 
 Status zscan(Context& ctx, Args args) {

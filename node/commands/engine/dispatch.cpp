@@ -1,6 +1,7 @@
 // The way of a request through the engine: hold, admit, queue or run, and close the unit.
 #include "common/catalog/command.hpp"
 #include "node/commands/engine/engine.hpp"
+#include "node/commands/engine/expiry_cycle.hpp"
 
 namespace picket::node {
 namespace {
@@ -59,6 +60,9 @@ void Engine::execute(Session& session, const Request& request) {
   }
   if (postpones && postpones(call)) [[unlikely]]
     return postpone(session);
+  const Dataset* data = keyspace_.db(session.db).dataset();
+  if (data != nullptr && !data->with_expiring_fields().empty() && shed_fields(*this, call))
+    return postpone(session);
   session.last_command = request.command;
   begin_unit(&session);
   const Status admitted = admit_request(call);
@@ -94,8 +98,11 @@ bool Engine::must_wait(const Call& call) {
   const bool writes = flags.any(Flag::Write | Flag::MayReplicate);
   const bool reads = flags.has(Flag::ReadOnly) || call.command.has_keys() || is_exec(call.command);
   const Hold stopped_by = writes ? Hold::Writes : reads ? Hold::Data : Hold::Everything;
+  // Persistence holds back only expiry and eviction: its guard refuses the writes.
+  const Hold hold = std::max(holds_[static_cast<size_t>(Holder::ClientPause)],
+                             holds_[static_cast<size_t>(Holder::Replication)]);
   // Other Picket processes must get through, or a pause could stall replication.
-  if (hold_ >= stopped_by &&
+  if (hold >= stopped_by &&
       !(stopped_by == Hold::Everything && call.command.root().name == "picket")) {
     return true;
   }

@@ -2,6 +2,32 @@
 
 namespace picket::node {
 
+bool shed_fields(Engine& engine, const Call& call) {
+  constexpr size_t kFieldsInTurn = 1000;
+  if (!engine.may_remove_keys()) return false;
+  Database& db = engine.keyspace().db(call.session.db);
+  const uint64_t& expired = engine.keyspace().stats.expired_fields;
+  bool waits = false;
+  catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess) {
+    const Entry* entry = db.dataset()->with_expiring_fields().find(call.args[index]);
+    if (waits || entry == nullptr || entry->object()->size() <= kFieldsInTurn ||
+        entry->object()->next_field_deadline() >= to_millis(engine.host().unix_time())) {
+      return;
+    }
+    waits = db.postpones_write(call.args[index]);
+    if (waits) return;
+    const uint64_t before = expired;
+    engine.in_unit([&] { db.expire(*entry, kFieldsInTurn); });
+    waits = expired - before >= kFieldsInTurn;
+  });
+  return waits;
+}
+
+void ExpiryCycle::end_turn() {
+  const uint64_t expired = engine_.keyspace().stats.expired_fields;
+  if (std::exchange(expired_fields_, expired) != expired) engine_.retry_postponed();
+}
+
 bool ExpiryCycle::run_slice() {
   if (engine_.busy() || !engine_.may_remove_keys() || !engine_.expires_actively) return false;
   const Instant stop = engine_.host().now() + kSlice;
@@ -27,7 +53,12 @@ bool ExpiryCycle::sample(Database& db, const Table<Entry>& table, TableCursor& c
   const KeyspaceStats& stats = engine_.keyspace().stats;
   const uint64_t before = stats.expired_keys + stats.expired_fields;
   engine_.in_unit([&] {
-    for (const Entry* entry : sampled_) db.expire(*entry, kFieldsAtOnce);
+    for (const Entry* entry : sampled_) {
+      // Removing a field would make a running snapshot save the whole hash in one step.
+      const bool edits = entry->type() == Type::Hash && !db.is_expired(*entry) &&
+                         entry->object()->next_field_deadline() < engine_.keyspace().now();
+      if (!edits || !db.postpones_write(entry->key())) db.expire(*entry, kFieldsAtOnce);
+    }
   });
   const uint64_t expired = stats.expired_keys + stats.expired_fields - before;
   return sampled_.empty() || 4 * expired > sampled_.size();

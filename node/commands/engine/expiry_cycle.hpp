@@ -6,6 +6,10 @@
 
 namespace picket::node {
 
+/// Removes some of the expired fields of the large hashes that `call` names. Returns true if it
+/// must be Postponed for the rest, which its look-up would otherwise remove in one long step.
+[[nodiscard]] bool shed_fields(Engine& engine, const Call& call);
+
 /// Removes expired keys and hash fields that nobody looks at. A cycle samples each database, and
 /// samples it again while over a quarter had expired. It runs in short slices.
 class ExpiryCycle {
@@ -17,6 +21,8 @@ class ExpiryCycle {
 
   /// Returns true if the cycle is unfinished, and should go on once clients have had a turn.
   bool run_slice();
+  /// Call at the end of each turn, so that requests that wait for shed_fields() try again.
+  void end_turn();
 
  private:
   static constexpr size_t kSampleKeys = 20;
@@ -27,6 +33,7 @@ class ExpiryCycle {
 
   Engine& engine_;
   int db_ = 0;
+  uint64_t expired_fields_ = 0;
   std::array<TableCursor, kDatabaseCount> key_cursors_{};
   std::array<TableCursor, kDatabaseCount> field_cursors_{};
   std::vector<const Entry*> sampled_;

@@ -152,6 +152,18 @@ void Hash::expire_fields(UnixMillis now, size_t limit,
   }
 }
 
+size_t Hash::count_expired(UnixMillis now) const {
+  if (const Fields* fields = form_.large()) {
+    const auto& deadlines = fields->by_deadline;
+    return std::distance(deadlines.begin(), deadlines.lower_bound({now, nullptr}));
+  }
+  size_t count = 0;
+  if (next_field_deadline() < now) {
+    for_each([&](const Field& field) { count += field.deadline < now; });
+  }
+  return count;
+}
+
 std::optional<Hash::Field> Hash::find(std::string_view name) const {
   if (const Fields* fields = form_.large()) {
     const Item* item = fields->table.find(name);

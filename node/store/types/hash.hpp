@@ -37,6 +37,8 @@ class Hash final : public Object {
   [[nodiscard]] UnixMillis next_field_deadline() const override;
   void expire_fields(UnixMillis now, size_t limit,
                      FunctionRef<void(std::string_view)> removing) override;
+  /// How many fields have a deadline before `now`.
+  [[nodiscard]] size_t count_expired(UnixMillis now) const;
 
   [[nodiscard]] std::optional<Field> find(std::string_view name) const;
   /// Visits a few fields, or all if packed, and returns the next cursor; see Table::scan(). If
