@@ -3,6 +3,7 @@
 import pytest
 
 from tests.command_reference import PAGE, command_table, rendered_page
+from tests.harness import peer_program, run
 from tests.harness.compare import assert_same_replies, requests_in
 
 LEFT_OUT = {"module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest"}
@@ -103,3 +104,10 @@ def test_the_key_found_is_the_key_used(client):
 def test_the_manual_is_up_to_date(node):
     wanted = rendered_page(node.connect(protocol=3))
     assert PAGE.read_text() == wanted, "run python -m tests.command_reference"
+
+
+def test_redis_cli_keeps_its_own_hints(node):
+    """It does so only if COMMAND DOCS without a name fails."""
+    cli = peer_program("redis72", "redis-cli")
+    hint = run(cli, "-p", node.port, "--test_hint", "expire k ").stdout
+    assert hint.strip() == "seconds [NX|XX|GT|LT]"

@@ -4,7 +4,6 @@
 # ruff: noqa: E501
 
 import hashlib
-
 from random import Random
 
 import pytest

@@ -26,7 +26,7 @@ def test_each_source_reaches_config_get(lab):
     ("arguments", "cause"),
     [
         ("node --maxmemroy 1gb", "unknown setting 'maxmemroy'; did you mean 'maxmemory'?"),
-        ("node --appendfsync often", "one of the following: always, everysec, no"),
+        ("node --appendfsync often", "one of the following: everysec, always, no"),
         ("node /no/such.conf", "cannot read /no/such.conf: No such file or directory"),
         ("node --dir /dev/null/data", "cannot use dir /dev/null/data"),
         ("node --shard a", "needs both --sentinels"),

@@ -90,6 +90,7 @@ void Log::close() {
   unwritten_ = Buffer{};
   problem_.clear();
   sync_failed_ = false;
+  sound_from_.reset();
 }
 
 Status Log::erase() {
@@ -110,7 +111,7 @@ Status Log::start_segment() {
     return started;
   }
   file->call_it(segment_path(folder_, written_, false));
-  if (file_) closed_.push_back({file_, segments_.back().end.position});
+  if (file_) closed_.push_back({file_, segments_.back().start, segments_.back().end.position});
   segments_.push_back({.start = written_, .end = {written_, header.size()}, .provisional = true});
   file_ = std::move(file);
   reserved_ = 0;
@@ -187,6 +188,33 @@ void Log::report(const Status& outcome) {
   }
   if (problem_.empty()) log::error("refusing writes: {}", outcome.message());
   problem_ = "MISCONF Errors writing to the AOF file: " + outcome.message();
+}
+
+bool Log::wants_rescue() {
+  if (!sync_failed_ || sound_from_) return sync_failed_;
+  // An empty segment is written afresh under the same name, since its header may be lost too.
+  const bool replaces = segments_.back().start == written_;
+  if (replaces && !remove_file(segment_path(folder_, written_, false))) return false;
+  if (!start_segment()) return false;
+  if (replaces) {
+    segments_.erase(segments_.end() - 2);
+    closed_.pop_back();
+  }
+  sound_from_ = written_;
+  return true;
+}
+
+void Log::on_snapshot(uint64_t offset) {
+  if (!sound_from_ || offset < *sound_from_) return;
+  synced_ = run_start_ = *std::exchange(sound_from_, std::nullopt);
+  trim(synced_);
+  std::erase_if(closed_, [&](const Closed& segment) { return segment.start < synced_; });
+  // The old segments may be damaged, and would stop the next start if they outlived a crash.
+  disk_.run([folder = folder_] { (void)sync_folder(folder); });
+  sync_failed_ = false;
+  retry();
+  request_sync();
+  disk_.defer(on_progress_);
 }
 
 void Log::request_sync() {

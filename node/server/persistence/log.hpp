@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,12 @@ class Log {
   /// Why clients should not write now; otherwise empty.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
+  /// After a failed fsync nothing written so far can be trusted, and the way out is a snapshot that
+  /// makes it needless. Returns whether one is wanted now, having started the segment to follow it.
+  bool wants_rescue();
+  /// A snapshot of the stream up to `offset` is on disk.
+  void on_snapshot(uint64_t offset);
+
   void request_sync();
   /// Blocks until everything that append() took is on disk.
   Status sync_now();
@@ -66,6 +73,7 @@ class Log {
   /// A segment that is finished but perhaps not on disk.
   struct Closed {
     std::shared_ptr<const File> file;
+    uint64_t start = 0;
     uint64_t size = 0;
   };
 
@@ -94,6 +102,8 @@ class Log {
   bool syncing_ = false;
   bool sync_wanted_ = false;
   bool sync_failed_ = false;
+  /// While `sync_failed_`: the start of the first segment that the failure cannot have touched.
+  std::optional<uint64_t> sound_from_;
   Buffer records_;
   Buffer unwritten_;
   std::string problem_;

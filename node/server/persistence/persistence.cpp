@@ -49,6 +49,7 @@ struct Persistence::State final : Snapshots::Owner {
   void finish_install();
   void drop_incoming();
   void tick();
+  void heed_log_problem();
   void trim_log();
   void describe(std::string& info) const;
   void report_progress() const {
@@ -74,6 +75,8 @@ struct Persistence::State final : Snapshots::Owner {
   bool snapshot_anchors_log = false;
   uint64_t loaded_keys = 0;
   Instant last_periodic_sync;
+  /// The log's problem, for as long as the engine holds removals back because of it.
+  std::string heeded_problem;
   std::shared_ptr<Incoming> incoming;
 
   Log log{loop, settings, folder.paths().log, [this] { report_progress(); }};
@@ -130,6 +133,7 @@ Status Persistence::recover() {
               to_millis(runtime::now() - started));
   }
   TRY(state.take_over(std::move(found)));
+  state.heed_log_problem();
   state.ticker.every(100ms, [&state] { state.tick(); });
   return {};
 }
@@ -191,11 +195,13 @@ Status Persistence::reconfigure(const Settings& /*before*/) {
 
 Status Persistence::prepare_shutdown(FinalSave save) {
   State& state = *state_;
-  cancel_install();
   const bool log_suffices = state.log.sync_now().ok() && (logging() || !state.log.is_open());
   const bool wanted = save == FinalSave::Always || !state.settings.save.empty() || !log_suffices;
   if (save == FinalSave::Never || !wanted) return {};
+  // An install cannot finish during the save, and must go on if the node does.
+  state.snapshots.set_paused(false);
   Status saved = state.snapshots.save_now();
+  state.snapshots.set_paused(state.incoming != nullptr);
   if (!saved && save == FinalSave::IfConfigured && log_suffices && logging()) return {};
   return saved;
 }
@@ -205,6 +211,7 @@ Status Persistence::prepare_shutdown(FinalSave save) {
 void Persistence::append(std::string_view units) {
   state_->end.offset += units.size();
   if (state_->log.is_open() && !units.empty()) state_->log.append(units);
+  state_->heed_log_problem();
 }
 
 bool Persistence::logging() const { return state_->logging(); }
@@ -223,7 +230,16 @@ void Persistence::on_progress(std::function<void()> listener) {
 }
 
 std::string_view Persistence::write_refusal() const {
-  return state_->snapshots.stops_writes() ? kSnapshotRefusal : state_->log.problem();
+  if (state_->snapshots.stops_writes()) return kSnapshotRefusal;
+  return state_->log.problem().empty() ? state_->heeded_problem : state_->log.problem();
+}
+
+void Persistence::State::heed_log_problem() {
+  if (log.problem().empty() == heeded_problem.empty() || engine.busy()) return;
+  // A DEL that cannot be logged would hold up every later read of its slot. Expired keys are then
+  // only hidden, so writes must stay refused until the hold has ended.
+  heeded_problem = log.problem();
+  engine.set_hold(Holder::Persistence, heeded_problem.empty() ? Hold::Nothing : Hold::Writes);
 }
 
 Result<std::string> Persistence::read(uint64_t offset, size_t limit) {
@@ -234,6 +250,7 @@ void Persistence::pin(std::optional<uint64_t> offset) { state_->pinned = offset;
 
 void Persistence::State::tick() {
   log.retry();
+  heed_log_problem();
   const Instant now = runtime::now();
   if (settings.appendfsync != AppendFsync::No && now >= last_periodic_sync + 900ms) {
     last_periodic_sync = now;
@@ -248,7 +265,7 @@ void Persistence::State::tick() {
   const bool overgrown = percentage > 0 && grown > 0 &&
                          snapshots.file_bytes() + grown >= settings.auto_aof_rewrite_min_size &&
                          grown * 100 / percentage >= snapshots.file_bytes();
-  if (overgrown || !log.anchored()) snapshots.request_compaction();
+  if (log.wants_rescue() || overgrown || !log.anchored()) snapshots.request_compaction();
 }
 
 void Persistence::State::trim_log() {
@@ -274,6 +291,7 @@ void Persistence::State::on_snapshot_saved(LogPosition position, bool compacts) 
   const uint64_t spared = compacts || !logging() ? 0 : settings.repl_backlog_size;
   obsolete_before = std::max(obsolete_before, position.offset - std::min(position.offset, spared));
   if (snapshot_anchors_log) log.anchor();
+  log.on_snapshot(position.offset);
   trim_log();
 }
 

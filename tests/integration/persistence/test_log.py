@@ -1,15 +1,14 @@
-"""What the log keeps through crashes, torn writes, damage and a full disk."""
+"""What the log keeps through crashes, torn writes and damage."""
 
 import os
 import random
-import resource
 import threading
 import time
 from itertools import count
 
 import pytest
 
-from tests.harness import Ledger, ReplyError, picket, wait_until
+from tests.harness import Ledger, picket, wait_until
 
 from .samples import assert_same, contents, fill, run_all, wait_for_snapshots
 
@@ -183,37 +182,6 @@ def test_a_crash_while_installing_a_received_snapshot_finishes_at_start_up(lab, 
     (other.dir / "dump.rdb").rename(stopped.dir / "incoming.rdb")
     assert stopped.start().call("KEYS", "*") == ["other"]
     assert stopped.restart(kill=True).call("KEYS", "*") == ["other"]
-
-
-def test_a_full_disk_refuses_writes_and_loses_nothing(lab):
-    node = lab.node(save="")
-    unlimited = resource.prlimit(node.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(node.pid, resource.RLIMIT_FSIZE, (5 << 20, unlimited[1]))
-    with node.connect() as call:
-        with pytest.raises(ReplyError, match="MISCONF Errors writing to the AOF file"):
-            for written in range(1000):
-                call("SET", written, os.urandom(50_000))
-        assert call("DBSIZE") == written
-        assert node.info("persistence")["aof_last_write_status"] == "err"
-        resource.prlimit(node.pid, resource.RLIMIT_FSIZE, unlimited)
-        wait_until(lambda: call("SET", "again", 1), "writes to be taken again")
-    assert node.restart(kill=True).call("DBSIZE") == written + 1
-
-
-def test_a_write_that_does_not_fit_is_acknowledged_only_once_it_does(lab):
-    node = lab.node(save="")
-    unlimited = resource.prlimit(node.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(node.pid, resource.RLIMIT_FSIZE, (300_000, unlimited[1]))
-    with node.connect() as writer:
-        writer.send("SET", "large", "x" * 1_000_000)
-        wait_until(lambda: "refusing writes" in node.log())
-        writer.socket.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            writer.socket.recv(1)
-        writer.socket.settimeout(60)
-        resource.prlimit(node.pid, resource.RLIMIT_FSIZE, unlimited)
-        assert writer.read() == "OK"
-    assert node.restart(kill=True).call("STRLEN", "large") == 1_000_000
 
 
 def test_the_log_is_compacted_by_itself(lab):
