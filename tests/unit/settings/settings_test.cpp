@@ -101,7 +101,7 @@ TEST_CASE("a mistake is reported with its file and line") {
   const auto [text, error] = GENERATE(table<std::string, std::string>({
       {"\nprot 1", "a.conf:2: unknown setting 'prot'; did you mean 'port'?"},
       {"port", "a.conf:1: port needs a value"},
-      {"port 70000", "a.conf:1: port \"70000\": argument must be between 1 and 65535 inclusive"},
+      {"port 70000", "a.conf:1: port \"70000\": argument must be between 0 and 65535 inclusive"},
       {"maxmemory 1.5gb", "a.conf:1: maxmemory \"1.5gb\": argument must be a memory value"},
       {"maxmemory 99999999999gb",
        "a.conf:1: maxmemory \"99999999999gb\": argument must be a memory value"},
