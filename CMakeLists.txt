@@ -8,7 +8,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(PICKET_TESTS "Build the unit tests and the simulator" ON)
 option(PICKET_WERROR "Treat compiler warnings as errors" OFF)
 set(PICKET_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
-set(PICKET_ALLOCATOR mimalloc CACHE STRING "The malloc to link: mimalloc or jemalloc")
 
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)

@@ -12,5 +12,5 @@ target_link_libraries(common_monitor PRIVATE PkgConfig::prometheus)
 
 # A sanitizer brings its own malloc.
 if(NOT PICKET_SANITIZE)
-  target_link_libraries(common_base PUBLIC ${PICKET_ALLOCATOR})
+  target_link_libraries(common_base PUBLIC jemalloc)
 endif()

@@ -65,6 +65,11 @@ size_t block_size(const void* block) { return malloc_usable_size(const_cast<void
 
 }  // namespace picket::memory
 
+// jemalloc's options: a thread of its own returns memory a second after it was freed.
+extern "C" {
+const char* malloc_conf = "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
+}
+
 // Every form is replaced, because the allocator's library defines them all too.
 using picket::memory::counted;
 using picket::memory::release;

@@ -174,7 +174,9 @@ void RawTable::move_next_bucket(HashOf hash_of) {
   // Rehashing reads every item, so those of later buckets are called for now.
   for (uint32_t ahead = index == 0 ? 0 : kBucketsAhead;
        ahead <= kBucketsAhead && index + ahead < source.count; ++ahead) {
-    source.buckets[index + ahead].prefetch_all();
+    for (const Bucket* later = &source.buckets[index + ahead]; later; later = later->overflow) {
+      later->prefetch_all();
+    }
   }
   visit_chain(source.buckets[index], [&](void* item) {
     const uint64_t hash = hash_of(item);
