@@ -246,6 +246,8 @@ std::string ip_of_peer(std::string_view peer) {
 }  // namespace
 
 struct Connector::State {
+  State(runtime::EventLoop& owner, std::string shared) : loop(owner), secret(std::move(shared)) {}
+
   runtime::EventLoop& loop;
   std::string secret;
   grpc::CompletionQueue queue{};
@@ -254,7 +256,7 @@ struct Connector::State {
 
 Connector::Connector(runtime::EventLoop& loop, std::string secret) {
   start_grpc();
-  state_.reset(new State{loop, std::move(secret)});
+  state_ = std::make_unique<State>(loop, std::move(secret));
 }
 
 Connector::~Connector() = default;

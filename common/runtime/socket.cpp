@@ -191,7 +191,7 @@ Socket::~Socket() {
 
 void Socket::encrypt(std::unique_ptr<tls::Session> session) {
   INVARIANT(!state_->reading && !state_->writing && input_->empty() && output_->empty());
-  state_->encryption.reset(new State::Encryption{std::move(session)});
+  state_->encryption = std::make_unique<State::Encryption>(State::Encryption{std::move(session)});
   state_->handler = nullptr;
   state_->sent = state_->flushed = 0;
 }
