@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import sys
 import tempfile
 import threading
@@ -16,7 +17,9 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
-from tests.harness import Cluster, Connection, Lab, ReplyError, Server, wait_until
+from redis.crc import key_slot
+
+from tests.harness import PICKET, Cluster, Connection, Lab, ReplyError, Server, run, wait_until
 
 from .linearizability import Kind, Operation, violations
 from .network import IN_OWN_NAMESPACE, Host, Network, is_in_empty_namespace
@@ -28,6 +31,9 @@ CLIENT_PAUSE = 0.01
 CLIENT_TIMEOUT = 20
 """Longer than a fault, so that a client is still there to hear what a healed server says."""
 RECOVERY_SECONDS = 180
+USUAL_FAULT_SECONDS = 3
+LONG_FAULT_SECONDS = 12
+"""Outlasts the keepalives of the control and replication links, so that they are dialled anew."""
 
 
 def operate(connection: Connection, server: Server, key: str, value: str) -> Operation | None:
@@ -74,7 +80,7 @@ class Nemesis:
             start=False,
             down_after_milliseconds=1000,
             protected_mode=False,
-            node={"cluster_enabled": True, "durability": durability},
+            node={"cluster_enabled": True, "durability": durability, "move_ask_milliseconds": 300},
         )
         network = Network(lab)
         self.hosts: dict[Server, Host] = {s: network.add_host() for s in self.cluster.servers}
@@ -127,6 +133,13 @@ class Nemesis:
         with suppress(OSError, ReplyError), sentinel.connect(timeout=2) as connection:
             connection.call("SENTINEL", "FAILOVER", str(victim.settings.get("shard", "shard0")))
 
+    def move_slots(self, victim: Server) -> None:
+        """The sentinels go on with the move after the command is ended, through the next fault."""
+        slots = ",".join(str(key_slot(key.encode())) for key in self.dice.sample(KEYS, 3))
+        move = ["move", "--slots", slots, "--to", victim.settings.get("shard", "shard0")]
+        sentinels = self.cluster.sentinel_addresses
+        run("timeout", 0.3, PICKET, *move, "--sentinels", sentinels, check=False)
+
     def faults(self) -> Iterator[Callable[[Server], None]]:
         # Losing a disk is safe only while every other copy is there, so it gets a round to itself.
         if self.whole and self.dice.random() < 0.1:
@@ -134,6 +147,8 @@ class Nemesis:
             return
         crashes = [self.kill, self.restart, self.restart_gracefully, self.freeze, self.switch_over]
         partitions = [self.deafen, self.mute, self.isolate, self.split]
+        if self.dice.random() < 0.2:
+            yield self.move_slots
         yield from self.dice.choices(crashes + partitions, k=self.dice.choice((1, 2)))
 
     def victim(self) -> Server:
@@ -153,7 +168,8 @@ class Nemesis:
             fault(victim)
             self.tally[fault.__name__] += 1
             must_settle |= fault == self.wipe
-            time.sleep(self.dice.uniform(0.1, 3))
+            longest = LONG_FAULT_SECONDS if self.dice.random() < 0.1 else USUAL_FAULT_SECONDS
+            time.sleep(0 if fault == self.move_slots else self.dice.uniform(0.1, longest))
         for server, host in self.hosts.items():
             host.heal()
             if server.paused:
@@ -212,10 +228,12 @@ def main() -> int:
         nemesis = Nemesis(lab, options.seed, options.durability)
         history = record(nemesis, 60 * options.minutes)
         found = judge(history, nemesis.cluster.proxy)
-    print(f"faults: {dict(nemesis.tally)}")
+        promotions = sum(shard["epoch"] - 1 for shard in nemesis.cluster.status()["shards"])
+    print(f"{nemesis.tally.total()} faults, {promotions} promotions: {dict(nemesis.tally)}")
     print(f"operations: {dict(Counter(operation.kind.name.lower() for operation in history))}")
     if not found:
         print("The history is linearizable, and no acknowledged write was lost.")
+        shutil.rmtree(folder)
         return 0
     (folder / "history.json").write_text(json.dumps([asdict(op) for op in history], default=str))
     print(*found[:10], f"{len(found)} violations; the history is in {folder}", sep="\n")
