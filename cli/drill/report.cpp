@@ -33,6 +33,14 @@ boost::json::object trial_json(const Trial& trial, bool passed) {
 
 }  // namespace
 
+std::string describe_violations(const Trial& trial) {
+  const Findings& found = trial.findings;
+  return fmt::format(
+      "{} writes lost, {} doubled, {} stale reads, {} locks granted twice, {} proxy errors{}",
+      found.lost_writes, found.doubled_writes, found.stale_reads, found.double_grants,
+      found.proxy_errors, found.proxy_errors == 0 ? "" : ", the first: " + trial.first_proxy_error);
+}
+
 bool DrillReport::passed(const Trial& trial) const {
   const bool in_time = max_outage == 0ms || to_millis(trial.outage) <= max_outage.count();
   return in_time && trial.findings.clean();
@@ -46,16 +54,11 @@ std::string DrillReport::verdict() const {
   if (!error.empty()) return error;
   for (const Trial& trial : trials) {
     if (passed(trial)) continue;
-    const Findings& found = trial.findings;
-    if (found.clean()) {
+    if (trial.findings.clean()) {
       return fmt::format("{}: the outage of {} ms is over the limit of {} ms", trial.scenario->name,
                          to_millis(trial.outage), max_outage.count());
     }
-    return fmt::format(
-        "{}: {} writes lost, {} doubled, {} stale reads, {} locks granted twice, {} proxy errors{}",
-        trial.scenario->name, found.lost_writes, found.doubled_writes, found.stale_reads,
-        found.double_grants, found.proxy_errors,
-        found.proxy_errors == 0 ? "" : ", the first: " + trial.first_proxy_error);
+    return fmt::format("{}: {}", trial.scenario->name, describe_violations(trial));
   }
   return "No write was lost or doubled, no read was stale and no lock was granted twice.";
 }

@@ -7,6 +7,9 @@
 
 namespace picket::cli {
 
+/// The counts of broken promises, as a phrase.
+std::string describe_violations(const Trial& trial);
+
 /// A drill's outcome, for a terminal, a program or a browser.
 struct DrillReport {
   std::vector<Trial> trials;

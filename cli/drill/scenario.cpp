@@ -31,7 +31,7 @@ constexpr Scenario kScenarios[] = {
 const char* reaction_to(Victim victim) {
   switch (victim) {
     case Victim::Primary:
-      return "a new primary has taken over";
+      return "a new primary is promoted";
     case Victim::Replica:
       return "the primary goes on without it";
     case Victim::SentinelLeader:

@@ -1,5 +1,7 @@
 /// The drill's HTML report: the table, then for each run when each server acknowledged writes.
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "cli/drill/report.hpp"
@@ -10,8 +12,9 @@ namespace {
 constexpr double kLabelWidth = 190;
 constexpr double kPlotWidth = 740;
 constexpr int kRowHeight = 28;
-/// Acknowledgements closer than this are drawn as one bar.
+/// Acknowledgements closer than this are drawn as one bar. A node's client writes less often.
 constexpr Duration kUnbroken = 25ms;
+constexpr Duration kUnbrokenAtNode = 3 * kUnbroken;
 
 constexpr const char* kPageHead = R"(<!doctype html>
 <html lang="en">
@@ -24,10 +27,10 @@ constexpr const char* kPageHead = R"(<!doctype html>
   table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
   th, td { padding: .3em .6em; text-align: right; border-bottom: 1px solid #8884 }
   th { font-size: 12px } th:first-child, td:first-child { text-align: left }
-  h2 { margin: 1.8em 0 .3em; font-size: 1.15em } ol { margin: 0; columns: 2; font-size: 13px }
+  h2 { margin: 1.8em 0 .3em; font-size: 1.15em } ol { margin: 0; columns: 2; column-gap: 3em; font-size: 13px }
   .pass { color: #1a8f4c } .fail { color: #d43d3d }
   svg text { fill: currentColor; font-size: 12px } svg line { stroke: currentColor }
-  .track { fill: #8882 } .served { fill: #2f9e68 }
+  .track { fill: #8882 } .served { fill: #2f9e68 } .outage { fill: #e8a33d }
 </style>
 <h1>Picket drill</h1>
 )";
@@ -52,11 +55,18 @@ std::string draw_lane(const Trial& trial, const Lane& lane, int y) {
   std::string svg = fmt::format(R"(<text y="{}">{}</text>)", y + 14, escaped(lane.name));
   svg += bar("track", kLabelWidth, kPlotWidth);
   const std::vector<Instant>& times = lane.acknowledged;
+  const bool measured = &lane == trial.lanes.data();
+  const Duration unbroken = measured ? kUnbroken : kUnbrokenAtNode;
+  const auto span = [&](const char* kind, Instant from, Instant to) {
+    svg += bar(kind, x_of(trial, from), x_of(trial, to) - x_of(trial, from));
+  };
   for (size_t first = 0, last = 0; first < times.size(); first = ++last) {
-    while (last + 1 < times.size() && times[last + 1] - times[last] < kUnbroken) ++last;
-    const double x = x_of(trial, times[first]);
-    svg += bar("served", x, x_of(trial, times[last]) - x);
+    while (last + 1 < times.size() && times[last + 1] - times[last] < unbroken) ++last;
+    span("served", times[first], times[last]);
   }
+  const auto outage = std::ranges::adjacent_find(
+      times, [&](Instant earlier, Instant later) { return later - earlier == trial.outage; });
+  if (measured && outage != times.end()) span("outage", outage[0], outage[1]);
   return svg + "\n";
 }
 
@@ -64,6 +74,8 @@ std::string draw_trial(const Trial& trial) {
   const int bottom = kRowHeight * static_cast<int>(trial.lanes.size() + 1);
   std::string html = fmt::format("<h2>{}: {} ms without writes</h2>\n", trial.scenario->name,
                                  to_millis(trial.outage));
+  if (!trial.findings.clean())
+    html += fmt::format("<p class=\"fail\">{}</p>\n", escaped(describe_violations(trial)));
   html += fmt::format(R"(<svg role="img" viewBox="0 0 {} {}">)", kLabelWidth + kPlotWidth + 10,
                       bottom + 16);
   int y = 0;
@@ -99,7 +111,9 @@ std::string DrillReport::html() const {
     page += "</tr>\n";
     tag = "td";
   }
-  page += "</table>\n<p>Below, green is the time in which a server acknowledged writes.</p>\n";
+  page +=
+      "</table>\n<p>Below, green is the time in which a server acknowledged writes, and amber is "
+      "the outage.</p>\n";
   for (const Trial& trial : trials) page += draw_trial(trial);
   return page + "</html>\n";
 }

@@ -44,6 +44,7 @@ def test_an_outage_over_the_limit_fails_and_is_drawn(lab):
     html = page.read_text()
     assert report["verdict"] in html
     assert html.count('class="track"') == 3
+    assert html.count('class="outage"') == 1
     assert not re.search(r"src=|href=|url\(", html)
 
 
