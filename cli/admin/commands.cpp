@@ -31,6 +31,17 @@ Result<Overview> wait_until_whole(Admin& admin, Duration limit) {
   }
 }
 
+/// Shards serve without sentinels, so this is no problem yet, but it may soon be one.
+void warn_about_sentinels(const Overview& overview) {
+  const auto& voters = overview.topology->voters;
+  const size_t up =
+      std::ranges::count_if(voters, [&](auto& one) { return overview.is_up(one.id); });
+  if (up == voters.size()) return;
+  fmt::print(stderr, "Only {} of {} sentinels {} up{}.\n", up, voters.size(),
+             up == 1 ? "is" : "are",
+             2 * up > voters.size() ? "" : ", which is too few for a failover");
+}
+
 }  // namespace
 
 Status status(const StatusOptions& options) {
@@ -38,6 +49,8 @@ Status status(const StatusOptions& options) {
   const Millis limit{static_cast<int64_t>(options.wait_seconds * 1000)};
   const Overview overview = TRY(limit > 0ms ? wait_until_whole(*admin, limit) : admin->inspect());
   fmt::print("{}", options.json ? to_json(overview) : to_tables(overview));
+  std::fflush(stdout);
+  warn_about_sentinels(overview);
 
   const std::vector<std::string> problems = overview.problems();
   if (!problems.empty())

@@ -206,6 +206,11 @@ def test_status_fails_with_the_cause(lab):
     assert done.returncode == 1
     assert f"shard0: the replica {replica.address} is down" in done.stderr
 
+    for sentinel in cluster.sentinels[1:]:
+        sentinel.kill()
+    warning = "Only 1 of 3 sentinels is up, which is too few for a failover"
+    wait_until(lambda: warning in cluster.admin("status", check=False).stderr, "the warning")
+
     cluster.kill()
     done = cluster.admin("status", "--wait", 0.1, check=False)
     assert done.returncode == 1
