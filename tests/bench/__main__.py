@@ -25,6 +25,7 @@ PARTS = {
     "pauses": "another client's longest wait during mass expiry and UNLINK",
     "replicated": "SET with a replica and the log, and GET through the proxy",
     "failover": "time without writes when a primary fails or hands over",
+    "idle": "CPU time of each role in a cluster without clients",
     "resharding": "moving a third of the slots under load",
     "snapshot": "pauses and memory during BGSAVE, and loading",
 }

@@ -1,8 +1,8 @@
 """How long a shard takes no writes, with failure detection set to 1000 ms everywhere.
 
 A client clings to each of the shard's two nodes and tries again at once after any error, so no time
-goes into finding the new primary. The outage is the longest time in which neither had a write
-acknowledged. Every run has a new deployment.
+goes into finding the new primary. The outage is the longest time, from the fault until 100 writes
+after the promotion, in which neither had a write acknowledged. Every run has a new deployment.
 """
 
 import json
@@ -122,12 +122,14 @@ def trial(bench: Bench, contender: str, mode: str, fault: str) -> Outcome:
             running.callback(shard.primary.kill)  # Frees a client that waits on a frozen node.
             ledgers[0].wait_for_writes(100)
             time.sleep(random.SystemRandom().random())  # Lands anywhere between two heartbeats.
+            injected = time.monotonic()
             inject(shard, fault)
             wait_until(lambda: shard.replica.call("ROLE")[0] == "master", "the promotion")
             ledgers[-1].wait_for_writes(100)
             times = sorted(moment for ledger in ledgers for moment in list(ledger.times))
         lost = sum(len(ledger.lost(shard.replica.connect)) for ledger in ledgers)
-    return Outcome(1000 * max(later - earlier for earlier, later in pairwise(times)), lost)
+    gaps = [later - earlier for earlier, later in pairwise(times) if later > injected]
+    return Outcome(1000 * max(gaps), lost)
 
 
 def inject(shard: Deployment, fault: str) -> None:

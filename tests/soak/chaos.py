@@ -28,6 +28,7 @@ KEYS = [f"list:{n}" for n in range(8)]
 NOT_EXECUTED = {"MOVED", "ASK", "READONLY", "LOADING", "CLUSTERDOWN", "TRYAGAIN", "MASTERDOWN"}
 NOT_EXECUTED |= {"NOREPLICAS"}
 CLIENT_PAUSE = 0.01
+PAUSE_AFTER_REFUSAL = 0.02
 CLIENT_TIMEOUT = 20
 """Longer than a fault, so that a client is still there to hear what a healed server says."""
 RECOVERY_SECONDS = 180
@@ -66,6 +67,8 @@ def cling(name: str, server: Server, stopping: threading.Event) -> list[Operatio
                 value = next(values) if dice.random() < 0.5 else ""
                 if operation := operate(connection, server, dice.choice(KEYS), value):
                     history.append(operation)
+                if not operation or operation.kind is Kind.REFUSED:
+                    stopping.wait(PAUSE_AFTER_REFUSAL)
     return history
 
 
