@@ -15,12 +15,9 @@ Sentinel::Effects Sentinel::on_peer(const PeerMessage& message, Instant now) {
     if constexpr (std::is_same_v<Body, Gossip>) {
       on_gossip(message, body, now);
     } else if constexpr (std::is_same_v<Body, Call>) {
-      if (consensus_.is_leader()) enqueue({.follower = message.from, .call = body}, now);
+      if (consensus_.is_leader()) requests_.add({.follower = message.from}, body, true, now);
     } else if constexpr (std::is_same_v<Body, Answer>) {
-      const auto pending = std::ranges::find(pending_, body.id, &Pending::serial);
-      if (pending == pending_.end()) return;
-      answer(*pending, body.reply);
-      pending_.erase(pending);
+      if (auto answered = requests_.take_passed_on(body)) answer(std::move(*answered));
     } else {
       consensus_.receive(message.from, body, now);
     }
@@ -112,6 +109,13 @@ std::string Sentinel::explain_wait() const {
   for (const Address& address : config_.peers) {
     if (address != own_addresses_.peer && roster_.id_at(address).empty())
       silent += (silent.empty() ? "" : ", ") + address.text();
+  }
+  if (const TopologyPtr& document = consensus_.latest()) {
+    const size_t up = std::ranges::count_if(document->voters, [&](const Voter& voter) {
+      return voter.id == consensus_.id() || roster_.is_up(voter.id);
+    });
+    if (2 * up > document->voters.size())
+      return "most voters are up, but a disk or a host is too slow for an election yet";
   }
   if (!silent.empty()) return "there is no word from " + silent;
   const bool all_blank = std::ranges::all_of(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.hpp"
+#include "sentinel/planner/planner.hpp"
 #include "sentinel/planner/promotion.hpp"
 
 namespace picket::sentinel {
@@ -11,10 +12,7 @@ using namespace topology;
 
 namespace {
 
-constexpr Duration kRequestLifetime = 2s;
 constexpr uint64_t kRoundsBeforeComplaint = 12;
-/// After a forced quorum, terms and versions must pass any that the lost sentinels could have used.
-constexpr uint64_t kRecoveryLeap = 1'000'000;
 
 /// Elections take four to six beats, so they end before a node is found silent.
 Duration beat_for(Duration down_after) {
@@ -31,9 +29,8 @@ Sentinel::Sentinel(Config config, SentinelState state, uint64_t seed, Instant no
       random_(seed),
       consensus_(std::move(state), beat_for(down_after()), random_.next(), now),
       detector_(consensus_.id(), config_.limits),
-      planner_(config_.hand_over_timeout),
-      // An answer that was meant for an earlier run must not match a request of this one.
-      last_serial_(random_.next()),
+      succession_(config_.hand_over_timeout),
+      requests_(random_.next()),
       next_tick_(now),
       next_round_(now) {
   learn_own_address(config_.addresses.peer);
@@ -73,7 +70,7 @@ Sentinel::Effects Sentinel::tick(Instant now) {
       log::warning("This sentinel is not in service yet: {}", explain_wait());
     for (const std::string& id : roster_.expire(now, down_after() + 2 * round))
       describe_sentinel(id, true);
-    std::erase_if(pending_, [&](const Pending& pending) { return now > pending.expires; });
+    requests_.expire(now);
     must_plan_ = true;
   }
   return settle(now);
@@ -120,7 +117,7 @@ Sentinel::Effects Sentinel::set_limits(Detector::Limits limits, Duration hand_ov
   detector_.set_limits(limits);
   detector_.restart_timers(now);
   consensus_.set_beat(beat_for(limits.down_after));
-  planner_.set_hand_over_timeout(hand_over_timeout);
+  succession_.set_hand_over_timeout(hand_over_timeout);
   next_round_ = now;
   return tick(now);
 }
@@ -130,7 +127,7 @@ Sentinel::Effects Sentinel::on_call(CallerId caller, const Call& call, Instant n
   if (std::holds_alternative<Inspect>(call.request)) {
     out_.answers.push_back({caller, {call.id, {.topology = published_, .health = health(now)}}});
   } else {
-    enqueue({.caller = caller, .call = call}, now);
+    requests_.add({.caller = caller}, call, consensus_.is_leader(), now);
   }
   return settle(now);
 }
@@ -141,7 +138,10 @@ Sentinel::Effects Sentinel::settle(Instant now) {
   follow_commit(now);
   judge(now);
   if (consensus_.can_propose()) lead(now);
-  if (!consensus_.is_leader()) pass_on_requests();
+  if (!consensus_.is_leader() && !consensus_.leader().empty()) {
+    for (Call& call : requests_.pass_on(consensus_.term()))
+      send_to_peer(consensus_.leader(), std::move(call));
+  }
   if (!consensus_.leader().empty() && consensus_.leader() != known_leader_) {
     known_leader_ = consensus_.leader();
     log::info("Sentinel {}{} leads in term {}", known_leader_,
@@ -192,64 +192,33 @@ void Sentinel::judge(Instant now) {
 }
 
 void Sentinel::lead(Instant now) {
-  const auto answer_settled = [&] {
-    std::erase_if(pending_, [&](const Pending& pending) {
-      if (!pending.reply || pending.handled_in_term != consensus_.term()) return false;
-      answer(pending, *pending.reply);
-      return true;
-    });
+  const auto answer_applied = [&] {
+    for (auto& answered : requests_.take_applied(consensus_.term())) answer(std::move(answered));
   };
-  answer_settled();
-  if (pending_.empty() && !must_plan_) return;
+  answer_applied();
+  if (requests_.empty() && !must_plan_) return;
   must_plan_ = false;
 
   Topology draft = *published_;
-  for (Pending& pending : pending_) {
-    if (draft.voters.size() != published_->voters.size()) break;
-    pending.reply = apply(draft, pending.call.request, view(now));
-    pending.handled_in_term = consensus_.term();
-  }
-  planner_.plan(draft, view(now));
-  plan_voters(draft, *published_, view(now));
-  if (draft == *published_) return answer_settled();
+  requests_.apply_all(consensus_.term(), [&](const Request& request) -> std::optional<Reply> {
+    // A proposal changes one voter at most.
+    if (draft.voters.size() != published_->voters.size()) return std::nullopt;
+    return apply(draft, request, view(now));
+  });
+  plan(draft, *published_, succession_, view(now));
+  if (draft == *published_) return answer_applied();
   INVARIANT(validate(draft).ok());
   consensus_.propose(std::move(draft), now);
 }
 
-void Sentinel::enqueue(Pending pending, Instant now) {
-  const auto copy = std::ranges::find_if(pending_, [&](const Pending& other) {
-    return other.caller == pending.caller && other.follower == pending.follower &&
-           other.call.id == pending.call.id;
-  });
-  if (copy != pending_.end()) {
-    copy->expires = now + kRequestLifetime;
-    // What was passed on may have been lost.
-    if (!consensus_.is_leader()) copy->handled_in_term = 0;
-  } else if (pending_.size() < kMaxPending) {
-    pending.serial = ++last_serial_;
-    pending.expires = now + kRequestLifetime;
-    pending_.push_back(std::move(pending));
-  }
-}
-
-void Sentinel::answer(const Pending& pending, Reply reply) {
-  if (reply.outcome == Outcome::Unanswered) return;
-  if (!reply.topology) reply.topology = published_;
-  Answer answer{pending.call.id, std::move(reply)};
-  if (pending.follower.empty()) {
-    out_.answers.push_back({pending.caller, std::move(answer)});
+void Sentinel::answer(PendingRequests::Answered answered) {
+  auto& [origin, answer] = answered;
+  if (answer.reply.outcome == Outcome::Unanswered) return;
+  if (!answer.reply.topology) answer.reply.topology = published_;
+  if (origin.follower.empty()) {
+    out_.answers.push_back({origin.caller, std::move(answer)});
   } else {
-    send_to_peer(pending.follower, std::move(answer));
-  }
-}
-
-void Sentinel::pass_on_requests() {
-  if (consensus_.leader().empty()) return;
-  std::erase_if(pending_, [](const Pending& pending) { return !pending.follower.empty(); });
-  for (Pending& pending : pending_) {
-    if (std::exchange(pending.handled_in_term, consensus_.term()) == consensus_.term()) continue;
-    pending.reply.reset();
-    send_to_peer(consensus_.leader(), Call{pending.serial, pending.call.request});
+    send_to_peer(origin.follower, std::move(answer));
   }
 }
 
@@ -272,24 +241,6 @@ Health Sentinel::health(Instant now) const {
         {shard.name, chosen ? "waiting for the sentinels to promote a node" : chosen.message()});
   }
   return health;
-}
-
-SentinelState force_new_quorum(SentinelState state, const std::vector<TopologyPtr>& recalled) {
-  INVARIANT(state.document);
-  TopologyPtr latest = state.document;
-  for (const TopologyPtr& other : recalled) {
-    if (other->cluster_id == latest->cluster_id &&
-        Stamp{other->term, other->version} > Stamp{latest->term, latest->version})
-      latest = other;
-  }
-  Topology document = *latest;
-  const Voter* self = state.document->voter(state.id);
-  document.voters = {self ? *self : Voter{state.id}};
-  document.version += kRecoveryLeap;
-  document.term = state.term = std::max(state.term, document.term) + kRecoveryLeap;
-  state.voted_for = state.id;
-  state.document = std::make_shared<const Topology>(std::move(document));
-  return state;
 }
 
 }  // namespace picket::sentinel

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,7 +7,8 @@
 
 #include "sentinel/consensus/consensus.hpp"
 #include "sentinel/core/events.hpp"
-#include "sentinel/planner/planner.hpp"
+#include "sentinel/core/pending_requests.hpp"
+#include "sentinel/planner/succession.hpp"
 
 namespace picket::sentinel {
 
@@ -18,10 +18,6 @@ namespace picket::sentinel {
 class Sentinel {
  public:
   using CallerId = uint64_t;
-
-  /// Requests that wait for a leader or a commit. Beyond this they are dropped; callers repeat
-  /// them.
-  static constexpr size_t kMaxPending = 4096;
 
   struct Config {
     std::vector<Address> peers;       ///< Every sentinel, this one included. The first one founds.
@@ -75,21 +71,12 @@ class Sentinel {
   [[nodiscard]] const Roster& roster() const { return roster_; }
 
  private:
-  struct Pending {
-    CallerId caller = 0;
-    std::string follower;  ///< The sentinel that passed it on, if any.
-    topology::Call call;
-    uint64_t serial = 0;  ///< Its id when this sentinel passes it on.
-    Instant expires;
-    uint64_t handled_in_term = 0;          ///< Passed on, or applied to a proposal.
-    std::optional<topology::Reply> reply;  ///< Due once that proposal commits.
-  };
-
   void notice_pause(Instant now);
   Effects settle(Instant now);
   void follow_commit(Instant now);
   void judge(Instant now);
   void lead(Instant now);
+  void answer(PendingRequests::Answered answered);
   void try_founding(Instant now);
 
   [[nodiscard]] bool admits(const topology::PeerMessage& message);
@@ -102,10 +89,6 @@ class Sentinel {
   void describe_sentinel(const std::string& id, bool down);
   [[nodiscard]] std::string explain_wait() const;
 
-  void enqueue(Pending pending, Instant now);
-  void answer(const Pending& pending, topology::Reply reply);
-  void pass_on_requests();
-
   [[nodiscard]] View view(Instant now) const;
   [[nodiscard]] std::string cluster_id() const;
   [[nodiscard]] Duration down_after() const { return config_.limits.down_after; }
@@ -116,11 +99,10 @@ class Sentinel {
   Consensus consensus_;
   Detector detector_;
   Roster roster_;
-  Planner planner_;
+  Succession succession_;
+  PendingRequests requests_;
 
   topology::TopologyPtr published_;
-  std::deque<Pending> pending_;
-  uint64_t last_serial_;
   bool must_plan_ = false;
   std::string known_leader_;
   std::string foreign_cluster_;  ///< The last one that was logged.
@@ -131,10 +113,5 @@ class Sentinel {
   Instant trust_refusals_from_;
   Effects out_;
 };
-
-/// The state from which one surviving sentinel goes on as the only voter. `recalled` are documents
-/// that nodes and proxies hold, which may be later than its own.
-topology::SentinelState force_new_quorum(topology::SentinelState state,
-                                         const std::vector<topology::TopologyPtr>& recalled);
 
 }  // namespace picket::sentinel

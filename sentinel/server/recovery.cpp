@@ -7,7 +7,7 @@
 
 #include "common/base/log.hpp"
 #include "common/control/transport.hpp"
-#include "sentinel/core/sentinel.hpp"
+#include "sentinel/core/forced_quorum.hpp"
 
 namespace picket::sentinel {
 

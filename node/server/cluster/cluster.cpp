@@ -40,7 +40,8 @@ Status Cluster::start() {
     TRY(begin_incarnation());
     TRY(join());
   }
-  add_cluster_commands(engine_, view_, sentinels_ ? &*sentinels_ : nullptr);
+  add_cluster_commands(engine_, view_);
+  add_failover_commands(engine_, view_, sentinels_ ? &*sentinels_ : nullptr);
   engine_.on_settings_changed.emplace_back(
       [this](const Settings& before) { return on_settings_changed(before); });
   return {};

@@ -72,7 +72,10 @@ class Cluster {
   bool just_demoted_ = false;
 };
 
-/// CLUSTER, FAILOVER, ASKING, READONLY, READWRITE and INFO cluster. `sentinels` may be null.
-void add_cluster_commands(Engine& engine, const ClusterView& view, control::Client* sentinels);
+/// The CLUSTER commands that read, ASKING, READONLY, READWRITE and INFO cluster.
+void add_cluster_commands(Engine& engine, const ClusterView& view);
+/// FAILOVER, CLUSTER FAILOVER and CLUSTER FORGET. `sentinels` may be null.
+void add_failover_commands(Engine& engine, const ClusterView& view, control::Client* sentinels);
+Error cluster_support_disabled();
 
 }  // namespace picket::node

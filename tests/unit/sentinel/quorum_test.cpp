@@ -1,3 +1,4 @@
+#include "sentinel/core/forced_quorum.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/sentinel/world.hpp"
 
