@@ -42,7 +42,7 @@ MUTATIONS = [
     Mutation("2", "a member is not waited for once its removal is wanted", PRIMARY,
              "everywhere = std::min(everywhere, awaited.logged);",
              "if (!awaited.healthy) continue; everywhere = std::min(everywhere, awaited.logged);"),
-    Mutation("2", "a request of an earlier revision is accepted", "sentinel/planner/requests.cpp",
+    Mutation("2", "a request of an earlier revision is accepted", "sentinel/planner/succession.cpp",
              "shard->revision == revision && shard->primary", "shard->primary"),
     Mutation("3", "a restarted primary keeps its role", REPLICATOR,
              "shard_->primary == local_.self.member",
