@@ -15,6 +15,7 @@
 #include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "common/settings/loader.hpp"
+#include "common/settings/ordinal.hpp"
 #include "common/settings/secrets.hpp"
 #include "node/server/run.hpp"
 #include "proxy/server/run.hpp"
@@ -133,6 +134,7 @@ Status serve(ProcessRole role, const std::vector<std::string>& arguments) {
   TRY(loader.validate());
 
   Settings settings = loader.settings();
+  TRY(settings::derive_shard(settings));
   if (has_file) settings.config_file = fs::absolute(arguments[0]);
   TRY(enter_dir(settings));
   TRY(open_logfile(settings.logfile));

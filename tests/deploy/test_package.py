@@ -86,6 +86,7 @@ def hosts(package, tmp_path_factory):
             stack.callback(lambda box=box: print(box.attempt("journalctl", "-n", 60).stdout))
             docker("network", "connect", f"--alias={name}", private, box.name)
             box.shell(INSTALL)
+            wait_until(lambda box=box: box.succeeds("systemctl", "is-active", "multi-user.target"))
             docker("network", "disconnect", "bridge", box.name)
             box.shell(f"""
                 /usr/share/picket/make-secrets /shared/secrets
@@ -99,7 +100,7 @@ def hosts(package, tmp_path_factory):
 
 
 def test_systemd_has_no_complaint_about_the_units(hosts):
-    verdict = hosts["host1"].attempt("systemd-analyze", "verify", *UNITS)
+    verdict = hosts["host1"].attempt("systemd-analyze", "verify", *(f"{u}.service" for u in UNITS))
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
 
 

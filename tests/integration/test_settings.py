@@ -161,3 +161,22 @@ def test_the_reference_in_the_docs_is_current():
     assert page.partition("`picket settings` prints this section.\n\n")[2] == (
         picket("settings").stdout
     ), "replace the end of docs/configuration.md with the output of `picket settings`"
+
+
+@pytest.mark.parametrize(
+    ("host", "shard"),
+    [("node-0.picket", "shard0"), ("picket-node-5.v2", "shard2"), ("db012", "shard6")],
+)
+def test_a_numbered_host_implies_a_shard(lab, host, shard):
+    sentinels = f"127.0.0.1:{lab.ports.take()}"
+    node = lab.node(sentinels=sentinels, nodes_per_shard=2, announce_host=host)
+    with node.connect() as client:
+        assert client("CONFIG", "GET", "shard") == ["shard", shard]
+
+
+@pytest.mark.parametrize("host", ["", "node.picket-1", "127.0.0.1", "::1"])
+def test_a_host_without_a_number_implies_no_shard(host):
+    flags = ("--sentinels", "127.0.0.1:1", "--nodes-per-shard", 2, "--announce-host", host)
+    done = picket("node", *flags, check=False)
+    assert done.returncode == 1
+    assert "nodes-per-shard needs a numbered announce-host" in done.stderr
