@@ -79,15 +79,17 @@ def hosts(package, tmp_path_factory):
     mounts = (f"--volume={package.parent}:/package:ro", f"--volume={shared}:/shared")
     hosts = Hosts()
     with ExitStack() as stack:
-        private = stack.enter_context(network())
-        for name in ("host1", "host2", "host3"):
-            options = (*NESTED, "--cap-add=SYS_ADMIN", *mounts, f"--hostname={name}")
-            hosts[name] = box = stack.enter_context(container(*options, helper_image("systemd")))
-            stack.callback(lambda box=box: print(box.attempt("journalctl", "-n", 60).stdout))
-            docker("network", "connect", f"--alias={name}", private, box.name)
+        private = stack.enter_context(network("--internal"))
+        with container(*mounts, "--entrypoint=sleep", helper_image("systemd"), "infinity") as box:
             box.shell(INSTALL)
+            image = docker("commit", '--change=ENTRYPOINT ["/boot-systemd.sh"]', box.name)
+        stack.callback(docker, "rmi", image)
+        for name in ("host1", "host2", "host3"):
+            place = (f"--network={private}", f"--network-alias={name}", f"--hostname={name}")
+            options = (*NESTED, "--cap-add=SYS_ADMIN", *mounts, *place)
+            hosts[name] = box = stack.enter_context(container(*options, image))
+            stack.callback(lambda box=box: print(box.attempt("journalctl", "-n", 60).stdout))
             wait_until(lambda box=box: box.succeeds("systemctl", "is-active", "multi-user.target"))
-            docker("network", "disconnect", "bridge", box.name)
             box.shell(f"""
                 /usr/share/picket/make-secrets /shared/secrets
                 cp -r /shared/secrets /etc/picket/ && chown -R picket /etc/picket/secrets
