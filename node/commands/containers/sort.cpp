@@ -153,8 +153,8 @@ Result<std::vector<std::string>> sorted_elements(Context& ctx, const Entry& entr
 
   const auto before = [&](const SortKey& a, const SortKey& b) {
     const auto order = a.number != b.number ? a.number <=> b.number : a.text <=> b.text;
-    if (order == 0) return a.position < b.position;
-    return options.descending ? order > 0 : order < 0;
+    if (std::is_eq(order)) return a.position < b.position;
+    return options.descending ? std::is_gt(order) : std::is_lt(order);
   };
   const auto end = keys.begin() + slice.first + slice.count;
   std::nth_element(keys.begin(), end, keys.end(), before);

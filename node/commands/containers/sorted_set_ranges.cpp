@@ -47,7 +47,7 @@ struct RangeBound {
     return set.count_before([&](const Scored& other) {
       const std::partial_ordering order =
           by == RangeBy::Score ? other.score <=> value.score : other.member <=> value.member;
-      return or_equal ? order <= 0 : order < 0;
+      return or_equal ? std::is_lteq(order) : std::is_lt(order);
     });
   }
 };
