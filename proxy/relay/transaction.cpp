@@ -31,7 +31,7 @@ Status Transaction::queue(const catalog::Command& command, Args args) {
 }
 
 Status Transaction::add_step(const catalog::Command& command, Args args) {
-  for (const std::string_view word : args) batch_.bytes += word.size() + sizeof(word);
+  for (const std::string_view word : args) batch_.bytes += word.size() + sizeof(std::string_view);
   if (batch_.bytes > client_.relay().settings().client_query_buffer_limit) {
     return fail("ERR the transaction is larger than client-query-buffer-limit");
   }

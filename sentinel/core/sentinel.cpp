@@ -1,6 +1,7 @@
 #include "sentinel/core/sentinel.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "common/base/log.hpp"
 #include "sentinel/planner/planner.hpp"

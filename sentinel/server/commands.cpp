@@ -17,7 +17,7 @@ namespace {
 
 using Names = std::set<std::string, std::less<>>;
 
-struct Request {
+struct Invocation {
   Connection& client;
   const catalog::Command& command;
   const access::Caller& caller;
@@ -26,7 +26,7 @@ struct Request {
   Clients& clients = client.clients;
 };
 
-Status ping(const Request& request) {
+Status ping(const Invocation& request) {
   const auto& [client, command, caller, args, reply, clients] = request;
   if (args.size() > 2) return catalog::wrong_arity(command);
   if (client.subscriptions() > 0 && !reply.resp3()) {
@@ -37,24 +37,24 @@ Status ping(const Request& request) {
   return {};
 }
 
-Status echo(const Request& request) {
+Status echo(const Invocation& request) {
   request.reply.bulk(request.args[1]);
   return {};
 }
 
-Status hello(const Request& request) {
+Status hello(const Invocation& request) {
   return access::hello(request.caller, request.args, {.mode = "sentinel", .role = ""});
 }
 
-Status auth(const Request& request) { return access::auth(request.caller, request.args); }
+Status auth(const Invocation& request) { return access::auth(request.caller, request.args); }
 
-Status quit(const Request& request) {
+Status quit(const Invocation& request) {
   request.reply.ok();
   request.client.close();
   return {};
 }
 
-Status reset(const Request& request) {
+Status reset(const Invocation& request) {
   request.client.channels.clear();
   request.client.patterns.clear();
   request.client.identity.reset(request.clients.acl);
@@ -63,29 +63,29 @@ Status reset(const Request& request) {
   return {};
 }
 
-Status shutdown(const Request& request) {
+Status shutdown(const Invocation& request) {
   request.clients.loop.stop();
   return {};
 }
 
-Status drill(const Request& request) {
+Status drill(const Invocation& request) {
   TRY(runtime::schedule_fault(request.args, request.clients.settings.allow_drills));
   request.reply.ok();
   return {};
 }
 
-Status role(const Request& request) {
+Status role(const Invocation& request) {
   request.reply.array(2);
   request.reply.bulk("sentinel");
   request.reply.bulks(master_names(request.clients.driver.core()));
   return {};
 }
 
-Status describe(const Request& request) {
+Status describe(const Invocation& request) {
   return catalog::describe_commands(request.args, request.reply);
 }
 
-Status acl(const Request& request) {
+Status acl(const Invocation& request) {
   TRY(access::acl_command(request.caller, request.args));
   if (!access::changes_users(request.command)) return {};
   for (const auto& [id, client] : request.clients.all()) {
@@ -100,17 +100,17 @@ Status acl(const Request& request) {
   return {};
 }
 
-Status identity(const Request& request) {
+Status identity(const Invocation& request) {
   return access::identity_command(request.client.identity, request.args, request.reply);
 }
 
-Status client_info(const Request& request) {
+Status client_info(const Invocation& request) {
   request.reply.verbatim(request.client.describe() + "\n");
   return {};
 }
 
 /// The clients that the filters of CLIENT LIST or CLIENT KILL select.
-Result<std::vector<Connection*>> select_clients(const Request& request, bool skip_self) {
+Result<std::vector<Connection*>> select_clients(const Invocation& request, bool skip_self) {
   std::vector<Connection*> chosen;
   for (const auto& [id, client] : request.clients.all()) chosen.push_back(client.get());
   const Args args = request.args;
@@ -140,7 +140,7 @@ Result<std::vector<Connection*>> select_clients(const Request& request, bool ski
   return chosen;
 }
 
-Status client_list(const Request& request) {
+Status client_list(const Invocation& request) {
   std::string text;
   for (const Connection* client : TRY(select_clients(request, false)))
     text += client->describe() + "\n";
@@ -148,31 +148,31 @@ Status client_list(const Request& request) {
   return {};
 }
 
-Status client_kill(const Request& request) {
+Status client_kill(const Invocation& request) {
   const auto chosen = TRY(select_clients(request, true));
   for (Connection* client : chosen) client->close();
   request.reply.integer(std::ssize(chosen));
   return {};
 }
 
-Status config_get(const Request& request) {
+Status config_get(const Invocation& request) {
   settings::config_get(request.clients.settings, request.args.subspan(2), request.reply);
   return {};
 }
 
-Status config_set(const Request& request) {
+Status config_set(const Invocation& request) {
   TRY(change_settings(request.clients, request.args.subspan(2)));
   request.reply.ok();
   return {};
 }
 
-Status config_rewrite(const Request& request) {
+Status config_rewrite(const Invocation& request) {
   TRY(rewrite_settings(request.clients));
   request.reply.ok();
   return {};
 }
 
-Status info(const Request& request) {
+Status info(const Invocation& request) {
   const Clients& clients = request.clients;
   const Consensus& consensus = clients.driver.core().consensus();
   const Args asked = request.args.subspan(1);
@@ -202,18 +202,18 @@ Status info(const Request& request) {
   return {};
 }
 
-Names& subscribed(const Request& request) {
+Names& subscribed(const Invocation& request) {
   return request.command.name.starts_with('p') ? request.client.patterns : request.client.channels;
 }
 
-void confirm(const Request& request, std::optional<std::string_view> name) {
+void confirm(const Invocation& request, std::optional<std::string_view> name) {
   request.reply.push(3);
   request.reply.bulk(request.command.name);
   name ? request.reply.bulk(*name) : request.reply.null();
   request.reply.integer(static_cast<int64_t>(request.client.subscriptions()));
 }
 
-Status subscribe(const Request& request) {
+Status subscribe(const Invocation& request) {
   constexpr size_t kMaxNameBytes = 1024;
   const Args names = request.args.subspan(1);
   if (request.client.subscriptions() + names.size() > Connection::kMaxSubscriptions ||
@@ -228,7 +228,7 @@ Status subscribe(const Request& request) {
   return {};
 }
 
-Status unsubscribe(const Request& request) {
+Status unsubscribe(const Invocation& request) {
   std::vector<std::string> names(request.args.begin() + 1, request.args.end());
   if (names.empty()) names.assign(subscribed(request).begin(), subscribed(request).end());
   if (names.empty()) confirm(request, std::nullopt);
@@ -241,7 +241,7 @@ Status unsubscribe(const Request& request) {
 
 struct Handler {
   std::string_view name;  ///< A container's name covers all of its subcommands.
-  Status (*run)(const Request&);
+  Status (*run)(const Invocation&);
   bool while_subscribed = false;
 };
 

@@ -1,4 +1,6 @@
 // Redis Cluster's commands, answered from the topology. Those that would change it are refused.
+#include <algorithm>
+
 #include "common/base/numbers.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/server/cluster/cluster.hpp"

@@ -1,5 +1,7 @@
 #include "node/server/cluster/message_bus.hpp"
 
+#include <algorithm>
+
 #include "common/runtime/clock.hpp"
 #include "node/commands/arguments.hpp"
 

@@ -1,5 +1,7 @@
 #include "node/server/cluster/placement.hpp"
 
+#include <algorithm>
+
 #include "common/base/numbers.hpp"
 #include "common/topology/audience.hpp"
 #include "common/topology/holdings.hpp"

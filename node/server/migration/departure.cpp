@@ -1,5 +1,7 @@
 #include "node/server/migration/departure.hpp"
 
+#include <algorithm>
+
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/clock.hpp"

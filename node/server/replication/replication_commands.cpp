@@ -1,5 +1,7 @@
 #include "node/server/replication/replication_commands.hpp"
 
+#include <algorithm>
+
 #include "common/base/log.hpp"
 #include "node/commands/arguments.hpp"
 

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "common/base/memory.hpp"
 #include "node/store/types/hash.hpp"
 #include "node/store/types/list.hpp"

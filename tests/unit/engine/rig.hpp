@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include <fmt/format.h>
+
 #include "node/commands/engine/engine.hpp"
 
 namespace picket::node::test {

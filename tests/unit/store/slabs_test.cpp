@@ -1,5 +1,6 @@
 #include "node/store/slabs.hpp"
 
+#include <cstring>
 #include <thread>
 
 #include "common/base/memory.hpp"
