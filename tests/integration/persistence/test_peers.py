@@ -1,13 +1,14 @@
 """Files, payloads and live data, to and from the real Redis and Valkey."""
 
 import random
+import re
 import shutil
 import signal
 import threading
 
 import pytest
 
-from tests.harness import PICKET, picket, run, wait_until
+from tests.harness import PICKET, ROOT, picket, run, wait_until
 
 from .samples import FAR, assert_same, contents, fill, run_all, wait_for_snapshots
 
@@ -180,10 +181,13 @@ class Load(threading.Thread):
 def test_a_live_redis_under_load_is_imported_into_a_sharded_cluster(lab):
     peer = filled_peer(lab, "redis")
     cluster = lab.cluster(shards=2, replicas=0, sentinels=1)
+    [grant] = re.findall("^ACL SETUSER .*", (ROOT / "docs/migrating.md").read_text(), re.MULTILINE)
+    peer.call(*grant.split())
+    login = ("--source-user", "importer", "--source-password", "SECRET")
     with Load(peer) as load:
         wait_until(lambda: load.rounds > 10)
         importer = lab.background(
-            PICKET, "import", f"redis://{peer.address}", "--to", cluster.proxy.address
+            PICKET, "import", f"redis://{peer.address}", "--to", cluster.proxy.address, *login
         )
         wait_until(lambda: "following" in importer.log() or not importer.running)
         peer.call("CLIENT", "KILL", "TYPE", "replica")
