@@ -28,7 +28,8 @@ Status matching_keys(Context& ctx, Args args) {
 }
 
 /// A proxy that has not heard of a move would take hidden slots for empty ones. So its SCAN stops
-/// at the first of them, and the next call is redirected.
+/// at the very last position before the first of them, which tells it to go on at the next slot,
+/// and that call is redirected.
 size_t end_of_scan(const Context& ctx, Cursor start) {
   if (!ctx.session.tap || slot_in(start) >= kSlotCount) return kSlotCount;
   size_t slot = slot_in(start) + 1;
@@ -47,7 +48,7 @@ Status scan_keys(Context& ctx, Args args) {
     });
     if (end == kSlotCount || (next != 0 && slot_in(next) < end)) return next;
     scan.stop();
-    return cursor_at(static_cast<Slot>(end));
+    return cursor_at(static_cast<Slot>(end)) - 1;
   });
 }
 

@@ -1,5 +1,7 @@
 #include "proxy/routing/scan.hpp"
 
+#include <algorithm>
+
 #include "common/base/numbers.hpp"
 #include "proxy/routing/merge.hpp"
 
@@ -30,8 +32,12 @@ Status ScanStep::finish(const Routes& routes, std::string_view reply, ScanPage& 
   const resp::Value found = TRY(decode(reply));
   if (found.elements.size() != 2) return mismatched_replies();
   uint64_t next = to_unsigned(found.elements[0].text).value_or(0);
-  const bool left_run = next == 0 || next >> kSlotShift > last_slot_;
-  if (left_run) next = start_of_slot(last_slot_ + 1);
+  // The node stopped there because the next slot is no longer its own.
+  const bool met_gap = (next & UINT32_MAX) == UINT32_MAX;
+  const uint64_t last_slot =
+      met_gap ? std::min<uint64_t>(next >> kSlotShift, last_slot_) : last_slot_;
+  const bool left_run = met_gap || next == 0 || next >> kSlotShift > last_slot;
+  if (left_run) next = start_of_slot(last_slot + 1);
   // The request may have been sent on to a node that did not make its cursor.
   const bool trusted = routes.era() == era_ && routes.generation() == generation_;
   if (!trusted) next = start_of_slot(place_.slot);
@@ -40,7 +46,7 @@ Status ScanStep::finish(const Routes& routes, std::string_view reply, ScanPage& 
   page.cursor = complete ? 0 : era_tag(era_) << kEraShift | next;
   page.cut_short = !complete && (left_run || !trusted);
   for (const resp::Value& key : found.elements[1].elements) {
-    if (!trusted || slot_of(key.text) > last_slot_) continue;
+    if (!trusted || slot_of(key.text) > last_slot) continue;
     page.keys += key.bytes;
     ++page.count;
   }

@@ -34,8 +34,9 @@ Status auth(Call& call, Args args) {
 
 Status select(Call& call, Args args) {
   const auto index = to_integer(args[1]);
-  if (!index || *index != static_cast<int32_t>(*index)) {
-    return fail("ERR value is not an integer or out of range");
+  if (!index) return fail("ERR value is not an integer or out of range");
+  if (*index != static_cast<int32_t>(*index)) {
+    return fail("ERR value is out of range, value must between {} and {}", INT32_MIN, INT32_MAX);
   }
   if (*index < 0 || *index >= kDatabaseCount) return fail("ERR DB index is out of range");
   call.client.database = static_cast<uint8_t>(*index);
