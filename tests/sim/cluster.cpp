@@ -1,5 +1,6 @@
 #include "tests/sim/cluster.hpp"
 
+#include <algorithm>
 #include <ctime>
 
 #include "common/topology/holdings.hpp"

@@ -1,5 +1,7 @@
 #include "tests/sim/mover.hpp"
 
+#include <algorithm>
+
 #include "tests/sim/cluster.hpp"
 
 namespace picket::sim {

@@ -10,6 +10,8 @@
 namespace picket::node::test {
 namespace {
 
+constexpr std::string_view kAccepted;
+
 using migration::Holdings;
 
 /// A source and a target with a batch on its way between them.
@@ -35,7 +37,7 @@ class Passage {
   size_t step() {
     exporter->on_stream(source.take_stream());
     const size_t copied = exporter->step();
-    while (exporter->has_frames()) REQUIRE(apply(exporter->take_frame().view()) == "");
+    while (exporter->has_frames()) REQUIRE(apply(exporter->take_frame().view()) == kAccepted);
     return copied;
   }
 
@@ -167,10 +169,10 @@ TEST_CASE("a frame may only write to its batch") {
     resp::Writer{frame}.bulks(words);
     return passage.apply(frame.view());
   };
-  CHECK(apply({"SET", "k", "v"}) == "");
-  CHECK(apply({"SET", "other", "v"}) != "");
-  CHECK(apply({"FLUSHALL"}) != "");
-  CHECK(apply({"NONSENSE"}) != "");
+  CHECK(apply({"SET", "k", "v"}) == kAccepted);
+  CHECK(apply({"SET", "other", "v"}) != kAccepted);
+  CHECK(apply({"FLUSHALL"}) != kAccepted);
+  CHECK(apply({"NONSENSE"}) != kAccepted);
   CHECK(passage.apply("*2\r\n$3\r\nDEL\r\n") == "ERR the frame ends inside a command");
   CHECK(passage.target.take_effects() == "SET k v");
 }
@@ -189,7 +191,7 @@ TEST_CASE("hidden keys are neither listed nor expired, until they are swept away
   rig.time += 1s;
   for (int draw = 0; draw < 20; ++draw) CHECK(client("RANDOMKEY") == "$4 kept");
   client("EXISTS gone");
-  CHECK(rig.take_effects() == "");
+  CHECK(rig.take_effects().empty());
 
   migration::Sweeper sweeper{rig.engine};
   for (sweeper.clear(away); !sweeper.is_done();) sweeper.step();

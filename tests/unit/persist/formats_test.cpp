@@ -1,3 +1,5 @@
+#include <set>
+
 #include "node/persist/dump.hpp"
 #include "node/persist/log_format.hpp"
 #include "node/persist/rdb/file_reader.hpp"

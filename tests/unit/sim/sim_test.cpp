@@ -9,6 +9,8 @@
 namespace picket::sim {
 namespace {
 
+constexpr std::string_view kNoViolation;
+
 std::optional<uint64_t> number_in_environment(const char* name) {
   const char* text = std::getenv(name);
   if (text == nullptr) return std::nullopt;
@@ -51,7 +53,7 @@ TEST_CASE_METHOD(Quiet, "the promises hold under random faults") {
   for (uint64_t seed = first; seed < first + count; ++seed) {
     INFO("replay with PICKET_SIM_SEED=" << seed);
     Cluster cluster{config_for(seed)};
-    REQUIRE(run_faults(cluster) == "");
+    REQUIRE(run_faults(cluster) == kNoViolation);
     tally.add(cluster);
   }
   fmt::print(
@@ -75,7 +77,7 @@ TEST_CASE_METHOD(Quiet, "without the gate, a primary that is cut off loses ackno
     cluster.world.cut(*other, cluster.primary(), 2s);
   }
   cluster.world.run_for(2s);
-  CHECK(cluster.promises.violation() != "");
+  CHECK(cluster.promises.violation() != kNoViolation);
 }
 
 TEST_CASE_METHOD(Quiet, "a primary that restarts empty does not empty its replica") {
