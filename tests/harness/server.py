@@ -198,7 +198,8 @@ class Server(Process):
     def connect(self, **options: Any) -> Connection:
         file = self.settings.get("requirepass_file")
         password = Path(str(file)).read_text().strip() if file else self.settings.get("requirepass")
-        options = {"password": password, "tls": self.tls} | options
+        options.setdefault("password", password)
+        options.setdefault("tls", self.tls)
         return Connection(self.port, self.host, **options)
 
     def call(self, *words: Word) -> Any:

@@ -1,5 +1,7 @@
 """The sentinels' page, in Chromium."""
 
+import os
+
 import pytest
 
 from tests.harness import PICKET, Ledger, picket, run, wait_until
@@ -56,7 +58,8 @@ def test_the_page_follows_a_failover_and_a_move(lab, browser):
     old.start()
     wait_for_verdict(browser, "Healthy")
 
-    cluster.proxy.call("SET", "{b}", "x" * 1_000_000)
+    with cluster.proxy.connect() as client:
+        client.pipeline(("SET", f"{{b}}{n}", os.urandom(5000)) for n in range(1000))
     moving = ["--slots", 3300, "--to", "shard1", "--sentinels", cluster.sentinel_addresses]
     lab.background(PICKET, "move", *moving)
     wait_until(lambda: "1 slot still to move from shard0 to shard1" in browser.text("#moves"))
