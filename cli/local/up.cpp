@@ -125,7 +125,8 @@ void print_welcome(const Overview& overview, const UpOptions& options) {
           {{"Any Redis client", fmt::format("redis-cli -p {}", port)},
            {"Cluster clients", fmt::format("redis-cli -c -p {}", port + 4)},
            {"Sentinel clients", fmt::format("127.0.0.1:{}, master name picket", port + 1)},
-           {"Look at it", "picket status" + sentinels}},
+           {"Look at it", "picket status" + sentinels},
+           {"Watch it", fmt::format("http://127.0.0.1:{}/", http_port(port + 1))}},
           "  "));
 }
 

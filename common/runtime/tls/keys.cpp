@@ -168,6 +168,12 @@ Result<Keys> make_keys(const Settings& settings, const Material& material) {
   return keys;
 }
 
+auto changeable(const Settings& s) {
+  return std::tie(s.tls_cert_file, s.tls_key_file, s.tls_key_file_pass, s.tls_client_cert_file,
+                  s.tls_client_key_file, s.tls_ca_cert_file, s.tls_protocols, s.tls_ciphers,
+                  s.tls_ciphersuites);
+}
+
 struct Keyring {
   Status load(const Settings& wanted) {
     checked_at = now();
@@ -200,10 +206,14 @@ Keyring& keyring() {
 }  // namespace
 
 Status configure(const Settings& settings) {
+  // Other threads may still be serving while the process exits.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   if (settings.tls_port == 0 && !settings.http_tls && !settings.dials_with_tls()) return {};
   Keyring& ring = keyring();
   const std::scoped_lock lock{ring.mutex};
-  TRY(ring.load(settings));
+  Status loaded = ring.load(settings);
+  // Files in mid-rotation are no reason to refuse a change to some other setting.
+  if (!loaded && (!ring.keys || changeable(settings) != changeable(ring.settings))) return loaded;
   ring.settings = settings;
   return {};
 }

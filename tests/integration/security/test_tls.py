@@ -229,6 +229,7 @@ def test_a_whole_cluster_changes_its_authority_without_a_restart(lab, identity):
         install(fresh.certificate, live.certificate)
         wait_until(lambda: shown() and all("keeping the old" in s.log() for s in cluster.servers))
         assert shown() == {identity.der()}
+        assert cluster.proxy.call("CONFIG", "SET", "timeout", 900) == "OK"
 
         install(fresh.key, live.key)
         wait_until(lambda: shown() == {fresh.der()})
