@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text_file.hpp"
 #include "common/settings/settings.hpp"
 
 namespace picket::access {
@@ -159,18 +160,19 @@ Status Acl::check_has_file() const {
 Status Acl::load() {
   TRY(check_has_file());
   const auto text = file_.read(path_);
-  if (!text) return fail("ERR Error loading ACLs: {}", text.message());
+  const auto lines = text ? as_lines(path_, *text) : fail(text.message());
+  if (!lines) return fail("ERR Error loading ACLs: {}", lines.message());
 
   std::vector<User> loaded;
-  std::string_view rest = *text;
+  std::string_view rest = *lines;
   for (size_t number = 1; !rest.empty(); ++number) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
     const size_t start = line.find_first_not_of(" \t\r");
     if (start == std::string_view::npos || line[start] == '#') continue;
     if (const Status status = add_line(line, all_channels_, loaded); !status) {
-      return fail("ERR {}:{}: {}. No change to the previously active ACL rules was performed",
-                  path_, number, status.message());
+      return fail("ERR {}:{}: {}{}. No change to the previously active ACL rules was performed",
+                  path_, number, status.message(), no_break_space_hint(*lines));
     }
   }
   // A file that is silent about the default user must not take its password away.

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "common/base/pattern.hpp"
+
 namespace picket::access {
 namespace {
 
@@ -49,6 +51,7 @@ Status Selector::apply(std::string_view rule) {
     channels_.clear();
     return {};
   }
+  if (!check_pattern(rule)) return fail("The pattern is too complex");
   if (rule.starts_with('~') || rule.starts_with('%')) return add_key_pattern(rule);
   if (rule.starts_with('&')) return add_channel_pattern(rule.substr(1));
   if (!rule.starts_with('+') && !rule.starts_with('-')) return fail("Syntax error");

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "common/base/text_file.hpp"
 #include "common/settings/names.hpp"
 
 namespace picket::settings {
@@ -31,26 +32,18 @@ bool is_yaml(std::string_view path) {
 }
 
 Result<Directives> parse_file(std::string_view path, std::string_view text) {
+  text = TRY(as_lines(path, text));
   if (is_yaml(path)) return parse_yaml(path, text);
   return parse_conf(path, text);
 }
 
 Result<Directives> parse_conf(std::string_view path, std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.find('\0') != std::string_view::npos) {
-    return fail("{} is not UTF-8 text; if it is UTF-16, save it again as UTF-8", path);
-  }
   Directives directives;
   size_t number = 0;
   for (const std::string_view line : split_lines(text)) {
     const std::string origin = fmt::format("{}:{}", path, ++number);
     const size_t start = line.find_first_not_of(" \t\r");
-    if (start == std::string_view::npos) continue;
-    if (line.substr(start, line.find_last_not_of(" \t\r") - start).find('\r') != line.npos) {
-      return fail("{}: lines end with CR alone; save the file with LF or CRLF", origin);
-    }
-    if (line[start] == '#') continue;
+    if (start == std::string_view::npos || line[start] == '#') continue;
     auto words = split_words(line);
     if (!words) return fail("{}: {}", origin, words.message());
     if (words->empty()) continue;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text_file.hpp"
 #include "common/settings/names.hpp"
 #include "common/settings/values.hpp"
 
@@ -112,8 +113,13 @@ Status Loader::add(const Directives& source) {
 }
 
 Status Loader::include(const std::string& pattern) {
-  for (const ConfigFile& file : TRY(read_files_(pattern))) {
+  const auto add_lines = [this](const ConfigFile& file) -> Status {
     for (const Directive& directive : TRY(parse_file(file.path, file.text))) TRY(apply(directive));
+    return {};
+  };
+  for (const ConfigFile& file : TRY(read_files_(pattern))) {
+    const Status added = add_lines(file);
+    if (!added) return fail(added.message() + no_break_space_hint(file.text));
   }
   return {};
 }

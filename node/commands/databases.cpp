@@ -1,4 +1,5 @@
 // Commands on a whole database.
+#include "common/base/pattern.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/commands/engine/engine.hpp"
 #include "node/commands/families.hpp"
@@ -13,6 +14,7 @@ Status dbsize(Context& ctx, Args) {
 }
 
 Status matching_keys(Context& ctx, Args args) {
+  TRY(check_pattern(args[1]));
   const size_t mark = ctx.reply.mark();
   size_t found = 0;
   Cursor cursor = 0;

@@ -1,3 +1,4 @@
+#include "common/base/pattern.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/commands/engine/engine.hpp"
 #include "node/commands/families.hpp"
@@ -21,6 +22,9 @@ template <ChannelKind kind>
 Status subscribe(Context& ctx, Args args) {
   if (kind == ChannelKind::ShardChannel && !ctx.may_block()) {
     return fail("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
+  }
+  if (kind == ChannelKind::Pattern) {
+    for (const std::string_view pattern : args.subspan(1)) TRY(check_pattern(pattern));
   }
   for (const std::string_view name : args.subspan(1)) {
     ctx.engine.channels().subscribe(ctx.session, kind, name);
@@ -58,6 +62,7 @@ Status list_channels(Context& ctx, Args args) {
     return fail("ERR unknown subcommand or wrong number of arguments for '{}'. Try PUBSUB HELP.",
                 args[1]);
   }
+  if (args.size() == 3) TRY(check_pattern(args[2]));
   std::vector<std::string_view> names;
   for (const auto& [name, sessions] : ctx.engine.channels().of(kind)) {
     if (args.size() == 2 || glob_match(args[2], name)) names.push_back(name);

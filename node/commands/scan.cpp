@@ -1,5 +1,6 @@
 #include "node/commands/scan.hpp"
 
+#include "common/base/pattern.hpp"
 #include "common/catalog/command.hpp"
 #include "node/commands/arguments.hpp"
 
@@ -21,6 +22,7 @@ Result<Scan> Scan::parse(const Context& ctx, Args words) {
       scan.count_ = TRY(parse_integer(*count));
       if (scan.count_ < 1) return syntax_error();
     } else if (const auto pattern = options.take_value("match")) {
+      TRY(check_pattern(*pattern));
       scan.pattern_ = *pattern;
     } else if (ctx.command.name == "scan" && options.take("type", 1)) {
       scan.type = options.next();

@@ -5,6 +5,7 @@
 #include "node/commands/expiry.hpp"
 #include "node/commands/families.hpp"
 #include "node/commands/registry.hpp"
+#include "node/commands/reply_limit.hpp"
 
 namespace picket::node {
 namespace {
@@ -133,6 +134,7 @@ Status getex(Context& ctx, Args args) {
 Status mget(Context& ctx, Args args) {
   ctx.reply.array(args.size() - 1);
   for (const std::string_view key : args.subspan(1)) {
+    if (is_too_long(ctx.reply)) break;
     const Entry* entry = ctx.db.find(key);
     reply_string(ctx, entry != nullptr && entry->type() == Type::String ? entry : nullptr);
   }

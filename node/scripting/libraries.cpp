@@ -1,5 +1,6 @@
 #include "node/scripting/libraries.hpp"
 
+#include "common/base/pattern.hpp"
 #include "common/catalog/describe.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/persist/dump.hpp"
@@ -180,6 +181,7 @@ Status Libraries::function_list(Context& ctx, Args args) {
     } else if (!pattern && options.take("libraryname")) {
       if (!options.more()) return fail("ERR library name argument was not given");
       pattern = options.next();
+      TRY(check_pattern(*pattern));
     } else {
       return fail("ERR Unknown argument {}", options.next());
     }

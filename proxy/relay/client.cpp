@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kMaxWaitingInput = 1 << 20;
 /// Stands in for a client-output-buffer-limit of 0.
 constexpr size_t kMaxOutput = size_t{1} << 30;
+/// For the input, and again for the output, of a client that has not authenticated.
+constexpr size_t kMaxBufferBeforeAuth = 1 << 20;
 
 }  // namespace
 
@@ -34,7 +36,9 @@ Client::~Client() = default;
 void Client::on_input() {
   last_active_ = backend_.now();
   serve();
-  if (is_open() && wire_->input().size() > relay_.settings().client_query_buffer_limit) {
+  const size_t limit =
+      identity.authenticated ? relay_.settings().client_query_buffer_limit : kMaxBufferBeforeAuth;
+  if (is_open() && wire_->input().size() > limit) {
     log::warning("closing client {}: it passed client-query-buffer-limit", peer_.remote.text());
     close();
   }
@@ -273,7 +277,8 @@ void Client::check_output_limit() {
   }
   const bool too_long =
       over_soft_limit_since_ && backend_.now() - *over_soft_limit_since_ > limit.soft_period;
-  if (!too_long && size < (limit.hard != 0 ? limit.hard : kMaxOutput)) return;
+  const size_t hard = limit.hard != 0 ? limit.hard : kMaxOutput;
+  if (!too_long && size < (identity.authenticated ? hard : kMaxBufferBeforeAuth)) return;
   log::warning("closing client {}: it passed client-output-buffer-limit", peer_.remote.text());
   close();
 }

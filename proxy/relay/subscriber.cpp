@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/pattern.hpp"
 #include "proxy/relay/commands/cluster_wide.hpp"
 
 namespace picket::proxy {
@@ -215,6 +216,9 @@ namespace {
 
 template <Topic kTopic>
 Status subscribe(Call& call, Args args) {
+  if (kTopic == Topic::Pattern) {
+    for (const std::string_view pattern : args.subspan(1)) TRY(check_pattern(pattern));
+  }
   call.client.subscriber().subscribe(kTopic, args.subspan(1));
   return {};
 }

@@ -43,7 +43,8 @@ void Connection::resume() {
 }
 
 void Connection::send() {
-  if (socket_.input().size() <= kMaxInput && socket_.output().size() <= kMaxOutput)
+  const size_t max_output = identity.authenticated ? kMaxOutput : kMaxInput;
+  if (socket_.input().size() <= kMaxInput && socket_.output().size() <= max_output)
     return socket_.flush();
   log::warning("Closing the client at {}: its buffers are over the limit", remote_.text());
   closing_ = true;

@@ -1,14 +1,22 @@
 """Where the programs under test and their peers are, and how to run one to its end."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PICKET = (ROOT / os.environ.get("PICKET_BINARY", "build/release/picket")).resolve()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "picket"
+
+
+@cache
+def is_sanitized() -> bool:
+    """Whether the program under test was built with ASan or TSan."""
+    return re.search(rb"__[at]san_init", PICKET.read_bytes()) is not None
 
 
 class MissingPeer(Exception):

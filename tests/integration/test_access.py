@@ -166,6 +166,20 @@ def test_the_acl_file_is_loaded_whole_or_not_at_all(lab):
     assert refused.returncode != 0 and f"{path}:2:" in refused.stdout + refused.stderr
 
 
+def test_an_acl_file_from_another_system_is_read_or_the_cause_is_named(lab):
+    path = lab.folder / "users.acl"
+    path.write_bytes(b"\xef\xbb\xbfuser app on nopass\r\n")
+    with lab.node(aclfile=path).connect() as call:
+        assert call("ACL", "USERS") == ["app", "default"]
+        for text, cause in [
+            (b"# Users\ruser default off\r", "users.acl:1: lines end with CR alone"),
+            ("user default off".encode("utf-16"), "save it again as UTF-8"),
+            (b"\nuser\xc2\xa0app on", "line 2 has a no-break space"),
+        ]:
+            path.write_bytes(text)
+            assert cause in call.error("ACL", "LOAD")
+
+
 def test_config_rewrite_keeps_users_and_settings(lab):
     node = lab.node(start=False)
     node.config_file = lab.folder / "redis.conf"

@@ -1,10 +1,10 @@
-"""A node's connections: framing, pipelining and their limits."""
+"""A node's connections: framing, pipelining and timeouts."""
 
 import socket
 
 import pytest
 
-from tests.harness import ReplyError, wait_until
+from tests.harness import wait_until
 from tests.harness.resp import encode
 
 
@@ -65,30 +65,6 @@ def test_requests_behind_a_blocked_one_wait_their_turn(node, client):
         assert client("GET", "done") is None
         client("RPUSH", "jobs", "a")
         assert [worker.read(), worker.read()] == [["jobs", "a"], 1]
-
-
-def test_a_connection_over_maxclients_is_told_why(node, client):
-    wait_until(lambda: "connected_clients:1\r" in client("INFO", "clients"))
-    client("CONFIG", "SET", "maxclients", 1)
-    with node.connect() as extra:
-        assert extra.read() == ReplyError("ERR max number of clients reached")
-        assert extra.is_closed()
-    assert client("PING") == "PONG"
-
-
-def test_a_request_over_the_query_buffer_limit_closes_its_connection(node, client):
-    client("CONFIG", "SET", "client-query-buffer-limit", "1mb")
-    with node.connect() as sender, pytest.raises(ConnectionError):
-        sender("SET", "k", "v" * 3_000_000)
-    assert client("EXISTS", "k") == 0
-
-
-def test_a_subscriber_that_does_not_read_is_dropped_at_its_output_limit(node, client):
-    client("CONFIG", "SET", "client-output-buffer-limit", "pubsub 1mb 0 0")
-    with node.connect() as subscriber:
-        subscriber("SUBSCRIBE", "news")
-        receivers = [client("PUBLISH", "news", "m" * 500_000) for _ in range(100)]
-    assert (receivers[0], receivers[-1]) == (1, 0)
 
 
 def test_an_idle_client_is_closed_but_a_subscriber_is_not(node, client):

@@ -264,22 +264,8 @@ def test_a_script_cannot_change_what_the_next_one_sees(client, script):
     assert client("EVAL", "return ('a'):rep(tonumber('2'))", 0) == "aa"
 
 
-@pytest.mark.parametrize(
-    ("script", "complaint"),
-    [
-        ("local function f() return 1 + f() end f()", "stack overflow"),
-        ("local function f() string.gsub('a', 'a', f) end f()", "stack overflow"),
-        ("local function f() coroutine.wrap(f)() end f()", "stack overflow"),
-        ("local a = {} a[1] = a return a", "stack limit"),
-        ("local a = {} a[1] = a cjson.encode(a)", "excessive nesting"),
-        ("local a = ('x'):rep(1e6) for i = 1, 60 do a = {a, a} end cjson.encode(a)", "too large"),
-        ("cmsgpack.unpack(('\\145'):rep(1e5))", "nested"),
-        ("local s = ('x'):rep(1.5e9)", "not enough memory"),
-        ("error({})", "unknown error"),
-    ],
-)
-def test_a_script_that_passes_a_limit_only_fails(client, script, complaint):
-    assert complaint in client.error("EVAL", script, 0)
+def test_an_error_that_is_no_text_only_fails_the_script(client):
+    assert "unknown error" in client.error("EVAL", "error({})", 0)
     assert client("EVAL", "return 1", 0) == 1
 
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "node/commands/context.hpp"
+#include "node/commands/reply_limit.hpp"
 #include "node/store/types/hash.hpp"
 
 namespace picket::node {
@@ -21,6 +22,7 @@ inline std::optional<Hash::Field> find_field(const Context& ctx, const Hash* has
 }
 
 inline void reply_value(Context& ctx, const std::optional<Hash::Field>& field) {
+  if (is_too_long(ctx.reply)) return;
   field ? ctx.reply.bulk(field->value) : ctx.reply.null();
 }
 

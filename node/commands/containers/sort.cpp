@@ -8,6 +8,7 @@
 #include "node/commands/containers/hashes.hpp"
 #include "node/commands/engine/session.hpp"
 #include "node/commands/registry.hpp"
+#include "node/commands/reply_limit.hpp"
 #include "node/store/types/list.hpp"
 #include "node/store/types/set.hpp"
 #include "node/store/types/sorted_set.hpp"
@@ -190,10 +191,13 @@ Result<std::vector<std::string>> select_elements(Context& ctx, std::string_view 
 Status store_sorted(Context& ctx, std::span<const std::string> elements,
                     const SortOptions& options) {
   std::vector<std::string> values;
+  size_t bytes = 0;
   for (const std::string& element : elements) {
     for (const std::string_view pattern : options.gets) {
       const std::string_view value = look_up_pattern(ctx, pattern, element).value_or("");
       if (value.size() > List::kMaxElement) return fail("ERR Element too large");
+      bytes += sizeof(std::string) + value.size();
+      if (bytes > kMaxReplyBytes) return fail("ERR the list to store would be larger than 1 GB");
       values.emplace_back(value);
     }
   }
@@ -212,6 +216,7 @@ Status sort_command(Context& ctx, Args args) {
   ctx.reply.array(elements.size() * options.gets.size());
   for (const std::string& element : elements) {
     for (const std::string_view pattern : options.gets) {
+      if (is_too_long(ctx.reply)) return {};
       const auto value = look_up_pattern(ctx, pattern, element);
       value ? ctx.reply.bulk(*value) : ctx.reply.null();
     }

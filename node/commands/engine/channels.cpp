@@ -1,6 +1,7 @@
 #include "node/commands/engine/channels.hpp"
 
 #include "node/commands/engine/engine.hpp"
+#include "node/commands/reply_limit.hpp"
 
 namespace picket::node {
 
@@ -50,8 +51,12 @@ int64_t Channels::send(const std::vector<Session*>& sessions, Reaches reaches,
   int64_t receivers = 0;
   for (Session* session : sessions) {
     if (!reaches(*session)) continue;
-    ++receivers;
     resp::Writer out = engine_.push_to(*session);
+    if (is_too_long(out)) {
+      session->transport->close(false);
+      continue;
+    }
+    ++receivers;
     out.push(words.size());
     for (const std::string_view word : words) out.bulk(word);
   }

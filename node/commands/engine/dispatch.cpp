@@ -2,6 +2,7 @@
 #include "common/catalog/command.hpp"
 #include "node/commands/engine/engine.hpp"
 #include "node/commands/engine/expiry_cycle.hpp"
+#include "node/commands/reply_limit.hpp"
 
 namespace picket::node {
 namespace {
@@ -193,6 +194,8 @@ Status Engine::run(const Call& call, resp::Writer& reply) {
   Status outcome = handler(ctx, call.args);
   keyspace_.end_command();
   keyspace_.set_known_keys({});
+  if (is_too_long(reply) && outcome) [[unlikely]]
+    outcome = fail("ERR the command ran, but its reply would be longer than 1 GB");
   if (!outcome) reply.buffer().truncate(start);
 
   if (ctx.verbatim_ && !ctx.rewritten_ && stream_.enabled() && call.origin != Origin::Stream) {

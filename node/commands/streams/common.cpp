@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "node/commands/reply_limit.hpp"
+
 namespace picket::node {
 namespace {
 
@@ -70,6 +72,7 @@ Result<StreamRange> StreamRange::parse(std::string_view start, std::string_view 
 }
 
 void reply_stream_entry(resp::Writer& reply, StreamId id, Args fields) {
+  if (is_too_long(reply)) return;
   reply.array(2);
   reply.bulk(id.text());
   reply.bulks(fields);

@@ -60,7 +60,11 @@ class StreamReader {
   Status read_node() {
     Input key{TRY(in_.string(scratch_))};
     const StreamId first = TRY(read_sortable_id(key));
-    TRY(unpacked_.read(Packing::Listpack, TRY(in_.string(scratch_))));
+    const std::string_view packed = TRY(in_.string(scratch_));
+    TRY(unpacked_.read(Packing::Listpack, packed));
+    // Entries share the node's field names, but here each new block gets a copy.
+    constexpr size_t kMostGrowth = 256;
+    name_budget_ = kMostGrowth * packed.size();
     NodeElements node{unpacked_.elements()};
     const uint64_t expected = stream_->length() + TRY(node.number());
     TRY(node.number());  // How many are deleted.
@@ -77,8 +81,11 @@ class StreamReader {
     id.sequence += TRY(node.number());
     fields_.clear();
     if ((flags & kEntrySharesFields) != 0) {
-      for (const std::string_view name : names)
+      for (const std::string_view name : names) {
+        if (name.size() > name_budget_) return fail("a stream repeats long field names too often");
+        name_budget_ -= name.size();
         fields_.insert(fields_.end(), {name, TRY(node.take(1))[0]});
+      }
     } else {
       for (uint64_t left = TRY(node.number()); left > 0; --left) {
         for (const std::string_view word : TRY(node.take(2))) fields_.push_back(word);
@@ -173,6 +180,7 @@ class StreamReader {
   std::unique_ptr<Stream> stream_ = std::make_unique<Stream>();
   std::string scratch_;
   Unpacked unpacked_;
+  size_t name_budget_ = 0;
   std::vector<std::string_view> fields_;
 };
 
