@@ -9,6 +9,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # g++ 12 reports overlapping copies inside std::string's own operators.
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # It reports taking the address of an array that is about to be filled.
+  add_compile_options(-Wno-uninitialized)
+endif()
 if(PICKET_SANITIZE)
   add_compile_options(-fsanitize=${PICKET_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -33,4 +37,11 @@ function(picket_module folder)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${arg_USES})
   target_precompile_headers(${name} REUSE_FROM precompiled)
+  # With CMAKE_UNITY_BUILD, each folder is one unit, as it is for clang-tidy.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(GET parent FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()

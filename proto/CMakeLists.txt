@@ -17,3 +17,5 @@ add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(proto PUBLIC protobuf::libprotobuf gRPC::grpc++)
 target_compile_options(proto PRIVATE -w)
+# Generated files use the same names for their statics.
+set_target_properties(proto PROPERTIES UNITY_BUILD OFF)

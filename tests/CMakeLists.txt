@@ -43,3 +43,5 @@ add_library(simulator STATIC ${simulator_sources})
 target_link_libraries(simulator PUBLIC node_replication node_migration sentinel_core)
 target_precompile_headers(simulator REUSE_FROM precompiled)
 picket_test(unit/sim simulator)
+
+add_subdirectory(fuzz)

@@ -8,11 +8,12 @@ import struct
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
 from tests.harness import Connection, Lab, ReplyError, Server, encode, wait_until
-from tests.harness.ports import CONTROL_DISTANCE
+from tests.harness.ports import CONTROL_DISTANCE, HTTP_DISTANCE
 from tests.harness.programs import is_sanitized
 
 MB = 1 << 20
@@ -40,7 +41,7 @@ def capped_cluster(lab: Lab, **settings: object) -> dict[str, Server]:
 
 @pytest.fixture(scope="module")
 def servers(module_lab):
-    return capped_cluster(module_lab, requirepass="secret", masterauth="secret")
+    return capped_cluster(module_lab, requirepass="secret", cluster_secret="shared")
 
 
 @pytest.fixture
@@ -362,6 +363,17 @@ def test_an_oversized_control_message_ends_only_its_stream(lab):
     assert is_watch_answered(sentinel, 15 * MB)
 
 
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize(
+    ("rest", "status"), [(b"Content-Length: 9999999999\r\n\r\n", 413), (b"X: " + b"x" * 9000, 431)]
+)
+def test_an_oversized_http_request_is_refused_at_its_header(servers, role, rest, status):
+    address = (servers[role].host, servers[role].port + HTTP_DISTANCE)
+    with socket.create_connection(address, 60) as link:
+        link.sendall(b"GET /healthz HTTP/1.1\r\n" + rest)
+        assert link.recv(12) == b"HTTP/1.1 %d" % status
+
+
 def cpu_seconds(server: Server) -> float:
     fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(") ")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -370,7 +382,7 @@ def cpu_seconds(server: Server) -> float:
 @pytest.mark.parametrize("role", ROLES)
 def test_running_out_of_descriptors_neither_spins_nor_lasts(lab, role):
     server = capped_cluster(lab)[role]
-    ports = [server.port, server.port + CONTROL_DISTANCE]
+    ports = [server.port, server.port + CONTROL_DISTANCE, server.port + HTTP_DISTANCE]
     usual = resource.prlimit(server.pid, resource.RLIMIT_NOFILE)
     with server.connect() as call, ExitStack() as waiting:
         call("PING")
@@ -387,6 +399,8 @@ def test_running_out_of_descriptors_neither_spins_nor_lasts(lab, role):
     assert server.call("PING") == "PONG"
     with socket.create_connection((server.host, ports[1]), timeout=30) as control:
         assert control.recv(1), "the control port greets again"
+    with urlopen(f"http://{server.host}:{ports[2]}/healthz", timeout=60) as response:
+        assert response.status == 200
 
 
 def test_maxclients_is_lowered_to_fit_the_descriptors(lab):

@@ -22,6 +22,7 @@ def commands(minutes: float | None, scale: float) -> dict[str, str]:
     return {
         "chaos": f"{python} -m tests.soak.chaos --minutes {minutes or 20 * scale}",
         "steady": f"{python} -m tests.soak.steady --minutes {minutes or 10 * scale}",
+        "mixed": f"{python} -m tests.soak.mixed --minutes {minutes or 30 * scale}",
         "crashes": f"CRASH_ROUNDS={times(200)} {integration}/persistence/test_log.py -k any_crash",
         "differential": f"DIFFERENTIAL_SEEDS={times(500)} {integration}/differential",
         "relay": f"PROXY_SEEDS={times(5000)} {programs}/proxy_test",
@@ -39,7 +40,7 @@ def main() -> None:
     known = ", ".join(commands(None, 1))
     parser = argparse.ArgumentParser(prog="./run soak", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {known} (all)")
-    parser.add_argument("--minutes", type=float, help="of chaos (20) and of steady (10)")
+    parser.add_argument("--minutes", type=float, help="of chaos (20), steady (10) and mixed (30)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies rounds and seeds (1)")
     options = parser.parse_args()
     parts = commands(options.minutes, options.scale)

@@ -3,6 +3,15 @@
 #include "common/base/log.hpp"
 
 namespace picket::node {
+namespace {
+
+/// Any other command, such as QUIT or SUBSCRIBE, would act on a connection that a replay lacks.
+bool can_be_replayed(const catalog::Command& command) {
+  return command.flags.any(catalog::Flag::Write | catalog::Flag::MayReplicate) ||
+         command.name == "select" || command.name == "ping" || command.root().name == "picket";
+}
+
+}  // namespace
 
 Result<size_t> Replayer::apply(std::string_view bytes) {
   if (engine_.busy()) return 0;
@@ -49,7 +58,9 @@ Status Replayer::read(RequestBatch& batch, std::string_view bytes) {
 void Replayer::run(const Request& request) {
   if (request.command->has(catalog::Category::Transaction)) return;
   const Call call{session_, *request.command, request.args, Origin::Stream, request.keys};
-  if (const Status outcome = engine_.run(call, session_.reply); !outcome) {
+  const Status outcome =
+      can_be_replayed(call.command) ? engine_.run(call, session_.reply) : fail("it is no write");
+  if (!outcome) {
     ++failures_;
     log::error("a replayed {} failed: {}", request.command->name, outcome.message());
   }

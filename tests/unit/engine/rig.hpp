@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include <fmt/format.h>
@@ -51,12 +52,18 @@ class Client final : private Transport {
   ~Client() { engine_.close(session); }
 
   std::string operator()(std::string_view line) {
-    const std::string input = fmt::format("{}\n", line);
-    RequestBatch batch;
-    INVARIANT(batch.read(input, {}, nullptr).ok());
-    engine_.refresh_time();
-    engine_.execute(session, batch.requests().front());
+    execute(fmt::format("{}\n", line));
     return take_output();
+  }
+
+  /// Sends RESP, and returns the output as it is.
+  std::string raw(Args words) {
+    Buffer request;
+    resp::Writer{request}.bulks(words);
+    execute(request.view());
+    std::string bytes{output_.view()};
+    output_.clear();
+    return bytes;
   }
 
   std::string take_output() {
@@ -68,6 +75,13 @@ class Client final : private Transport {
   }
 
  private:
+  void execute(std::string_view input) {
+    RequestBatch batch;
+    INVARIANT(batch.read(input, {}, nullptr).ok());
+    engine_.refresh_time();
+    engine_.execute(session, batch.requests().front());
+  }
+
   [[nodiscard]] Facts facts() const override { return {}; }
   void on_output() override {}
   void on_resumed() override {}
