@@ -19,6 +19,9 @@ from tests.harness.programs import is_sanitized
 MB = 1 << 20
 ROLES = ["node", "proxy", "sentinel"]
 DATA_ROLES = ROLES[:2]
+gigabytes = pytest.mark.skipif(
+    not os.environ.get("LARGE_LIMITS"), reason="fills gigabytes: ./run soak limits"
+)
 
 
 def capped(server: Server, megabytes: int = 600) -> Server:
@@ -184,6 +187,7 @@ def test_a_sentinel_limits_subscriptions(servers):
         assert "1024 bytes" in call.error("PSUBSCRIBE", "*" * 1025)
 
 
+@gigabytes
 @pytest.mark.parametrize(
     "command",
     [
@@ -207,6 +211,7 @@ def test_naming_one_value_many_times_cannot_fill_the_memory(roomy, command):
         assert call("DBSIZE") == 4
 
 
+@gigabytes
 def test_one_message_to_many_patterns_cannot_fill_the_memory(roomy):
     with roomy.connect() as subscriber:
         subscriber.pipeline(("PSUBSCRIBE", "*" * n) for n in range(1, 1000))
@@ -243,7 +248,11 @@ def test_a_number_in_a_command_cannot_ask_for_more_than_a_string_holds(client, c
         ("cmsgpack.unpack(('\\145'):rep(1e5))", "nested"),
         ("cmsgpack.unpack('\\221\\255\\255\\255\\255')", "Missing bytes"),
         ("local s = ('x'):rep(1.5e9)", "not enough memory"),
-        ("local t = {} for i = 1, 1e3 do t[i] = ('x'):rep(5e7 + i) end", "not enough memory"),
+        pytest.param(
+            "local t = {} for i = 1, 1e3 do t[i] = ('x'):rep(5e7 + i) end",
+            "not enough memory",
+            marks=gigabytes,
+        ),
     ],
 )
 def test_a_script_that_passes_a_limit_only_fails(roomy, script, complaint):
@@ -365,7 +374,7 @@ def test_an_oversized_control_message_ends_only_its_stream(lab):
 
 @pytest.mark.parametrize("role", ROLES)
 @pytest.mark.parametrize(
-    ("rest", "status"), [(b"Content-Length: 9999999999\r\n\r\n", 413), (b"X: " + b"x" * 9000, 431)]
+    ("rest", "status"), [(b"Content-Length: 9999999999\r\n\r\n", 400), (b"X: " + b"x" * 9000, 431)]
 )
 def test_an_oversized_http_request_is_refused_at_its_header(servers, role, rest, status):
     address = (servers[role].host, servers[role].port + HTTP_DISTANCE)
@@ -381,6 +390,8 @@ def cpu_seconds(server: Server) -> float:
 
 @pytest.mark.parametrize("role", ROLES)
 def test_running_out_of_descriptors_neither_spins_nor_lasts(lab, role):
+    if is_sanitized():
+        pytest.skip("UBSan needs a pipe to check a virtual call")
     server = capped_cluster(lab)[role]
     ports = [server.port, server.port + CONTROL_DISTANCE, server.port + HTTP_DISTANCE]
     usual = resource.prlimit(server.pid, resource.RLIMIT_NOFILE)

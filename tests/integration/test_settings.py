@@ -107,6 +107,22 @@ def test_every_setting_of_a_peer_is_accepted(lab, peer):
     assert node.start().call("CONFIG", "GET", "repl-timeout")[1] == settings["repl-timeout"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.yaml", "# a\rrequirepass: b\r", "a.yaml:1: lines end with CR alone"),
+        ("a.yaml", "port: 1\ntimeout:\u00a01\n", "line 2 has a no-break space"),
+        ("a.conf", "port\u00a01\n", "line 1 has a no-break space"),
+    ],
+)
+def test_what_cannot_be_seen_in_a_file_is_named(lab, name, text, cause):
+    node = lab.node(start=False)
+    node.config_file = lab.folder / name
+    node.config_file.write_bytes(text.encode())
+    assert node.spawn().wait_exit() == 1
+    assert cause in node.log()
+
+
 def test_config_set_and_get_answer_as_redis_does(client, reference):
     changes = [
         ["maxmemory", "10MB"],

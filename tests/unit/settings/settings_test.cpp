@@ -117,13 +117,6 @@ TEST_CASE("a mistake is reported with its file and line") {
   CHECK(error_in("a.conf", text) == error);
 }
 
-TEST_CASE("what cannot be seen in a file is named") {
-  CHECK(error_in("a.yaml", "# a\rrequirepass: b\r") ==
-        "a.yaml:1: lines end with CR alone; save the file with LF or CRLF");
-  CHECK(error_in("a.yaml", "port: 1\ntimeout:\u00a01\n").ends_with("line 2 has a no-break space)"));
-  CHECK(error_in("a.conf", "port\u00a01\n").ends_with("line 1 has a no-break space)"));
-}
-
 TEST_CASE("a mistake in YAML is reported with its file and line") {
   CHECK(error_in("a.yaml", "port: 1\nshard: a b").starts_with("a.yaml:2: shard \"a b\": "));
   CHECK(error_in("a.yaml", "node:\n  port: 1").starts_with("a.yaml:1: 'node' takes a value"));
