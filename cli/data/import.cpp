@@ -36,6 +36,10 @@ constexpr std::string_view kTlsScheme = "rediss://";
 
 /// Reads an address with or without a scheme, and arranges for it to be dialled as that says.
 Result<Address> prepare_to_dial(std::string_view url, const ImportOptions& options) {
+  // Any other complaint would quote the password.
+  if (url.find('@') != std::string_view::npos) {
+    return fail("an address takes no login: use --password or --source-password");
+  }
   if (url.starts_with(kTlsScheme)) {
     TRY(runtime::tls::configure({.tls_cluster = true,
                                  .tls_cert_file = options.tls_cert_file,

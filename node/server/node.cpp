@@ -6,6 +6,7 @@
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/fault.hpp"
+#include "common/runtime/scheduling.hpp"
 #include "common/runtime/tls/keys.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/server/debug_command.hpp"
@@ -32,6 +33,7 @@ Status Node::run() {
 }
 
 Status Node::start() {
+  reclaimer_.submit(runtime::give_way_to_loops);
   TRY(admin_.start());
   admin_timer_.every(Admin::kTickPeriod, [this] { admin_.tick(); });
   persistence_ = TRY(Persistence::open(loop_, engine_, settings_));

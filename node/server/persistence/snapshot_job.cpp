@@ -1,6 +1,7 @@
 #include "node/server/persistence/snapshot_job.hpp"
 
 #include <atomic>
+#include <thread>
 
 #include "common/runtime/clock.hpp"
 
@@ -100,6 +101,8 @@ void SnapshotJob::write(Buffer piece) {
     output->append(piece->view());
     output->queued -= piece->size();
     output->queued.notify_one();
+    // On a shared core, a run of pieces would hold clients up until the scheduler's next tick.
+    std::this_thread::yield();
   });
 }
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
+#include "common/runtime/scheduling.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {
@@ -29,8 +28,7 @@ Snapshots::Snapshots(runtime::EventLoop& loop, Engine& engine, DataFolder& folde
       starter_(loop),
       reporter_(loop),
       disk_(loop, "picket-save") {
-  // Where the two threads share a core, clients come first.
-  disk_.run([] { ::setpriority(PRIO_PROCESS, ::gettid(), ::getpriority(PRIO_PROCESS, 0) + 5); });
+  disk_.run(runtime::give_way_to_loops);
 
   Registry& registry = engine.registry();
   registry.add("save", *this, &Snapshots::save_command);

@@ -223,3 +223,10 @@ def test_a_cluster_that_is_killed_whole_comes_back_with_everything(lab):
     expected = contents(cluster.proxy)
     cluster.kill()
     assert_same(contents(cluster.start().proxy), expected)
+
+
+def test_an_import_does_not_repeat_a_password_from_an_address(lab, node):
+    peer = lab.peer("debian")
+    refused = picket("import", f"redis://:hush@{peer.address}", "--to", node.address, check=False)
+    assert "--source-password" in refused.stderr
+    assert "hush" not in refused.stderr
