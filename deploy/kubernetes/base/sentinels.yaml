@@ -65,8 +65,9 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 2
+          # Far more CPU than it uses: on a busy machine, starved sentinels cannot elect a leader.
           resources:
-            requests: {cpu: 50m, memory: 64Mi}
+            requests: {cpu: 250m, memory: 64Mi}
             limits: {memory: 256Mi}
           securityContext:
             allowPrivilegeEscalation: false
