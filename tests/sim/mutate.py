@@ -157,6 +157,8 @@ def main() -> int:
         sys.exit("\n".join(f"{m.file} must hold exactly one `{m.before}`" for m in stale))
     if unknown := set(options.rules) - {mutation.rule for mutation in MUTATIONS}:
         parser.error(f"there is no rule {min(unknown)}")
+    if failure := failed_simulation(PICKET.parent / "tests/sim_test", 100):
+        sys.exit(f"the simulator fails without any mutation: {failure}")
     survivors = 0
     for mutation in MUTATIONS:
         if options.rules and mutation.rule not in options.rules:

@@ -106,6 +106,22 @@ TEST_CASE_METHOD(Quiet,
   CHECK(snapshot_syncs(cluster.primary()) == 0);
 }
 
+TEST_CASE_METHOD(Quiet, "a replica gets no snapshot while the in-sync set names it") {
+  Cluster cluster{{.log = false, .backlog_size = 16}};
+  REQUIRE(cluster.settle());
+  Node& primary = cluster.primary();
+  const uint64_t before = snapshot_syncs(primary);
+  // Without sentinels it cannot be taken out of the set, however far behind it falls.
+  for (Sentinel& sentinel : cluster.sentinels) sentinel.die();
+  Node& replica = cluster.replica();
+  cluster.world.cut(primary, replica, 100s);
+  cluster.world.run_for(100s);
+  cluster.world.run_for(5s);
+  CHECK(snapshot_syncs(primary) == before);
+  REQUIRE(cluster.settle());
+  CHECK(snapshot_syncs(primary) == before + 1);
+}
+
 TEST_CASE_METHOD(Quiet, "a shard serves on with every sentinel down") {
   Cluster cluster{{}};
   REQUIRE(cluster.settle());
