@@ -25,7 +25,9 @@ void await_signals(asio::signal_set& signals, std::function<void(int)> handler) 
 }  // namespace
 
 struct EventLoop::State {
-  asio::io_context context{1};
+  // No hint that there is one thread: with it, poll() inside a handler miscounts what that handler
+  // has posted, and the context stops for lack of work.
+  asio::io_context context;
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
   std::list<asio::signal_set> signal_sets;
 };

@@ -296,6 +296,18 @@ def test_an_endless_script_can_be_killed(node, client, script):
     assert runner("EVAL", "return 1", 0) == 1
 
 
+def test_a_node_outlives_a_script_that_keeps_it_busy_for_long(node, client):
+    client("CONFIG", "SET", "busy-reply-threshold", 1)
+    runner = node.connect()
+    runner.send("EVAL", "while true do end", 0)
+    wait_busy(client)
+    for _ in range(300):
+        assert client.error("GET", "k").startswith("BUSY")
+    assert client("SCRIPT", "KILL") == "OK"
+    assert str(runner.read()).startswith("ERR Script killed by user")
+    assert node.call("PING") == "PONG"
+
+
 def test_an_endless_function_is_reported_and_killed(node, client):
     client("CONFIG", "SET", "busy-reply-threshold", 10)
     assert "timeout" in client.error("FUNCTION", "LOAD", "#!lua name=a\nwhile true do end")
