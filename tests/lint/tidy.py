@@ -36,6 +36,8 @@ def read_folders(build: Path) -> dict[Path, Folder]:
         if not any(source.is_relative_to(ROOT / top) for top in ("common", *ROLES, "cli", "tests")):
             continue
         folder = folders.setdefault(source.parent.relative_to(ROOT), Folder())
+        if source in folder.sources:
+            continue  # It is a part of several programs.
         folder.sources.append(source)
         folder.flags += [f for f in preprocessor_flags(entry["command"]) if f not in folder.flags]
     return folders
