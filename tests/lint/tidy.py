@@ -39,7 +39,10 @@ def read_folders(build: Path) -> dict[Path, Folder]:
         if source in folder.sources:
             continue  # It is a part of several programs.
         folder.sources.append(source)
-        folder.flags += [f for f in preprocessor_flags(entry["command"]) if f not in folder.flags]
+        # Where files give one macro different values, the first stands.
+        known = {flag.partition("=")[0] for flag in folder.flags}
+        flags = preprocessor_flags(entry["command"])
+        folder.flags += [flag for flag in flags if flag.partition("=")[0] not in known]
     return folders
 
 

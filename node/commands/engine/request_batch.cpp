@@ -45,10 +45,9 @@ Status RequestBatch::read(std::string_view input, const resp::RequestLimits& lim
     requests_[i].args = {words_.data() + ends[i].words, words_.data() + ends[i + 1].words};
     requests_[i].keys = {{keys_.data() + ends[i].keys, keys_.data() + ends[i + 1].keys}};
   }
-  if (data != nullptr && keys_.size() > 1) {
-    prefetch_keys(*data);
-    prefetch_members(*data);
-  }
+  if (data == nullptr || keys_.empty()) return {};
+  prefetch_keys(*data);
+  if (requests_.size() > 1) prefetch_members(*data);
   return {};
 }
 
