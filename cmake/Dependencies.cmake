@@ -14,3 +14,4 @@ pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 # Its pkg-config file asks for PUC Lua, in whose place LuaJIT stands.
 find_library(LUA_CJSON_LIBRARY lua5.1-cjson REQUIRED)
 find_library(MSGPUCK_LIBRARY msgpuck REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
