@@ -8,7 +8,9 @@
 
 #include "cli/admin/admin.hpp"
 #include "cli/reshard/balance.hpp"
+#include "common/base/function_ref.hpp"
 #include "common/base/numbers.hpp"
+#include "common/runtime/clock.hpp"
 #include "node/server/persistence/blocking_client.hpp"
 
 namespace picket::cli {
@@ -132,15 +134,27 @@ Status carry_out(Admin& admin, const Topology& topology, const Plan& plan, bool 
   return {};
 }
 
+/// Gives the shards that are `needed` a moment to be served: one that has just started or failed
+/// over is "taking over" until its primary's next heartbeat.
+Result<Overview> inspect_when_served(Admin& admin, FunctionRef<bool(const Shard&)> needed) {
+  const Instant deadline = runtime::now() + Admin::kUsualPatience;
+  while (true) {
+    Overview overview = TRY(admin.inspect());
+    const auto& shards = overview.topology->shards;
+    const auto unserved = std::ranges::find_if(
+        shards, [&](const Shard& shard) { return needed(shard) && !overview.is_served(shard); });
+    if (unserved == shards.end()) return overview;
+    if (runtime::now() > deadline) return fail("shard {} has no working primary", unserved->name);
+    std::this_thread::sleep_for(50ms);
+  }
+}
+
 /// A plan for the whole cluster needs one that stands still, and in which every shard can take
 /// part.
 Result<TopologyPtr> settled_topology(Admin& admin) {
-  const Overview overview = TRY(admin.inspect());
+  const Overview overview = TRY(inspect_when_served(admin, [](const Shard&) { return true; }));
   if (!overview.topology->moves.empty()) {
     return fail("slots are moving; wait for them, or run picket move --cancel");
-  }
-  for (const Shard& shard : overview.topology->shards) {
-    if (!overview.is_served(shard)) return fail("shard {} has no working primary", shard.name);
   }
   return overview.topology;
 }
@@ -192,10 +206,9 @@ Status move(const MoveOptions& options) {
   if (options.cancel) return cancel(*admin);
   const Holdings holdings = TRY(parse_holdings(options));
   if (options.target.empty()) return fail("say where to move it, with --to SHARD");
-  const Overview overview = TRY(admin->inspect());
-  if (!overview.is_served(*TRY(overview.shard(options.target)))) {
-    return fail("shard {} has no working primary", options.target);
-  }
+  const auto is_target = [&](const Shard& shard) { return shard.name == options.target; };
+  const Overview overview = TRY(inspect_when_served(*admin, is_target));
+  TRY(overview.shard(options.target));
   return carry_out(*admin, *overview.topology, {{holdings, options.target}}, false);
 }
 

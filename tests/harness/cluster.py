@@ -95,6 +95,8 @@ class Cluster:
             seen = next((n for at, n in listed.items() if at.endswith(f":{node.port}")), None)
             if not seen or not (seen["up"] and seen["in_sync"]):
                 raise ConnectionError(f"{node} is listed as {seen}")
+            if seen["role"] == "primary" and seen["state"] != "serving":
+                raise ConnectionError(f"{node} is listed as {seen}")
             # The sentinels may still be describing the node as it was before a restart.
             own = node.info("replication")
             is_primary = own["role"] == "master"
