@@ -1,6 +1,7 @@
 #include "common/control/heartbeat.hpp"
 
 #include <mutex>
+#include <set>
 
 #include "common/control/transport.hpp"
 #include "common/runtime/clock.hpp"
@@ -28,7 +29,9 @@ struct HeartbeatService::State {
   void answer(Server::CallerId caller, const topology::Message& message) {
     const auto* ping = std::get_if<topology::Ping>(&message);
     if (!ping) return;
+    callers.insert(caller);
     std::unique_lock lock(mutex);
+    reached |= latest.topology && 2 * callers.size() > latest.topology->voters.size();
     topology::Pong pong{latest.report, ping->wants_topology ? latest.topology : nullptr};
     pong.report.stalled = std::max(runtime::now() - sampled_at - kSamplePeriod, Duration{});
     lock.unlock();
@@ -42,7 +45,9 @@ struct HeartbeatService::State {
   std::mutex mutex;
   topology::Pong latest;
   Instant sampled_at;
+  bool reached = false;
 
+  std::set<Server::CallerId> callers;  ///< Those that have pinged and are still connected.
   runtime::EventLoop loop;
   std::unique_ptr<Server> server;
   runtime::Worker thread{"heartbeat"};
@@ -57,11 +62,12 @@ Result<std::unique_ptr<HeartbeatService>> HeartbeatService::open(runtime::EventL
   const auto answer = [&state](Server::CallerId caller, const topology::Message& message) {
     state.answer(caller, message);
   };
+  const auto forget = [&state](Server::CallerId caller) { state.callers.erase(caller); };
   const auto admit = [options](const std::string& ip) {
     return check_protected_mode(options.protected_mode, options.secret, ip);
   };
   state.server = TRY(Server::open(state.loop, {options.bind, options.port, options.secret},
-                                  {.admit = admit, .on_message = answer}));
+                                  {.admit = admit, .on_message = answer, .on_closed = forget}));
   state.take_sample();
   state.sampler.every(kSamplePeriod, [&state] { state.take_sample(); });
   state.thread.submit([&state] { state.loop.run(); });
@@ -76,5 +82,10 @@ HeartbeatService::~HeartbeatService() {
 }
 
 void HeartbeatService::refresh() { state_->take_sample(); }
+
+bool HeartbeatService::was_reached() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->reached;
+}
 
 }  // namespace picket::control

@@ -34,6 +34,9 @@ class HeartbeatService {
   /// Samples now, after a change that should not wait, such as the end of loading.
   void refresh();
 
+  /// Whether most sentinels have found this process at its announced address since it started.
+  [[nodiscard]] bool was_reached() const;
+
  private:
   struct State;
   explicit HeartbeatService(std::unique_ptr<State> state);

@@ -190,6 +190,10 @@ Status Cluster::readiness() const {
     if (!view_.shard->is_in_sync(view_.self) || view_.shard->deposed == view_.self) {
       return fail("this node is not in the in-sync set");
     }
+    // A replica gets in sync by dialling out, even while its own name leads to an old address.
+    if (!heartbeats_->was_reached()) {
+      return fail("the sentinels have not reached this node at {}", record->addresses.peer.text());
+    }
   }
   if (engine_.is_replica() && !replication_.link_up()) {
     return fail("this replica is not following a primary");

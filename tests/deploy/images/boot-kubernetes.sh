@@ -68,12 +68,15 @@ evictionHard: {nodefs.available: "0%"}
 imageGCHighThresholdPercent: 100
 syncFrequency: 10s
 END
+# With this cache, as in many clusters, a pod's name leads to its old address for half a minute.
 cat >Corefile <<END
 cluster.local {
   bind $dns
   kubernetes {
     kubeconfig $KUBECONFIG test
+    ttl 30
   }
+  cache 30
 }
 . {
   bind $dns

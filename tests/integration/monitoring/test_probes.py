@@ -9,7 +9,8 @@ from datetime import datetime
 import pytest
 
 from tests.harness import picket, wait_until
-from tests.harness.ports import HTTP_DISTANCE
+from tests.harness.ports import CONTROL_DISTANCE, HTTP_DISTANCE
+from tests.harness.relay import Relay
 from tests.harness.web import fetch, http_port, is_ready, metrics
 
 
@@ -82,6 +83,16 @@ def test_a_restarted_replica_is_ready_only_once_it_could_take_over(lab):
     wait_until(lambda: is_ready(replica))
     primary.kill()
     assert cluster.primary().call("GET", "while-away") == "1"
+
+
+def test_a_replica_in_sync_is_ready_only_once_its_address_leads_to_it(lab):
+    """As with a pod whose name is still cached. The next to restart could be its primary."""
+    cluster = lab.cluster(proxies=0)
+    [replica], front = cluster.replicas(), lab.ports.take()
+    replica.restart(announce_port=front)
+    wait_until(lambda: "have not reached this node" in why_not_ready(replica))
+    with Relay(front + CONTROL_DISTANCE, replica.port + CONTROL_DISTANCE):
+        wait_until(lambda: is_ready(replica))
 
 
 def test_a_node_that_is_loading_is_alive_but_not_ready(lab):
