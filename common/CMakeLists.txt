@@ -1,4 +1,4 @@
-picket_module(base USES fmt::fmt spdlog::spdlog Boost::json)
+picket_module(base USES fmt::fmt spdlog::spdlog Boost::json OpenSSL::Crypto)
 picket_module(resp USES common_base)
 picket_module(catalog USES common_resp Boost::headers)
 picket_module(access USES common_catalog OpenSSL::Crypto)

@@ -8,16 +8,12 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
+#include "common/base/digest.hpp"
+
 namespace picket::access {
 namespace {
 
 constexpr size_t kHashDigits = 2 * SHA256_DIGEST_LENGTH;
-
-std::string hash_password(std::string_view password) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(password.data()), password.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 /// ACL text knows no quoting: a quote in a pattern is just a character.
 std::vector<std::string_view> split_at_blanks(std::string_view text) {
@@ -111,7 +107,7 @@ Status User::apply_rule(std::string_view rule, bool all_channels) {
 
 Status User::change_password(std::string_view rule) {
   const bool is_hash = rule[0] == '#' || rule[0] == '!';
-  const std::string hash = is_hash ? std::string(rule.substr(1)) : hash_password(rule.substr(1));
+  const std::string hash = is_hash ? std::string(rule.substr(1)) : sha256_hex(rule.substr(1));
   if (hash.size() != kHashDigits ||
       hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
     return fail(
@@ -143,7 +139,7 @@ Status User::add_selector(std::string_view rules, bool all_channels) {
 
 bool User::accepts(std::string_view password) const {
   if (!enabled_ || nopass_) return enabled_;
-  const std::string hash = hash_password(password);
+  const std::string hash = sha256_hex(password);
   return std::any_of(password_hashes_.begin(), password_hashes_.end(), [&hash](const auto& known) {
     return CRYPTO_memcmp(known.data(), hash.data(), kHashDigits) == 0;
   });

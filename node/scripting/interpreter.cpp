@@ -4,7 +4,6 @@
 #include <array>
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
 #include "node/scripting/lua/machine.hpp"
 
@@ -218,12 +217,6 @@ Status check_function_name(std::string_view name) {
   return fail(
       "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least "
       "one character long");
-}
-
-std::string sha1_hex(std::string_view text) {
-  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 Interpreter::Interpreter(Kind kind) : machine_(std::make_unique<Machine>()) {

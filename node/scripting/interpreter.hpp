@@ -75,9 +75,6 @@ struct RegisteredFunction {
 /// Checks the name of a library or of a function.
 Status check_function_name(std::string_view name);
 
-/// The SHA-1 of `text` in hex, by which scripts are known.
-std::string sha1_hex(std::string_view text);
-
 namespace lua {
 struct Machine;
 }

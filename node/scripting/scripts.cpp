@@ -1,5 +1,6 @@
 #include "node/scripting/scripts.hpp"
 
+#include "common/base/digest.hpp"
 #include "common/resp/reply_parser.hpp"
 #include "node/commands/arguments.hpp"
 

@@ -1,19 +1,8 @@
 #include "proxy/relay/scripts.hpp"
 
-#include <array>
-
-#include <fmt/format.h>
-#include <openssl/sha.h>
-
 #include "common/base/text.hpp"
 
 namespace picket::proxy {
-
-std::string ScriptCache::sha_of(std::string_view body) {
-  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  SHA1(reinterpret_cast<const unsigned char*>(body.data()), body.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 std::shared_ptr<const Script> ScriptCache::find(std::string_view sha) const {
   const auto found = by_sha_.find(to_lower(sha));

@@ -23,9 +23,6 @@ class ScriptCache {
   static constexpr size_t kMaxScripts = 2048;
   static constexpr size_t kMaxBytes = 16 << 20;
 
-  /// In lower-case hex.
-  static std::string sha_of(std::string_view body);
-
   /// Null if it is not here.
   [[nodiscard]] std::shared_ptr<const Script> find(std::string_view sha) const;
   void add(const std::string& sha, std::string_view body);

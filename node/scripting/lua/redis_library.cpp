@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/digest.hpp"
 #include "common/access/client.hpp"
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"

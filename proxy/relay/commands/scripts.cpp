@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/digest.hpp"
 #include "proxy/relay/commands/cluster_wide.hpp"
 
 namespace picket::proxy {
@@ -85,7 +86,7 @@ Status script_exists(Call& call, Args args) {
 }  // namespace
 
 void remember_script(Relay& relay, std::string_view body) {
-  const std::string sha = ScriptCache::sha_of(body);
+  const std::string sha = sha1_hex(body);
   if (relay.scripts().find(sha)) return;
   relay.scripts().add(sha, body);
   relay.host().on_every_relay(
