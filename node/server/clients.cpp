@@ -38,10 +38,8 @@ void Clients::accept(runtime::Socket socket) {
   connections_.emplace(connection->id(), std::move(connection));
 }
 
-repl::Ticket Clients::ticket_for(uint64_t mark) {
-  const repl::Ticket ticket{std::min(mark, engine_.stream().offset()), runtime::now()};
-  latest_ticket_ = {std::max(ticket.offset, latest_ticket_.value_or(ticket).offset), ticket.time};
-  return ticket;
+repl::Ticket Clients::ticket_for(uint64_t mark) const {
+  return {std::min(mark, engine_.stream().offset()), runtime::now()};
 }
 
 void Clients::list(Connection& connection) {
@@ -56,9 +54,8 @@ void Clients::serve_soon(Connection& connection) {
   });
 }
 
-std::optional<repl::Ticket> Clients::issue_tickets() {
+void Clients::issue_tickets() {
   for (Connection* connection : listed_) connection->take_ticket();
-  return std::exchange(latest_ticket_, std::nullopt);
 }
 
 void Clients::release() {

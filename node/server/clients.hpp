@@ -23,9 +23,8 @@ class Clients {
 
   Status listen();
 
-  /// The first half of a turn's end: gives all new output a ticket. Returns the highest offset and
-  /// the latest time of the tickets issued since the last call, if there were any.
-  std::optional<repl::Ticket> issue_tickets();
+  /// The first half of a turn's end: gives all new output a ticket.
+  void issue_tickets();
   /// The second half: sends what the gate passes, and ends the connections that are over.
   void release();
   /// For a demotion: a command that ran but was not released may or may not survive, and only a
@@ -50,7 +49,7 @@ class Clients {
   [[nodiscard]] bool stream_has_news() const { return !engine_.stream().pending().empty(); }
   [[nodiscard]] bool holds_too_much() const { return held_bytes_ >= settings().held_output_limit; }
   void count_held(int64_t bytes) { held_bytes_ += bytes; }
-  repl::Ticket ticket_for(uint64_t mark);
+  [[nodiscard]] repl::Ticket ticket_for(uint64_t mark) const;
   /// Has the connection looked at when this turn ends, and at each later one while it waits.
   void list(Connection& connection);
   void serve_soon(Connection& connection);
@@ -64,7 +63,6 @@ class Clients {
   std::optional<runtime::ClientPorts> listener_;
   runtime::Timer timeouts_;
   size_t held_bytes_ = 0;
-  std::optional<repl::Ticket> latest_ticket_;
   std::vector<Connection*> listed_;
   std::vector<Connection*> releasing_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
