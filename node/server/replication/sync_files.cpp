@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "node/commands/engine/engine.hpp"
+
 namespace picket::node {
 
 using repl::Offset;
@@ -15,7 +17,7 @@ constexpr uint64_t kSpillTrimStep = 16 << 20;
 void SyncFiles::retain(std::optional<Offset> offset) {
   persistence_.pin(offset);
   if (!spill_) return;
-  if (!offset || *offset >= spill_end_) return spill_.reset();
+  if (!offset || *offset >= spill_end_) return let_go(spill_);
   if (*offset < spill_start_ + kSpillTrimStep) return;
   // A replica that always lags a little would otherwise make the file grow for ever.
   spill_start_ = *offset;
@@ -25,7 +27,8 @@ void SyncFiles::retain(std::optional<Offset> offset) {
 
 Status SyncFiles::spill(Offset offset, std::string_view bytes) {
   if (!spill_ || offset != spill_end_) {
-    spill_.emplace(TRY(File::create(persistence_.temporary_path())));
+    let_go(spill_);
+    spill_ = std::make_shared<File>(TRY(File::create(persistence_.temporary_path())));
     spill_origin_ = spill_start_ = spill_end_ = offset;
     TRY(remove_file(spill_->path()));
   }
@@ -64,13 +67,13 @@ void SyncFiles::drop_snapshot() {
   if (const auto request = std::exchange(request_, std::nullopt)) {
     persistence_.cancel_snapshot(*request);
   }
-  outgoing_.reset();
+  let_go(outgoing_);
 }
 
 Status SyncFiles::store_snapshot(uint64_t at, std::string_view bytes) {
   if (at == 0) {
     discard_stored_snapshot();
-    incoming_.emplace(TRY(File::create(persistence_.temporary_path())));
+    incoming_ = std::make_shared<File>(TRY(File::create(persistence_.temporary_path())));
   }
   TRY(incoming_->write_at(at, bytes));
   incoming_->start_writeback(at, bytes.size());
@@ -80,12 +83,16 @@ Status SyncFiles::store_snapshot(uint64_t at, std::string_view bytes) {
 void SyncFiles::discard_stored_snapshot() {
   // If this fails, the next start removes the file.
   if (incoming_) (void)remove_file(incoming_->path());
-  incoming_.reset();
+  let_go(incoming_);
 }
 
 void SyncFiles::install_snapshot(std::function<void(Status)> done) {
   persistence_.install(incoming_->path(), std::move(done));
   incoming_.reset();
+}
+
+void SyncFiles::let_go(std::shared_ptr<const File>& file) {
+  if (file) engine_.host().discard(std::exchange(file, nullptr));
 }
 
 }  // namespace picket::node

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -14,7 +15,8 @@ namespace picket::node {
 /// that one returns lasts until the next call. Keyspace thread only.
 class SyncFiles {
  public:
-  explicit SyncFiles(Persistence& persistence) : persistence_(persistence) {}
+  SyncFiles(Engine& engine, Persistence& persistence)
+      : engine_(engine), persistence_(persistence) {}
 
   void retain(std::optional<repl::Offset> offset);
   Status spill(repl::Offset offset, std::string_view bytes);
@@ -29,18 +31,23 @@ class SyncFiles {
   void install_snapshot(std::function<void(Status)> done);
 
  private:
+  /// Closes it on another thread: a file that has lost its name is freed by its last close, which
+  /// takes time in proportion to its size.
+  void let_go(std::shared_ptr<const File>& file);
+
+  Engine& engine_;
   Persistence& persistence_;
   std::string chunk_;
 
   /// Has no name. It holds [spill_start_, spill_end_), each byte at its offset less spill_origin_.
-  std::optional<File> spill_;
+  std::shared_ptr<const File> spill_;
   repl::Offset spill_origin_ = 0;
   repl::Offset spill_start_ = 0;
   repl::Offset spill_end_ = 0;
 
   std::optional<Persistence::Ticket> request_;
   std::shared_ptr<const File> outgoing_;
-  std::optional<File> incoming_;
+  std::shared_ptr<const File> incoming_;
 };
 
 }  // namespace picket::node
