@@ -1,7 +1,6 @@
 #include "common/access/user.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 #include <openssl/crypto.h>

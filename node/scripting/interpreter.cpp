@@ -1,7 +1,6 @@
 #include "node/scripting/interpreter.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 

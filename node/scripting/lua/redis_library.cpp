@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/base/digest.hpp"
 #include "common/access/client.hpp"
+#include "common/base/digest.hpp"
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
 #include "node/scripting/lua/machine.hpp"
