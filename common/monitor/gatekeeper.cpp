@@ -27,19 +27,19 @@ std::string password_in(std::string_view authorization) {
 
 }  // namespace
 
-Gatekeeper::Gatekeeper(const std::string& password, bool protected_mode)
-    : protected_mode_(protected_mode) {
+Gatekeeper::Gatekeeper(const std::string& password) {
   if (password.empty()) return;
   const std::string rule = ">" + password;
   const std::string_view rules[] = {"on", rule};
   user_.emplace("http").apply(rules).take();
 }
 
-std::optional<HttpResponse> Gatekeeper::refuse(const HttpRequest& request) const {
+std::optional<HttpResponse> Gatekeeper::refuse(const HttpRequest& request,
+                                               bool protected_mode) const {
   if (user_ && !user_->accepts(password_in(request.authorization))) {
     return HttpResponse{401, "this needs the http-password\n"};
   }
-  if (!user_ && protected_mode_ && !request.from_loopback) {
+  if (!user_ && protected_mode && !request.from_loopback) {
     return HttpResponse{403,
                         "protected mode serves this to loopback only. Set http-password, or "
                         "protected-mode no\n"};

@@ -12,15 +12,15 @@ namespace picket::monitor {
 /// only.
 class Gatekeeper {
  public:
-  Gatekeeper(const std::string& password, bool protected_mode);
+  explicit Gatekeeper(const std::string& password);
 
   /// The answer to a request that is not admitted.
-  [[nodiscard]] std::optional<HttpResponse> refuse(const HttpRequest& request) const;
+  [[nodiscard]] std::optional<HttpResponse> refuse(const HttpRequest& request,
+                                                   bool protected_mode) const;
 
  private:
   /// It keeps only a hash, and compares in constant time.
   std::optional<access::User> user_;
-  bool protected_mode_;
 };
 
 }  // namespace picket::monitor

@@ -27,18 +27,19 @@ class Monitor::State {
   State(runtime::EventLoop& watched, const Settings& settings)
       : watched_(watched),
         pulse_timer_(watched),
+        settings_(settings),
         role_(settings::role_name(settings.role)),
-        stall_limit_(settings.node_stall_milliseconds),
-        gatekeeper_(settings.http_password, settings.protected_mode) {}
+        gatekeeper_(settings.http_password),
+        pulse_{settings.protected_mode, settings.node_stall_milliseconds} {}
 
   ~State() {
     loop_.post([this] { loop_.stop(); });
     thread_.drain();
   }
 
-  Status listen(const Settings& settings) {
+  Status listen() {
     const Status opened =
-        server_.listen(settings.bind, settings.open_http_port(), settings.http_tls);
+        server_.listen(settings_.bind, settings_.open_http_port(), settings_.http_tls);
     if (!opened) return fail("{} (the HTTP port; http-port chooses another)", opened.message());
     thread_.submit([this] { loop_.run(); });
     return {};
@@ -51,7 +52,10 @@ class Monitor::State {
   }
 
  private:
+  /// What the role's loop last said of itself, and of the settings that can change.
   struct Pulse {
+    bool protected_mode = true;
+    Duration stall_limit{};
     std::optional<Instant> taken_at;  ///< None until watch(), after which `subject_` never changes.
     std::string problem = "starting";
     Duration stall{};
@@ -60,7 +64,8 @@ class Monitor::State {
   void take_pulse() {
     const Status ready = subject_.readiness();
     const std::scoped_lock lock{mutex_};
-    pulse_ = {runtime::now(), ready ? "" : ready.message()};
+    pulse_ = {settings_.protected_mode, settings_.node_stall_milliseconds, runtime::now(),
+              ready ? "" : ready.message()};
   }
 
   // The rest runs on the monitor's own thread.
@@ -70,7 +75,7 @@ class Monitor::State {
     Pulse pulse = pulse_;
     if (!pulse.taken_at) return pulse;
     pulse.stall = std::max(runtime::now() - *pulse.taken_at - kPulsePeriod, Duration{});
-    if (pulse.stall > stall_limit_) {
+    if (pulse.stall > pulse.stall_limit) {
       pulse.problem =
           fmt::format("the event loop has stood still for {} ms", to_millis(pulse.stall));
     }
@@ -80,11 +85,13 @@ class Monitor::State {
   void serve(const HttpRequest& request, const HttpServer::Respond& respond) {
     const Pulse pulse = last_pulse();
     if (request.path == "/healthz" || request.path == "/readyz") {
-      const bool good = request.path == "/readyz" ? pulse.problem.empty()
-                                                  : pulse.stall <= kStallsUntilDead * stall_limit_;
+      const bool alive = pulse.stall <= kStallsUntilDead * pulse.stall_limit;
+      const bool good = request.path == "/readyz" ? pulse.problem.empty() : alive;
       return respond(good ? HttpResponse{200, "ok\n"} : HttpResponse{503, pulse.problem + "\n"});
     }
-    if (auto refusal = gatekeeper_.refuse(request)) return respond(std::move(*refusal));
+    if (auto refusal = gatekeeper_.refuse(request, pulse.protected_mode)) {
+      return respond(std::move(*refusal));
+    }
     if (request.path == "/metrics") {
       const auto measure = [this] {
         Metrics metrics;
@@ -136,9 +143,9 @@ class Monitor::State {
 
   runtime::EventLoop& watched_;
   runtime::Timer pulse_timer_;
+  const Settings& settings_;
   Subject subject_;
   const std::string role_;
-  const Duration stall_limit_;
   const UnixMillis started_at_ = runtime::unix_millis();
   const Gatekeeper gatekeeper_;
 
@@ -159,7 +166,7 @@ Monitor::~Monitor() = default;
 Status Monitor::listen(const Settings& settings) {
   if (settings.open_http_port() == 0) return {};
   state_ = std::make_unique<State>(loop_, settings);
-  return state_->listen(settings);
+  return state_->listen();
 }
 
 void Monitor::watch(Subject subject) {

@@ -36,6 +36,7 @@ class Monitor {
   ~Monitor();
 
   /// Opens the port, if `settings` give this process one. It is alive but not ready until watch().
+  /// `settings` is the loop's live copy, and must outlive this.
   Status listen(const Settings& settings);
   void watch(Subject subject);
 

@@ -93,7 +93,9 @@ Status RelayThread::save_settings(const Settings& settings) {
 }
 
 Status RelayThread::apply_settings(const Settings& settings) {
-  return runtime::tls::configure(settings);
+  TRY(runtime::tls::configure(settings));
+  process_.on_settings_changed(settings);
+  return {};
 }
 
 void RelayThread::wake() {

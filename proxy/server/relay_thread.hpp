@@ -20,6 +20,8 @@ class RelayThread;
 struct Process {
   std::string run_id;
   std::atomic<size_t> clients = 0;
+  /// Called on a relay's thread, with its settings after a CONFIG SET.
+  std::function<void(const Settings&)> on_settings_changed;
   std::vector<std::unique_ptr<RelayThread>> threads;
 };
 

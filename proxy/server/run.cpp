@@ -38,6 +38,10 @@ class Proxy {
   Status run() {
     if (settings_.sentinels.empty()) return fail("a proxy needs --sentinels");
     process_.run_id = Random::from_entropy().id();
+    // The HTTP and control ports belong to this thread, which runs no commands.
+    process_.on_settings_changed = [this](const Settings& changed) {
+      loop_.post([this, mode = changed.protected_mode] { settings_.protected_mode = mode; });
+    };
     const size_t threads = settings_.proxy_threads != 0 ? settings_.proxy_threads : usable_cores();
     while (process_.threads.size() < threads) {
       access::Acl acl;
@@ -136,7 +140,7 @@ class Proxy {
     });
   }
 
-  const Settings settings_;
+  Settings settings_;
   Process process_;
   runtime::EventLoop loop_;
   runtime::Timer timer_{loop_};

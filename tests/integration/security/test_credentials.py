@@ -208,3 +208,8 @@ def test_protected_mode_guards_every_port_by_default(lab):
     addresses = ",".join(f"{FAR}:{server.port}" for server in cluster.servers)
     refused = run(*inside, PICKET, "status", "--sentinels", addresses, check=False)
     assert refused.stderr.count("protected mode") == 3, refused.stderr
+
+    for server in cluster.servers:
+        for mode, status in (("no", "200\n"), ("yes", "403\n")):
+            run(*inside, "redis-cli", "-p", server.port, "CONFIG", "SET", "protected-mode", mode)
+            wait_until(lambda s=server, want=status: http_status(FAR, s, "/metrics") == want)
