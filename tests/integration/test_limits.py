@@ -1,45 +1,18 @@
-"""The limits of docs/limits.md. Every process runs under a memory cap, so one that allocates what a
-client only announces, or that buffers without end, dies and fails its test."""
+"""The limits of docs/limits.md on connections, commands and scripts, each under a memory cap."""
 
 import os
-import resource
-import socket
 import struct
-import time
 from contextlib import ExitStack, suppress
-from pathlib import Path
-from urllib.request import urlopen
 
 import pytest
 
-from tests.harness import Connection, Lab, ReplyError, Server, encode, wait_until
-from tests.harness.ports import CONTROL_DISTANCE, HTTP_DISTANCE
-from tests.harness.programs import is_sanitized
+from tests.harness import Connection, ReplyError, encode, wait_until
+from tests.harness.memory_cap import MB, ROLES, capped, capped_cluster
 
-MB = 1 << 20
-ROLES = ["node", "proxy", "sentinel"]
 DATA_ROLES = ROLES[:2]
 gigabytes = pytest.mark.skipif(
     not os.environ.get("LARGE_LIMITS"), reason="fills gigabytes: ./run soak limits"
 )
-
-
-def capped(server: Server, megabytes: int = 600) -> Server:
-    if is_sanitized():  # A sanitizer maps terabytes, and has a cap of its own.
-        limit = f"max_allocation_size_mb={megabytes}:hard_rss_limit_mb={2 * megabytes}"
-        server.env["ASAN_OPTIONS"] = limit
-    else:
-        server.launcher += ["prlimit", f"--data={megabytes * MB}"]
-    return server
-
-
-def capped_cluster(lab: Lab, **settings: object) -> dict[str, Server]:
-    cluster = lab.cluster(replicas=0, sentinels=1, start=False, proxy_threads=1, **settings)
-    servers = [cluster.nodes[0], cluster.proxy, cluster.sentinels[0]]
-    for server in servers:
-        capped(server)
-    cluster.start()
-    return dict(zip(ROLES, servers, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +64,10 @@ def is_dropped_during(connection: Connection, start: bytes, piece: bytes) -> boo
 )
 def test_an_oversized_request_is_refused_at_its_header(servers, role, data, complaint):
     assert complaint in refusal_of(servers[role].connect(), data)
+
+
+def test_a_sentinel_takes_only_a_short_bulk_string(servers):
+    assert "invalid bulk length" in refusal_of(servers["sentinel"].connect(), b"*1\r\n$1048577\r\n")
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -149,6 +126,27 @@ def test_a_subscriber_that_never_reads_is_dropped(servers, role):
     with servers[role].connect() as subscriber, servers[role].connect() as call:
         subscriber("SUBSCRIBE", role)
         wait_until(lambda: call("PUBLISH", role, "m" * 500_000) == 0, "the subscriber to go")
+
+
+@gigabytes
+def test_a_node_runs_no_more_for_a_client_that_lets_its_replies_pile_up(roomy):
+    with roomy.connect(binary=True) as slow:
+        slow("MSET", "large", bytes(10 * MB), "sent", 0)
+        slow.send_raw((encode("GET", "large") + encode("INCR", "sent")) * 100)
+        sent = wait_until(lambda: int(roomy.call("GET", "sent")), "the pipeline to start")
+        assert 25 <= sent < 30
+        assert [slow.read() and slow.read() for _ in range(100)] == list(range(1, 101))
+
+
+@gigabytes
+def test_a_proxy_holds_at_most_a_gigabyte_for_a_client_without_a_limit(lab):
+    proxy = capped_cluster(lab, 4000, client_output_buffer_limit="pubsub 0 0 0")["proxy"]
+    with proxy.connect() as subscriber, proxy.connect() as call:
+        subscriber("SUBSCRIBE", "news")
+        message = bytes(10 * MB)
+        taken = next(n for n in range(300) if call("PUBLISH", "news", message) == 0)
+        assert taken > 100
+    assert "it passed client-output-buffer-limit" in proxy.log()
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -225,14 +223,34 @@ def test_one_message_to_many_patterns_cannot_fill_the_memory(roomy):
         (["SETRANGE", "k", 512 * MB, "x"], "exceeds maximum allowed size"),
         (["SETBIT", "k", 2**32, 1], "out of range"),
         (["SRANDMEMBER", "set", -(2**40)], "would exceed proto-max-bulk-len"),
+        (["HRANDFIELD", "hash", -(2**40)], "would exceed proto-max-bulk-len"),
+        (["ZRANDMEMBER", "ranks", -(2**40)], "would exceed proto-max-bulk-len"),
+        (["BF.RESERVE", "k", 1e-9, 2**30], "ERR"),
         (["BF.RESERVE", "k", 0.001, 2**40], "ERR"),
         (["LCS", "long", "long"], "exceeds proto-max-bulk-len"),
     ],
 )
 def test_a_number_in_a_command_cannot_ask_for_more_than_a_string_holds(client, command, complaint):
     client("SADD", "set", "a")
+    client("HSET", "hash", "a", 1)
+    client("ZADD", "ranks", 1, "a")
     client("SET", "long", "a" * 100_000)
     assert complaint in client.error(*command)
+
+
+def test_a_string_cannot_be_appended_to_without_end(client):
+    client("CONFIG", "SET", "proto-max-bulk-len", MB)
+    assert client("APPEND", "k", bytes(MB)) == MB
+    assert "exceeds maximum allowed size" in client.error("APPEND", "k", "x")
+
+
+def test_a_bloom_filter_stops_growing_at_its_last_layer(client):
+    client("BF.RESERVE", "k", 0.01, 1, "EXPANSION", 1)
+    assert ReplyError("ERR problem inserting into filter") in client("BF.MADD", "k", *range(4000))
+    assert client("BF.INFO", "k", "FILTERS") == [1024]
+
+
+TEN_GIGABYTES = "local a = ('x'):rep(1e7) for i = 1, 10 do a = {a, a} end "
 
 
 @pytest.mark.parametrize(
@@ -247,7 +265,11 @@ def test_a_number_in_a_command_cannot_ask_for_more_than_a_string_holds(client, c
         ("local a = ('x'):rep(1e6) for i = 1, 60 do a = {a, a} end cjson.encode(a)", "too large"),
         ("cmsgpack.unpack(('\\145'):rep(1e5))", "nested"),
         ("cmsgpack.unpack('\\221\\255\\255\\255\\255')", "Missing bytes"),
+        ("string.find('a', ('()'):rep(33))", "too many captures"),
+        ("string.find(('a'):rep(1001), ('a?'):rep(1001))", "pattern too complex"),
         ("local s = ('x'):rep(1.5e9)", "not enough memory"),
+        pytest.param(TEN_GIGABYTES + "cmsgpack.pack(a)", "too large to pack", marks=gigabytes),
+        pytest.param(TEN_GIGABYTES + "return a", "reply is too large", marks=gigabytes),
         pytest.param(
             "local t = {} for i = 1, 1e3 do t[i] = ('x'):rep(5e7 + i) end",
             "not enough memory",
@@ -259,6 +281,30 @@ def test_a_script_that_passes_a_limit_only_fails(roomy, script, complaint):
     with roomy.connect() as call:
         assert complaint in call.error("EVAL", script, 0)
         assert call("EVAL", "return 1", 0) == 1
+
+
+def test_a_script_nests_its_reply_and_its_messagepack_only_so_far(client):
+    nested = "local a = 7 for i = 1, ARGV[1] do a = {a} end "
+    assert str(client("EVAL", nested + "return a", 0, 120)) == "[" * 120 + "7" + "]" * 120
+    assert "stack limit" in client.error("EVAL", nested + "return a", 0, 121)
+    last_byte = nested + "return cmsgpack.pack(a):byte(-1)"
+    assert [client("EVAL", last_byte, 0, depth) for depth in (16, 17)] == [7, 0xC0]
+
+
+@pytest.mark.parametrize(("most", "size"), [(65_536, 10), (128, MB)], ids=["scripts", "bytes"])
+def test_the_script_cache_forgets_the_oldest(client, most, size):
+    scripts = (("SCRIPT", "LOAD", f"--{n}".ljust(size)) for n in range(most + 1))
+    names = client.pipeline(scripts)
+    assert client("SCRIPT", "EXISTS", names[0], names[1], names[-1]) == [0, 1, 1]
+    assert client.error("EVALSHA", names[0], 0).startswith("NOSCRIPT")
+    assert client("EVAL", "return 1", 0) == 1
+
+
+def test_a_library_that_does_not_finish_loading_is_dropped(client):
+    library = "#!lua name=slow\nredis.register_function('f', function() return 1 end) "
+    assert "timeout" in client.error("FUNCTION", "LOAD", library + "while true do end")
+    assert client("FUNCTION", "LIST") == []
+    assert client("FUNCTION", "LOAD", library) == "slow"
 
 
 def test_a_script_that_runs_too_long_can_be_killed(node, client):
@@ -329,93 +375,3 @@ def test_lengths_in_a_snapshot_are_not_believed(lab, body):
     (node.dir / "dump.rdb").write_bytes(file)
     assert node.spawn().wait_exit() == 1
     assert 'key "bad"' in node.log()
-
-
-def is_watch_answered(sentinel: Server, padding: int) -> bool:
-    """Speaks just enough HTTP/2 to send one gRPC message: a Watch with an unknown field."""
-    data, headers, reset, settings, window_update = 0, 1, 3, 4, 8
-
-    def frame(kind: int, flags: int, stream: int, body: bytes = b"") -> bytes:
-        return struct.pack(">I", len(body))[1:] + struct.pack(">BBI", kind, flags, stream) + body
-
-    fields = {":method": "POST", ":scheme": "http", ":path": "/picket.wire.Control/Exchange"}
-    fields |= {":authority": "test", "te": "trailers", "content-type": "application/grpc"}
-    block = "".join(f"\0{chr(len(k))}{k}{chr(len(v))}{v}" for k, v in fields.items()).encode()
-    varint = bytes(padding >> shift & 127 | (shift < 21) << 7 for shift in (0, 7, 14, 21))
-    message = b"\x0a\0\xfa\x07" + varint + bytes(padding)
-    unsent = memoryview(struct.pack(">BI", 0, len(message)) + message)
-    windows = [65535, 65535]
-    address = (sentinel.host, sentinel.port + CONTROL_DISTANCE)
-    with socket.create_connection(address, 60) as link, link.makefile("rb") as incoming:
-        link.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(settings, 0, 0))
-        link.sendall(frame(headers, 4, 1, block))
-        while True:
-            while size := min(len(unsent), 16384, *windows):
-                link.sendall(frame(data, 0, 1, bytes(unsent[:size])))
-                unsent, windows = unsent[size:], [window - size for window in windows]
-            length, kind, flags, stream = struct.unpack(">IBBI", b"\0" + incoming.read(9))
-            body = incoming.read(length)
-            if kind in (data, reset) or (kind == headers and flags & 1):
-                return kind == data
-            if kind == window_update:
-                windows[stream] += int.from_bytes(body)
-            elif kind == settings and not flags:
-                windows[1] += dict(struct.iter_unpack(">HI", body)).get(4, 65535) - 65535
-                link.sendall(frame(settings, 1, 0))
-            elif kind == 6 and not flags:  # A ping.
-                link.sendall(frame(kind, 1, 0, body))
-
-
-def test_an_oversized_control_message_ends_only_its_stream(lab):
-    sentinel = capped_cluster(lab)["sentinel"]
-    assert not is_watch_answered(sentinel, 17 * MB)
-    assert is_watch_answered(sentinel, 15 * MB)
-
-
-@pytest.mark.parametrize("role", ROLES)
-@pytest.mark.parametrize(
-    ("rest", "status"), [(b"Content-Length: 9999999999\r\n\r\n", 400), (b"X: " + b"x" * 9000, 431)]
-)
-def test_an_oversized_http_request_is_refused_at_its_header(servers, role, rest, status):
-    address = (servers[role].host, servers[role].port + HTTP_DISTANCE)
-    with socket.create_connection(address, 60) as link:
-        link.sendall(b"GET /healthz HTTP/1.1\r\n" + rest)
-        assert link.recv(12) == b"HTTP/1.1 %d" % status
-
-
-def cpu_seconds(server: Server) -> float:
-    fields = Path(f"/proc/{server.pid}/stat").read_text().rpartition(") ")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-@pytest.mark.parametrize("role", ROLES)
-def test_running_out_of_descriptors_neither_spins_nor_lasts(lab, role):
-    if is_sanitized():
-        pytest.skip("UBSan needs a pipe to check a virtual call")
-    server = capped_cluster(lab)[role]
-    ports = [server.port, server.port + CONTROL_DISTANCE, server.port + HTTP_DISTANCE]
-    usual = resource.prlimit(server.pid, resource.RLIMIT_NOFILE)
-    with server.connect() as call, ExitStack() as waiting:
-        call("PING")
-        resource.prlimit(server.pid, resource.RLIMIT_NOFILE, (0, usual[1]))
-        for port in ports * 5:
-            waiting.enter_context(socket.create_connection((server.host, port)))
-        wait_until(lambda: "Too many open files" in server.log(), "a complaint in the log")
-        before = cpu_seconds(server)
-        time.sleep(1)  # A loop that spins would take all that it can get of this.
-        assert cpu_seconds(server) - before < 0.2
-        assert call("PING") == "PONG"
-        resource.prlimit(server.pid, resource.RLIMIT_NOFILE, usual)
-
-    assert server.call("PING") == "PONG"
-    with socket.create_connection((server.host, ports[1]), timeout=30) as control:
-        assert control.recv(1), "the control port greets again"
-    with urlopen(f"http://{server.host}:{ports[2]}/healthz", timeout=60) as response:
-        assert response.status == 200
-
-
-def test_maxclients_is_lowered_to_fit_the_descriptors(lab):
-    node = lab.node(start=False)
-    node.launcher = ["prlimit", "--nofile=200"]
-    assert int(capped(node).start().call("CONFIG", "GET", "maxclients")[1]) < 200
-    assert "maxclients is lowered" in node.log()

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests.harness import Ledger, ReplyError, wait_until
+from tests.harness.memory_cap import capped
 from tests.harness.relay import Relay
 
 
@@ -170,8 +171,10 @@ def test_alone_a_primary_fsyncs_before_it_answers_or_refuses_if_told_to(lab):
 def test_the_gate_holds_output_up_to_its_limit_and_async_holds_none(lab):
     limit = 100_000
     settings = {"held_output_limit": limit}
-    cluster = lab.cluster(proxies=0, down_after_milliseconds=60_000, node=settings)
-    primary, (replica,) = cluster.primary(), cluster.replicas()
+    cluster = lab.cluster(proxies=0, down_after_milliseconds=60_000, node=settings, start=False)
+    for node in cluster.nodes:
+        capped(node)
+    primary, (replica,) = cluster.start().primary(), cluster.replicas()
     value = "x" * 1000
     primary.call("SET", "k", value)
     replica.pause()
