@@ -307,26 +307,51 @@ Listener::~Listener() {
 }
 
 struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
+  static constexpr Duration kLookUpAgainAfter = 250ms;
+
   Attempt(Dialer& dialer, Address to)
       : owner(&dialer),
         address(std::move(to)),
         socket(dialer.loop_.context().get_executor()),
-        resolver(dialer.loop_) {}
+        resolver(dialer.loop_),
+        next_look_up(dialer.loop_) {}
 
   void start() {
     resolver.look_up(address.host, [this](const Result<IpAddresses>& ips) {
-      if (ips) return connect(to_endpoints(*ips, address.port));
-      owner->finish(fail("cannot reach {}: {}", address.text(), ips.message()));
+      if (!ips) return owner->finish(fail("cannot reach {}: {}", address.text(), ips.message()));
+      connect(*ips);
+      watch_name(*ips);
     });
   }
 
-  void connect(const Endpoints& endpoints) {
+  /// An address that a pod or a container has left is silent, and caches give it out for a while.
+  void watch_name(const IpAddresses& dialled) {
+    next_look_up.after(kLookUpAgainAfter, [this, dialled] {
+      resolver.look_up(address.host, [this, dialled](const Result<IpAddresses>& ips) {
+        if (!ips || std::ranges::find_first_of(*ips, dialled) != ips->end())
+          return watch_name(dialled);
+        moved_to = *ips;
+        error_code ignored;
+        socket->close(ignored);  // report() follows.
+      });
+    });
+  }
+
+  void stop_looking_up() {
+    next_look_up.cancel();
+    resolver.cancel();
+  }
+
+  void connect(const IpAddresses& ips) {
+    const Endpoints endpoints = to_endpoints(ips, address.port);
     asio::async_connect(*socket, endpoints, [self = shared_from_this()](error_code error, auto) {
       if (self->owner != nullptr) self->report(error);
     });
   }
 
   void report(error_code error) {
+    stop_looking_up();
+    if (!moved_to.empty()) return connect(std::exchange(moved_to, {}));
     // Dialling a free local port can be given that very port, and so connect to itself.
     error_code ignored;
     if (!error && socket->local_endpoint(ignored) == socket->remote_endpoint(ignored)) {
@@ -348,6 +373,8 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
   const Address address;
   std::optional<TcpSocket> socket;
   Resolver resolver;
+  Timer next_look_up;
+  IpAddresses moved_to;
   std::optional<tls::Handshake> handshake;
 };
 
@@ -366,7 +393,7 @@ void Dialer::cancel() {
   timeout_.cancel();
   const auto attempt = std::exchange(attempt_, nullptr);
   if (!attempt) return;
-  attempt->resolver.cancel();
+  attempt->stop_looking_up();
   attempt->owner = nullptr;
   attempt->handshake.reset();
   error_code ignored;

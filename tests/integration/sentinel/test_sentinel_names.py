@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import wait_until
+from tests.harness import run, wait_until
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 NAME_SERVER = "127.0.53.53"
@@ -66,6 +66,22 @@ def test_running_processes_follow_a_node_to_its_new_ip_address(names):
     cluster.start().admin("failover", "shard0")
     assert cluster.primary() is moved
     assert cluster.proxy.call("GET", "k") == "kept"
+
+
+def test_a_connection_to_a_silent_old_address_is_dropped_when_the_name_changes(names):
+    cluster = names.cluster.start()
+    primary, [replica] = cluster.primary(), cluster.replicas()
+    old = ("127.0.3.1", primary.port)
+    # A listener whose queue is full ignores further attempts.
+    with socket.create_server(old, backlog=0), socket.create_connection(old):
+        replica.stop()
+        names.hosts.write_text(names.hosts.read_text().replace(f"{primary.host} ", f"{old[0]} "))
+        replica.start()
+        dialling = ("ss", "--no-header", "--tcp", "state", "syn-sent", "dst", "{}:{}".format(*old))
+        wait_until(lambda: run(*dialling).stdout, "the replica to dial the old address")
+        names.publish(cluster.servers)
+        cluster.wait_ready()
+    assert "no answer in time" not in replica.log_path.read_text()
 
 
 @pytest.mark.parametrize("name_server", ["refuses", "never answers"])
