@@ -30,6 +30,13 @@ constexpr size_t kIdleBufferLimit = 2 * kLargestRead;
 constexpr size_t kLargestSeal = 64 * 1024;
 constexpr Duration kAcceptRetry = 100ms;
 
+/// The block that a thread's sockets take turns to write their replies in. So it stays in the
+/// cache, and an idle connection holds none.
+Buffer& spare_output() {
+  thread_local Buffer spare;
+  return spare;
+}
+
 Address to_address(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
@@ -67,9 +74,21 @@ struct Socket::State : std::enable_shared_from_this<State> {
     if (error) return close(error);
     input.commit(size);
     if (size == read_size) read_size = std::min(4 * read_size, kLargestRead);
-    if (handler != nullptr) handler->on_input();
+    deliver();
     reading = false;
     read();
+  }
+
+  void deliver() {
+    if (output.empty() && output.capacity() < spare_output().capacity())
+      output.swap(spare_output());
+    if (handler != nullptr) handler->on_input();
+  }
+
+  void recycle_output() {
+    output.recycle(kIdleBufferLimit);
+    if (output.empty() && output.capacity() > spare_output().capacity())
+      output.swap(spare_output());
   }
 
   /// The sealed bytes land in the very room that they are then opened into, so that input stays
@@ -94,7 +113,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
     const size_t before = input.size();
     session.receive(sealed);
     session.open(input);
-    if (handler != nullptr && input.size() > before) handler->on_input();
+    if (input.size() > before) deliver();
     reading = false;
     read();
   }
@@ -129,7 +148,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
       output.consume(size);
       sent += size;
     }
-    if (!error) return output.recycle(kIdleBufferLimit);
+    if (!error) return recycle_output();
     writing = true;
     if (error != asio::error::would_block) {
       return asio::post(socket.get_executor(),
