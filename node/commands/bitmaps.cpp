@@ -144,9 +144,9 @@ Status bitop(Context& ctx, Args args) {
   if (length == 0) {
     return ctx.db.erase(args[2]) ? ctx.changed(notify::kGeneric, "del", args[2]) : Status{};
   }
-  auto result = std::make_unique<LongString>(std::string_view{});
-  result->resize(length);
-  bits::combine(operation, sources, result->bytes());
+  LongString result{""};
+  result.resize(length);
+  bits::combine(operation, sources, result.bytes());
   ctx.db.put(args[2], std::move(result));
   return ctx.changed("set", args[2]);
 }

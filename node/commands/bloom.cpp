@@ -53,7 +53,7 @@ Result<Bloom::Options> parse_reservation(Args args) {
 Status bf_reserve(Context& ctx, Args args) {
   const auto options = TRY(parse_reservation(args));
   if (TRY(ctx.db.find<Bloom>(args[1])) != nullptr) return fail("ERR item exists");
-  ctx.db.put(args[1], TRY(Bloom::create(options)));
+  ctx.db.put(args[1], std::move(*TRY(Bloom::create(options))));
   ctx.reply.ok();
   return ctx.changed("bf.reserve", args[1]);
 }
@@ -65,9 +65,8 @@ Status add_to_filter(Context& ctx, std::string_view key, Args items,
   bool changed = filter == nullptr;
   if (filter == nullptr) {
     if (!if_absent) return filter_not_found();
-    auto created = TRY(Bloom::create(*if_absent));
-    filter = created.get();
-    ctx.db.put(key, std::move(created));
+    ctx.db.put(key, std::move(*TRY(Bloom::create(*if_absent))));
+    filter = TRY(ctx.db.edit<Bloom>(key));
   }
   for (const std::string_view item : items) {
     const Result<bool> added = filter->add(item);

@@ -96,10 +96,10 @@ size_t Eviction::evict(Victim victim) {
   ++keyspace_.stats.evicted_keys;
 
   const size_t size = victim.entry->memory_usage();
-  const bool boxed = victim.entry->object() != nullptr;
+  const bool has_object = victim.entry->object() != nullptr;
   const size_t before = used_memory_();
   keyspace_.db(victim.db).evict(*victim.entry);
-  if (boxed && used_memory_() + size / 2 > before) {
+  if (has_object && used_memory_() + size / 2 > before) {
     const auto marker = std::make_shared<char>();
     freeing_ += size;
     freeing_marker_ = marker;

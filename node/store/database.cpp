@@ -209,18 +209,18 @@ Result<Object*> Database::edit(const Key& key, Type type) {
   before_change(key, *entry);
   if (entry->object() != nullptr) return entry->editable();
 
-  EntryPtr boxed =
-      Entry::make(key.name, type, std::make_unique<LongString>(entry->string()), entry->deadline());
-  boxed->set_usage(entry->usage());
-  boxed->set_stamp(keyspace_.stamp_);
-  Object* string = boxed->editable();
-  data_->replace(key, *entry, std::move(boxed));
+  EntryPtr successor = Entry::make(key.name, LongString{entry->string()}, entry->deadline());
+  successor->set_usage(entry->usage());
+  successor->set_stamp(keyspace_.stamp_);
+  Object* string = successor->editable();
+  data_->replace(key, *entry, std::move(successor));
   return string;
 }
 
-Object* Database::create(const Key& key, Type type, std::unique_ptr<Object> object) {
-  Object* created = object.get();
-  add(key, Entry::make(key.name, type, std::move(object)));
+Object* Database::create(const Key& key, Object&& object) {
+  EntryPtr entry = Entry::make(key.name, std::move(object));
+  Object* created = entry->editable();
+  add(key, std::move(entry));
   keyspace_.created_.emplace_back(index_, key.name);
   return created;
 }

@@ -18,8 +18,9 @@ using SlotMask = std::bitset<kSlotCount>;
 /// One of the 16 databases, as commands see it: expired keys are absent, and every way to a mutable
 /// value runs the hooks. Keyspace thread only.
 ///
-/// A pointer to an Object stays valid until its key is erased or overwritten. A pointer to an
-/// Entry, or a view of a short string, is valid only until the next change to its key.
+/// A pointer to an Object stays valid until its key is erased, overwritten, or gains or loses its
+/// deadline. A pointer to an Entry, or a view of a short string, is valid only until the next
+/// change to its key.
 class Database {
  public:
   Database(Keyspace& keyspace, int index) : keyspace_(keyspace), index_(index) {}
@@ -73,9 +74,7 @@ class Database {
   Result<T*> find_or_create(std::string_view key, Initial&&... initial) {
     const Key located = locate(key);
     Object* object = TRY(edit(located, T::kType));
-    if (object == nullptr) {
-      object = create(located, T::kType, std::make_unique<T>(std::forward<Initial>(initial)...));
-    }
+    if (object == nullptr) object = create(located, T{std::forward<Initial>(initial)...});
     return static_cast<T*>(object);
   }
 
@@ -87,10 +86,7 @@ class Database {
   /// These replace whatever the key held, and its deadline.
   void set(std::string_view key, std::string_view string, UnixMillis deadline = kNever);
   void put(EntryPtr entry);
-  template <class T>
-  void put(std::string_view key, std::unique_ptr<T> object, UnixMillis deadline = kNever) {
-    put(Entry::make(key, T::kType, std::move(object), deadline));
-  }
+  void put(std::string_view key, Object&& object) { put(Entry::make(key, std::move(object))); }
 
   /// The key must be present. kNever takes its deadline away.
   void set_deadline(std::string_view key, UnixMillis deadline);
@@ -133,7 +129,7 @@ class Database {
   bool expire(const Key& key, Entry& entry, size_t limit);
   bool expire_fields(const Key& key, Entry& entry, size_t limit);
   Result<Object*> edit(const Key& key, Type type);
-  Object* create(const Key& key, Type type, std::unique_ptr<Object> object);
+  Object* create(const Key& key, Object&& object);
   void store(const Key& key, Entry* old, EntryPtr entry);
   void add(const Key& key, EntryPtr entry);
   void touch(const Entry& entry);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <string_view>
 
 #include "node/store/long_string.hpp"
@@ -23,7 +24,7 @@ using Stamp = uint16_t;
 
 /// A key and its value in one allocation:
 ///
-///     header (8) | deadline (8, if any) | key length (4, if long) | key | string, or Object*
+///     header (8) | deadline (8, if any) | key length (4, if long) | key | string, or Object
 ///
 /// Only Database changes an entry that is in the keyspace.
 class Entry {
@@ -31,8 +32,7 @@ class Entry {
   static constexpr size_t kMaxInlineString = 1023;
 
   static EntryPtr make(std::string_view key, std::string_view string, UnixMillis deadline = kNever);
-  static EntryPtr make(std::string_view key, Type type, std::unique_ptr<Object> object,
-                       UnixMillis deadline = kNever);
+  static EntryPtr make(std::string_view key, Object&& object, UnixMillis deadline = kNever);
   /// A new entry with this one's value and use count; only destruction is left for this one.
   EntryPtr move_to(std::string_view key, UnixMillis deadline);
   [[nodiscard]] EntryPtr copy_to(std::string_view key) const;
@@ -52,10 +52,12 @@ class Entry {
 
   /// The value of an entry of Type::String.
   [[nodiscard]] std::string_view string() const {
-    return boxed_ ? as<LongString>().view() : std::string_view{value(), string_length_};
+    return has_object_ ? as<LongString>().view() : std::string_view{value(), value_length_};
   }
   /// Null for a short string.
-  [[nodiscard]] const Object* object() const { return boxed_ ? load<Object*>(value()) : nullptr; }
+  [[nodiscard]] const Object* object() const {
+    return has_object_ ? std::launder(reinterpret_cast<const Object*>(object_place())) : nullptr;
+  }
   template <class T>
   [[nodiscard]] const T& as() const {
     return static_cast<const T&>(*object());
@@ -76,7 +78,8 @@ class Entry {
   static constexpr size_t kLongKey = 255;
 
   Entry() = default;
-  static EntryPtr allocate(std::string_view key, UnixMillis deadline, size_t value_bytes);
+  static EntryPtr allocate(std::string_view key, UnixMillis deadline, size_t value_length,
+                           bool has_object);
   /// Of this allocation.
   [[nodiscard]] size_t size() const;
 
@@ -95,13 +98,17 @@ class Entry {
   char* body() { return reinterpret_cast<char*>(this + 1); }
   [[nodiscard]] const char* value() const { return key().end(); }
   char* value() { return const_cast<char*>(key().end()); }
+  [[nodiscard]] char* object_place() const {
+    return reinterpret_cast<char*>(aligned(reinterpret_cast<uintptr_t>(value())));
+  }
+  static size_t aligned(size_t offset) { return (offset + alignof(Object) - 1) & -alignof(Object); }
 
   mutable uint32_t usage_ : 24 = 0;
   uint32_t key_length_ : 8 = 0;
   mutable Stamp stamp_ = 0;
-  uint16_t string_length_ : 10 = 0;
+  uint16_t value_length_ : 10 = 0;
   uint16_t type_ : 4 = 0;
-  uint16_t boxed_ : 1 = 0;
+  uint16_t has_object_ : 1 = 0;
   uint16_t has_deadline_ : 1 = 0;
 };
 

@@ -9,10 +9,8 @@
 namespace picket::node {
 
 /// A string that is too long for its entry, or is being edited in place.
-class LongString final : public Object {
+class LongString final : public ObjectOf<LongString, Type::String> {
  public:
-  static constexpr Type kType = Type::String;
-
   explicit LongString(std::string_view bytes);
 
   [[nodiscard]] std::string_view view() const { return {bytes_.get(), length_}; }

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <string_view>
+#include <utility>
 
 #include "common/base/function_ref.hpp"
 #include "common/base/time.hpp"
@@ -19,11 +21,17 @@ std::string_view type_name(Type type);
 /// The deadline of a key or field that never expires.
 inline constexpr UnixMillis kNever = INT64_MAX;
 
-/// Any value but a short string. A subclass has a `static constexpr Type kType`. It is used on the
-/// keyspace thread only, but may be destroyed on another, so it shares nothing.
+/// Any value but a short string. It lives inside its key's Entry. It is used on the keyspace thread
+/// only, but may be destroyed on another, so it shares nothing. Derive from ObjectOf.
 class Object {
  public:
   virtual ~Object() = default;
+
+  [[nodiscard]] virtual Type type() const = 0;
+  /// The bytes that move_to() needs.
+  [[nodiscard]] virtual size_t own_size() const = 0;
+  /// Constructs its successor at `place`; only destruction is left for this one.
+  virtual void move_to(void* place) = 0;
 
   /// Redis's name for the present form, such as "listpack".
   [[nodiscard]] virtual std::string_view encoding() const = 0;
@@ -31,7 +39,7 @@ class Object {
   [[nodiscard]] virtual size_t size() const = 0;
   /// Whether the key goes when size() falls to 0.
   [[nodiscard]] virtual bool vanishes_when_empty() const { return true; }
-  /// An estimate of its bytes, in constant time.
+  /// An estimate of its bytes, own_size() included, in constant time.
   [[nodiscard]] virtual size_t memory_usage() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Object> clone() const = 0;
   /// The table of its members, if it has one, for prefetching.
@@ -47,6 +55,16 @@ class Object {
   Object() = default;
   Object(const Object&) = default;
   Object& operator=(const Object&) = default;
+};
+
+template <class Derived, Type kOwnType>
+class ObjectOf : public Object {
+ public:
+  static constexpr Type kType = kOwnType;
+
+  [[nodiscard]] Type type() const final { return kType; }
+  [[nodiscard]] size_t own_size() const final { return sizeof(Derived); }
+  void move_to(void* place) final { new (place) Derived{std::move(static_cast<Derived&>(*this))}; }
 };
 
 }  // namespace picket::node

@@ -14,7 +14,6 @@
 namespace picket::node::slabs {
 namespace {
 
-constexpr size_t kStep = 8;
 constexpr size_t kCacheLine = 64;
 constexpr size_t kSlabBytes = SlabSource::kSlabBytes;
 constexpr size_t kLargest = 1024;

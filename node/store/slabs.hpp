@@ -2,10 +2,12 @@
 
 #include <cstddef>
 
-/// Memory for entries, members and buckets, in sizes 8 bytes apart. A general allocator's sizes are
-/// up to a quarter apart, and most of a keyspace is such small blocks. They count in
-/// memory::used(). Any thread may call.
+/// Memory for entries, members, packed blocks and buckets, in sizes 8 bytes apart. A general
+/// allocator's sizes are up to a quarter apart, and most of a keyspace is such small blocks. They
+/// count in memory::used(). Any thread may call.
 namespace picket::node::slabs {
+
+inline constexpr size_t kStep = 8;
 
 /// Aligned to 8 bytes, and to a cache line if `size` is a multiple of one. `size` is not 0.
 [[nodiscard]] void* allocate(size_t size);

@@ -75,7 +75,7 @@ Status store_result(Context& ctx, std::string_view key, std::unique_ptr<T> resul
     if (ctx.db.erase(key)) ctx.changed(notify::kGeneric, "del", key);
     return {};
   }
-  ctx.db.put(key, std::move(result));
+  ctx.db.put(key, std::move(*result));
   return ctx.changed(event_class, event, key);
 }
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "node/store/prefetcher.hpp"
+#include "node/commands/engine/look_ahead.hpp"
 
 namespace picket::node {
 
@@ -45,9 +45,7 @@ Status RequestBatch::read(std::string_view input, const resp::RequestLimits& lim
     requests_[i].args = {words_.data() + ends[i].words, words_.data() + ends[i + 1].words};
     requests_[i].keys = {{keys_.data() + ends[i].keys, keys_.data() + ends[i + 1].keys}};
   }
-  if (data == nullptr || keys_.empty()) return {};
-  prefetch_keys(*data);
-  if (requests_.size() > 1) prefetch_members(*data);
+  if (data != nullptr && !keys_.empty()) look_ahead(*data, keys_, requests_);
   return {};
 }
 
@@ -61,30 +59,6 @@ void RequestBatch::add_keys(const catalog::Command& command, Args args) {
   } else if (first > 0 && first < args.size()) {
     keys_.push_back(Key::of(args[first]));
   }
-}
-
-void RequestBatch::prefetch_keys(const Dataset& data) const {
-  for (const Key& key : keys_) __builtin_prefetch(&data.slot(key.slot));
-  Prefetcher prefetcher;
-  for (const Key& key : keys_) prefetcher.add(data.slot(key.slot), key.hash);
-  prefetcher.fetch();
-}
-
-/// A member follows its key, or is last after a score. A wrong guess costs only a fetch.
-void RequestBatch::prefetch_members(const Dataset& data) const {
-  using enum catalog::Category;
-  Prefetcher prefetcher;
-  for (const Request& request : requests_) {
-    if (request.keys.keys.size() != 1 || request.args.size() < 3) continue;
-    if (!request.command->categories.any(Hash | Set | SortedSet)) continue;
-    const Entry* entry = data.find(request.keys.keys.front());
-    const Object* object = entry != nullptr ? entry->object() : nullptr;
-    if (const RawTable* table = object != nullptr ? object->table() : nullptr) {
-      const bool scored = entry->type() == Type::SortedSet;
-      prefetcher.add(*table, hash_bytes(scored ? request.args.back() : request.args[2]));
-    }
-  }
-  prefetcher.fetch();
 }
 
 }  // namespace picket::node

@@ -40,8 +40,6 @@ class RequestBatch {
 
  private:
   void add_keys(const catalog::Command& command, Args args);
-  void prefetch_keys(const Dataset& data) const;
-  void prefetch_members(const Dataset& data) const;
 
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;

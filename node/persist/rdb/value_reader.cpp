@@ -33,9 +33,9 @@ Status add_member(SortedSet& set, std::string_view member, std::optional<double>
 Result<EntryPtr> ValueReader::read(Tag tag, std::string_view key, UnixMillis deadline,
                                    std::string_view active_times) {
   if (tag == Tag::String) return Entry::make(key, TRY(in_.string(first_)), deadline);
-  Value value = TRY(read_object(tag, active_times));
-  if (value.object->vanishes_when_empty() && value.object->size() == 0) return nullptr;
-  return Entry::make(key, value.type, std::move(value.object), deadline);
+  const Value value = TRY(read_object(tag, active_times));
+  if (value->vanishes_when_empty() && value->size() == 0) return nullptr;
+  return Entry::make(key, std::move(*value), deadline);
 }
 
 Result<ValueReader::Value> ValueReader::read_object(Tag tag, std::string_view active_times) {

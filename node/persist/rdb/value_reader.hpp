@@ -30,13 +30,7 @@ class ValueReader {
   Result<std::string> skip_module_state();
 
  private:
-  struct Value {
-    template <class T>
-    Value(std::unique_ptr<T> made) : type(T::kType), object(std::move(made)) {}
-
-    Type type;
-    std::unique_ptr<Object> object;
-  };
+  using Value = std::unique_ptr<Object>;
 
   Result<Value> read_object(Tag tag, std::string_view active_times);
   Result<Value> read_list(Tag tag);

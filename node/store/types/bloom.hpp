@@ -15,9 +15,8 @@ namespace picket::node {
 /// A scalable Bloom filter (Almeida et al., 2007). When a layer is full, a larger one with half its
 /// error rate follows, so the rates add up to less than the one that was asked for.
 /// Invariant: there is at least one layer, and every layer has bits.
-class Bloom final : public Object {
+class Bloom final : public ObjectOf<Bloom, Type::Bloom> {
  public:
-  static constexpr Type kType = Type::Bloom;
   static constexpr size_t kMaxLayerBytes = size_t{512} << 20;
   static constexpr size_t kMaxLayers = 1024;
   static constexpr uint32_t kMaxExpansion = 32768;

@@ -88,6 +88,7 @@ struct Hash::Fields {
 };
 
 Hash::Hash() = default;
+Hash::Hash(Hash&& other) noexcept = default;
 Hash::~Hash() = default;
 
 std::string_view Hash::encoding() const {

@@ -14,10 +14,8 @@ namespace picket::node {
 /// not know the time, so a field is there until it is removed. Keyspace thread only.
 ///
 /// Any change invalidates the views in a Field, and must not be given one.
-class Hash final : public Object {
+class Hash final : public ObjectOf<Hash, Type::Hash> {
  public:
-  static constexpr Type kType = Type::Hash;
-
   struct Field {
     std::string_view name;
     std::string_view value;
@@ -26,6 +24,7 @@ class Hash final : public Object {
   using Visit = FunctionRef<void(const Field&)>;
 
   Hash();
+  Hash(Hash&& other) noexcept;
   ~Hash() override;
 
   [[nodiscard]] std::string_view encoding() const override;

@@ -26,6 +26,7 @@ struct List::Chunks {
 };
 
 List::List() = default;
+List::List(List&& other) noexcept = default;
 List::~List() = default;
 
 std::string_view List::encoding() const { return form_.large() ? "quicklist" : "listpack"; }

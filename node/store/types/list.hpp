@@ -14,15 +14,15 @@ enum class End : uint8_t { Front, Back };
 /// Invariant: no chunk of the deque is empty.
 ///
 /// Any change invalidates views of elements, and must not be given one.
-class List final : public Object {
+class List final : public ObjectOf<List, Type::List> {
  public:
-  static constexpr Type kType = Type::List;
   /// Just under the 2 GB of a packed block.
   static constexpr size_t kMaxElement = INT32_MAX - 16;
   /// Returns whether to go on.
   using Visit = FunctionRef<bool(std::string_view element)>;
 
   List();
+  List(List&& other) noexcept;
   ~List() override;
 
   [[nodiscard]] std::string_view encoding() const override;

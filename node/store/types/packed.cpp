@@ -1,26 +1,42 @@
 #include "node/store/types/packed.hpp"
 
+#include <bit>
+
 #include "common/base/check.hpp"
-#include "common/base/memory.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 
 template <bool kReversible>
 BasicPacked<kReversible>::BasicPacked(const BasicPacked& other) {
-  if (other.block_ == nullptr) return;
-  const size_t total = sizeof(Header) + other.end();
-  block_ = static_cast<Header*>(std::memcpy(::operator new(total), other.block_, total));
+  if (other.block() == nullptr) return;
+  std::memcpy(splice(0, 0, other.end(), other.size()), other.data(), other.end());
+  block()->marked = other.marked();
+}
+
+template <bool kReversible>
+BasicPacked<kReversible>::~BasicPacked() {
+  if (block() != nullptr) slabs::release(block(), capacity_for(end()));
+}
+
+/// Small blocks are many, so they get no slack; larger ones would be copied too often without it.
+template <bool kReversible>
+size_t BasicPacked<kReversible>::capacity_for(size_t length) {
+  constexpr size_t kExactFit = 256;
+  const size_t needed = sizeof(Header) + length;
+  const size_t step = needed <= kExactFit ? slabs::kStep : std::bit_floor(needed) / 4;
+  return (needed + step - 1) & -step;
 }
 
 template <bool kReversible>
 size_t BasicPacked<kReversible>::memory_usage() const {
-  return block_ != nullptr ? memory::block_size(block_) : 0;
+  return block() != nullptr ? capacity_for(end()) : 0;
 }
 
 template <bool kReversible>
 void BasicPacked<kReversible>::mark() {
-  if (block_ == nullptr) splice(0, 0, 0, 0);
-  block_->marked = true;
+  if (block() == nullptr) splice(0, 0, 0, 0);
+  block()->marked = true;
 }
 
 template <bool kReversible>
@@ -74,30 +90,25 @@ void BasicPacked<kReversible>::move_tail(Offset offset, BasicPacked& other) {
 template <bool kReversible>
 char* BasicPacked<kReversible>::splice(Offset offset, size_t removed, size_t added,
                                        size_t items_after) {
-  constexpr size_t kExactFit = 256;
-  constexpr size_t kGrowingUpTo = 64 * 1024;
   const size_t tail = end() - offset - removed;
   const size_t length = offset + added + tail;
   INVARIANT(length <= INT32_MAX && items_after <= kMaxItems);
 
-  const size_t needed = sizeof(Header) + length;
-  const size_t capacity = memory_usage();
-  const bool wasteful = removed > added && capacity > kExactFit && needed < capacity / 2;
-  if (needed > capacity || wasteful) {
-    // Small blocks are many, so they get no slack; larger ones would be copied too often.
-    const size_t slack = needed > kExactFit && needed < kGrowingUpTo ? needed / 16 : 0;
+  if (const size_t capacity = capacity_for(length); capacity != memory_usage()) {
     BasicPacked moved;
-    moved.block_ = new (::operator new(needed + slack)) Header{.marked = marked()};
-    if (block_ != nullptr) {
+    const auto* header = new (slabs::allocate(capacity)) Header{.marked = marked()};
+    moved.handle_.block = reinterpret_cast<uintptr_t>(header);
+    INVARIANT(moved.block() == header);
+    if (block() != nullptr) {
       std::memcpy(moved.data(), data(), offset);
       std::memcpy(moved.data() + offset + added, data() + offset + removed, tail);
     }
-    std::swap(block_, moved.block_);
+    std::swap(handle_, moved.handle_);
   } else if (added != removed) {
     std::memmove(data() + offset + added, data() + offset + removed, tail);
   }
-  block_->bytes = length;
-  block_->items = items_after;
+  block()->bytes = length;
+  handle_.items = items_after;
   return data() + offset;
 }
 

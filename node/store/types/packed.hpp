@@ -25,24 +25,24 @@ class BasicPacked {
 
   BasicPacked() = default;
   BasicPacked(const BasicPacked& other);
-  BasicPacked(BasicPacked&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  BasicPacked(BasicPacked&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
   BasicPacked& operator=(BasicPacked&& other) noexcept {
-    std::swap(block_, other.block_);
+    std::swap(handle_, other.handle_);
     return *this;
   }
-  ~BasicPacked() { ::operator delete(block_); }
+  ~BasicPacked();
 
   /// The bytes that an item of this length takes.
   static constexpr size_t footprint(size_t length) {
     return length + (kReversible ? 2 : 1) * bytes::length_size(length);
   }
 
-  [[nodiscard]] size_t size() const { return block_ != nullptr ? block_->items : 0; }
-  [[nodiscard]] Offset end() const { return block_ != nullptr ? block_->bytes : 0; }
+  [[nodiscard]] size_t size() const { return handle_.items; }
+  [[nodiscard]] Offset end() const { return block() != nullptr ? block()->bytes : 0; }
   [[nodiscard]] size_t memory_usage() const;
 
   /// One bit for the owner, to tell two layouts of its items apart.
-  [[nodiscard]] bool marked() const { return block_ != nullptr && block_->marked; }
+  [[nodiscard]] bool marked() const { return block() != nullptr && block()->marked; }
   void mark();
 
   [[nodiscard]] std::string_view at(Offset offset) const { return bytes::text_at(data() + offset); }
@@ -78,17 +78,23 @@ class BasicPacked {
   void move_tail(Offset offset, BasicPacked& other);
 
  private:
-  struct [[gnu::packed]] Header {
+  /// It starts a block, whose capacity follows from `bytes`.
+  struct Header {
     uint32_t bytes : 31;
     uint32_t marked : 1;
-    uint16_t items;
+  };
+  struct Handle {
+    uintptr_t block : 48 = 0;
+    uintptr_t items : 16 = 0;
   };
 
-  [[nodiscard]] char* data() const { return reinterpret_cast<char*>(block_ + 1); }
+  static size_t capacity_for(size_t length);
+  [[nodiscard]] Header* block() const { return reinterpret_cast<Header*>(handle_.block); }
+  [[nodiscard]] char* data() const { return reinterpret_cast<char*>(block() + 1); }
   /// Makes the `removed` bytes at `offset` into `added` bytes, and returns them to be filled.
   char* splice(Offset offset, size_t removed, size_t added, size_t items_after);
 
-  Header* block_ = nullptr;
+  Handle handle_;
 };
 
 using Packed = BasicPacked<false>;
@@ -100,7 +106,14 @@ template <class Small, class Large>
 class PackedOr {
  public:
   PackedOr() : small_() {}
-  PackedOr(const PackedOr&) = delete;
+  PackedOr(PackedOr&& other) noexcept : small_() {
+    if (Large* large = other.pointer()) {
+      become(std::unique_ptr<Large>{large});
+      std::construct_at(&other.small_);
+    } else {
+      small_ = std::move(other.small_);
+    }
+  }
   ~PackedOr() { destroy(); }
 
   /// Null while packed.

@@ -70,6 +70,7 @@ struct Set::Members {
 };
 
 Set::Set() = default;
+Set::Set(Set&& other) noexcept = default;
 Set::~Set() = default;
 
 std::string_view Set::encoding() const {

@@ -13,12 +13,12 @@ namespace picket::node {
 /// packed text in insertion order, or a table. Keyspace thread only.
 ///
 /// A visited member is valid during its visit only, since an integer's text is made on the spot.
-class Set final : public Object {
+class Set final : public ObjectOf<Set, Type::Set> {
  public:
-  static constexpr Type kType = Type::Set;
   using Visit = FunctionRef<void(std::string_view member)>;
 
   Set();
+  Set(Set&& other) noexcept;
   ~Set() override;
 
   [[nodiscard]] std::string_view encoding() const override;

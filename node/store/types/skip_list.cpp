@@ -32,6 +32,35 @@ SkipList::Path SkipList::descend(Passes passes) const {
   return path;
 }
 
+void SkipList::prefetch(std::span<const Search> searches) {
+  /// It has come to `node`, and is to look next at the far end of that node's link.
+  struct Descent {
+    const Scored* value;
+    Node* node;
+    int level;
+    Node* ahead;
+  };
+  INVARIANT(searches.size() <= kMaxSearches);
+  std::array<Descent, kMaxSearches> descents;
+  size_t count = 0;
+  for (const auto& [list, value] : searches) {
+    descents[count++] = {&value, list->head_, list->height_, nullptr};
+  }
+  while (count > 0) {
+    size_t unfinished = 0;
+    for (auto [value, node, level, ahead] : std::span{descents}.first(count)) {
+      ahead != nullptr && ahead->precedes(*value) ? void(node = ahead) : void(--level);
+      if (level >= 0) descents[unfinished++] = {value, node, level, node->link(level).next};
+    }
+    count = unfinished;
+    for (const Descent& descent : std::span{descents}.first(count)) {
+      if (descent.ahead == nullptr) continue;
+      __builtin_prefetch(descent.ahead);
+      __builtin_prefetch(reinterpret_cast<Node::Link*>(descent.ahead) - descent.level);
+    }
+  }
+}
+
 SkipList::SkipList() : head_(allocate({}, kMaxHeight)) {}
 
 SkipList::~SkipList() {
@@ -80,9 +109,7 @@ void SkipList::erase(size_t first, size_t count, FunctionRef<void(Node*)> erasin
 }
 
 SkipList::Path SkipList::path_to(const Scored& value) const {
-  return descend([&value](const Node& node, size_t) {
-    return node.score_ < value.score || (node.score_ == value.score && node.key() < value.member);
-  });
+  return descend([&value](const Node& node, size_t) { return node.precedes(value); });
 }
 
 SkipList::Path SkipList::path_to(size_t rank) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "common/base/function_ref.hpp"
@@ -47,6 +48,9 @@ class SkipList {
     /// `level` is at least 1.
     Link& upper(int level) { return *(reinterpret_cast<Link*>(this) - level); }
     Link link(int level) { return level == 0 ? Link{next_, 1} : upper(level); }
+    [[nodiscard]] bool precedes(const Scored& value) const {
+      return score_ < value.score || (score_ == value.score && key() < value.member);
+    }
     void* block() { return &upper(height() - 1); }
     static size_t block_size(int height, std::string_view member) {
       return (height - 1) * sizeof(Link) + sizeof(Node) + 1 + bytes::text_size(member);
@@ -59,6 +63,16 @@ class SkipList {
 
   /// True for the members of some prefix, and false for the rest.
   using Before = FunctionRef<bool(const Scored&)>;
+
+  /// A place that a list is about to be searched for.
+  struct Search {
+    const SkipList* list = nullptr;
+    Scored value;
+  };
+  static constexpr size_t kMaxSearches = 64;
+  /// Brings the nodes on the way of each search into the cache. One descent waits for memory at
+  /// nearly every step; these take their steps in turn, and so wait together.
+  static void prefetch(std::span<const Search> searches);
 
   SkipList();
   SkipList(const SkipList&) = delete;

@@ -47,6 +47,7 @@ struct SortedSet::Index {
 };
 
 SortedSet::SortedSet() = default;
+SortedSet::SortedSet(SortedSet&& other) noexcept = default;
 SortedSet::~SortedSet() = default;
 
 std::string_view SortedSet::encoding() const { return form_.large() ? "skiplist" : "listpack"; }
@@ -63,6 +64,8 @@ size_t SortedSet::memory_usage() const {
 }
 
 const RawTable* SortedSet::table() const { return form_.large() ? &form_.large()->table : nullptr; }
+
+const SkipList* SortedSet::order() const { return form_.large() ? &form_.large()->order : nullptr; }
 
 std::unique_ptr<Object> SortedSet::clone() const {
   auto copy = std::make_unique<SortedSet>();

@@ -16,12 +16,12 @@ namespace picket::node {
 /// Invariant: no score is NaN.
 ///
 /// Any change invalidates views of members, and must not be given one.
-class SortedSet final : public Object {
+class SortedSet final : public ObjectOf<SortedSet, Type::SortedSet> {
  public:
-  static constexpr Type kType = Type::SortedSet;
   using Visit = FunctionRef<void(const Scored&)>;
 
   SortedSet();
+  SortedSet(SortedSet&& other) noexcept;
   ~SortedSet() override;
 
   [[nodiscard]] std::string_view encoding() const override;
@@ -29,6 +29,8 @@ class SortedSet final : public Object {
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
   [[nodiscard]] const RawTable* table() const override;
+  /// Null while packed; for prefetching.
+  [[nodiscard]] const SkipList* order() const;
 
   [[nodiscard]] std::optional<double> score(std::string_view member) const;
   /// The length of the prefix for which `before` holds.

@@ -31,9 +31,8 @@ struct StreamTrim {
 /// Invariant: no block is empty, and no entry's id is above history().last_id.
 ///
 /// An id is a cursor that no change invalidates: to resume a walk, ascend() from its next().
-class Stream final : public Object {
+class Stream final : public ObjectOf<Stream, Type::Stream> {
  public:
-  static constexpr Type kType = Type::Stream;
   using Groups = std::map<std::string, ConsumerGroup, std::less<>>;
 
   /// What the stream remembers of entries that it may no longer have.

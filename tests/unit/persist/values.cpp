@@ -55,7 +55,7 @@ template <class T>
 EntryPtr filled(Random& random, std::string_view key, std::unique_ptr<T> value, size_t count) {
   for (size_t i = 0; i < count; ++i) grow(random, *value);
   const UnixMillis deadline = random.below(3) == 0 ? random.below(2000) : kNever;
-  return Entry::make(key, T::kType, std::move(value), deadline);
+  return Entry::make(key, std::move(*value), deadline);
 }
 
 void describe_stream(const Stream& stream, std::string& text) {

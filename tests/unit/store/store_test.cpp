@@ -4,6 +4,7 @@
 #include <boost/crc.hpp>
 
 #include "node/store/keyspace.hpp"
+#include "node/store/types/hash.hpp"
 #include "tests/support/catch.hpp"
 
 namespace picket::node {
@@ -105,6 +106,25 @@ TEST_CASE("keys and values of every layout read back") {
     REQUIRE(entry != nullptr);
     CHECK((entry->key() == key && entry->string() == value && entry->deadline() == deadline));
     CHECK(db.all().expiring().size() == (deadline == kNever ? 0 : 1));
+  }
+}
+
+TEST_CASE("a container stays whole when its entry is made anew") {
+  const std::string key(GENERATE(0, 1, 8, 254, 255), 'k');
+  const size_t fields = GENERATE(3, 1000);
+  Keyspace keyspace;
+  Database& db = keyspace.db(0);
+  Hash* hash = db.find_or_create<Hash>(key).take();
+  for (size_t i = 0; i < fields; ++i) hash->set({std::to_string(i), "v"}, {});
+
+  db.set_deadline(key, 5);
+  db.put(db.find(key)->copy_to("copy"));
+  db.put(db.take(key)->move_to("moved", kNever));
+  for (const std::string_view name : {"copy", "moved"}) {
+    const Hash* found = db.find<Hash>(name).take();
+    CHECK(reinterpret_cast<uintptr_t>(found) % alignof(Hash) == 0);
+    CHECK(found->size() == fields);
+    CHECK(found->find("2")->value == "v");
   }
 }
 
