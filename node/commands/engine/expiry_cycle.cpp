@@ -45,23 +45,40 @@ bool ExpiryCycle::run_slice() {
 
 bool ExpiryCycle::sample(Database& db, const Table<Entry>& table, TableCursor& cursor) {
   if (table.empty()) return false;
-  sampled_.clear();
-  do {
-    cursor = table.scan(cursor, [this](const Entry* entry) { sampled_.push_back(entry); });
-  } while (cursor != 0 && sampled_.size() < kSampleKeys);
-
   const KeyspaceStats& stats = engine_.keyspace().stats;
   const uint64_t before = stats.expired_keys + stats.expired_fields;
+  size_t sampled = 0;
   engine_.in_unit([&] {
-    for (const Entry* entry : sampled_) {
-      // Removing a field would make a running snapshot save the whole hash in one step.
-      const bool edits = entry->type() == Type::Hash && !db.is_expired(*entry) &&
-                         entry->object()->next_field_deadline() < engine_.keyspace().now();
-      if (!edits || !db.postpones_write(entry->key())) db.expire(*entry, kFieldsAtOnce);
-    }
+    sampled = find_due(db, table, cursor);
+    for (const Entry* entry : due_) db.expire(*entry, kFieldsAtOnce);
   });
   const uint64_t expired = stats.expired_keys + stats.expired_fields - before;
-  return sampled_.empty() || 4 * expired > sampled_.size();
+  return sampled == 0 || 4 * expired > sampled;
+}
+
+size_t ExpiryCycle::find_due(Database& db, const Table<Entry>& table, TableCursor& cursor) {
+  due_.clear();
+  size_t sampled = 0;
+  do {
+    const TableCursor next = table.scan(cursor, [&](const Entry* entry) {
+      if (due_.size() == kKeysAtOnce) return;
+      ++sampled;
+      if (is_due(db, *entry)) due_.push_back(entry);
+    });
+    // Removing keys in the table's order crowds the last ones into a few buckets, as it shrinks.
+    if (due_.size() == kKeysAtOnce) break;
+    cursor = next;
+  } while (cursor != 0 && sampled < kSampleKeys);
+  return sampled;
+}
+
+bool ExpiryCycle::is_due(Database& db, const Entry& entry) const {
+  if (db.hides(entry.key())) return false;
+  if (db.is_expired(entry)) return true;
+  // Removing a field would make a running snapshot save the whole hash in one step.
+  return entry.type() == Type::Hash &&
+         entry.object()->next_field_deadline() < engine_.keyspace().now() &&
+         !db.postpones_write(entry.key());
 }
 
 }  // namespace picket::node

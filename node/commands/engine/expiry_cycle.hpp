@@ -26,17 +26,21 @@ class ExpiryCycle {
 
  private:
   static constexpr size_t kSampleKeys = 20;
+  static constexpr size_t kKeysAtOnce = 64;
   static constexpr size_t kFieldsAtOnce = 100;
 
   /// Returns whether the table is worth another sample.
   bool sample(Database& db, const Table<Entry>& table, TableCursor& cursor);
+  /// Fills due_ from the next few buckets. Returns how many entries it looked at.
+  size_t find_due(Database& db, const Table<Entry>& table, TableCursor& cursor);
+  bool is_due(Database& db, const Entry& entry) const;
 
   Engine& engine_;
   int db_ = 0;
   uint64_t expired_fields_ = 0;
   std::array<TableCursor, kDatabaseCount> key_cursors_{};
   std::array<TableCursor, kDatabaseCount> field_cursors_{};
-  std::vector<const Entry*> sampled_;
+  std::vector<const Entry*> due_;
 };
 
 }  // namespace picket::node

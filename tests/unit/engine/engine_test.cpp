@@ -107,6 +107,22 @@ TEST_CASE("the expiry cycle removes the keys that nobody reads, and only those")
   CHECK(rig.take_effects().find("DEL due:999") != std::string::npos);
 }
 
+TEST_CASE("no step of the expiry cycle is long, even for the last keys of a shrinking table") {
+  Rig rig;
+  Database& db = rig.engine.keyspace().db(0);
+  for (int i = 0; i < 50'000; ++i) db.set(std::to_string(i), "", 1);
+  // A slice is then over after its first step.
+  rig.reading_takes = ExpiryCycle::kSlice * 3 / 4;
+
+  ExpiryCycle cycle{rig.engine};
+  for (int slice = 0; slice < 50'000 && db.size() > 0; ++slice) {
+    const size_t before = db.size();
+    cycle.run_slice();
+    REQUIRE(before - db.size() <= 64);
+  }
+  CHECK(db.size() == 0);
+}
+
 TEST_CASE("a held write waits while reads go on, and nothing expires meanwhile") {
   Rig rig;
   Client client{rig};

@@ -33,13 +33,14 @@ class Rig final : public Host {
     return fmt::format("{}", fmt::join(commands, "; "));
   }
 
-  [[nodiscard]] Instant now() const override { return Instant{time}; }
+  [[nodiscard]] Instant now() const override { return Instant{time += reading_takes}; }
   [[nodiscard]] Duration unix_time() const override { return time; }
   void discard(Garbage) override { ++discarded; }
   void request_turn() override {}
   void poll() override {}
 
-  Duration time = 1000ms;
+  mutable Duration time = 1000ms;
+  Duration reading_takes{};
   int discarded = 0;
   Settings settings;
   Engine engine{settings, *this};
