@@ -17,6 +17,7 @@ constinit std::atomic<int64_t> published = 0;
 constinit thread_local int64_t unpublished = 0;
 // Zero until the thread first publishes and again once it exits, so that nothing goes uncounted.
 constinit thread_local int64_t allowance = 0;
+thread_local void (*after_step)() = nullptr;
 
 void publish() {
   published.fetch_add(unpublished, std::memory_order_relaxed);
@@ -55,7 +56,10 @@ void count(int64_t bytes) {
     return;
   thread_local const ThreadAccount account;
   publish();
+  if (after_step != nullptr) after_step();
 }
+
+void pause_between_steps(void (*pause)()) { after_step = pause; }
 
 size_t used() {
   return std::max<int64_t>(0, published.load(std::memory_order_relaxed) + unpublished);

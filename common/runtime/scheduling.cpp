@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/base/memory.hpp"
+
 namespace picket::runtime {
 namespace {
 
@@ -30,6 +32,7 @@ void give_way_to_loops() {
                                         .slice_nanos = 100'000};
   // If a sandbox refuses this, pauses are a little longer.
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+  memory::pause_between_steps([] { ::sched_yield(); });
 }
 
 }  // namespace picket::runtime

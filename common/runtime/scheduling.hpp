@@ -3,8 +3,8 @@
 namespace picket::runtime {
 
 /// For a thread that works beside an event loop: where the two share a core, the loop comes first.
-/// The calling thread gets a smaller share of it, and from Linux 6.12 on the shortest time slice,
-/// so that a request need not wait for the scheduler's next tick. It is never starved.
+/// The calling thread gets a smaller share of it, and offers it up while it frees memory, so that a
+/// request need not wait for the scheduler's next tick. It is never starved.
 void give_way_to_loops();
 
 }  // namespace picket::runtime
