@@ -77,7 +77,7 @@ void RawTable::erase(const void* item, uint64_t hash, HashOf hash_of) {
       bucket->tags[slot] = 0;
       if (previous != nullptr && bucket->occupied() == 0) {
         previous->overflow = bucket->overflow;
-        delete bucket;
+        Array{bucket, 1}.release();
       }
       if (--size_ > 0) return rebalance(hash_of);
       *this = RawTable{};
@@ -126,7 +126,7 @@ void* RawTable::pick(Random& random) const {
 void RawTable::place(Bucket& head, const void* item, uint64_t hash) {
   Bucket* bucket = &head;
   while (bucket->matching(0) == 0) {
-    if (bucket->overflow == nullptr) bucket->overflow = new Bucket{};
+    if (bucket->overflow == nullptr) bucket->overflow = new (Array::allocate(1).buckets) Bucket{};
     bucket = bucket->overflow;
   }
   const int slot = Bucket::first_slot(bucket->matching(0));
@@ -146,7 +146,7 @@ void RawTable::visit_chain(const Bucket& head, FunctionRef<void(void*)> visit) {
 void RawTable::free_overflow(Bucket& head) {
   while (Bucket* next = head.overflow) {
     head.overflow = next->overflow;
-    delete next;
+    Array{next, 1}.release();
   }
 }
 
