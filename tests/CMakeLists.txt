@@ -44,4 +44,7 @@ target_link_libraries(simulator PUBLIC node_replication node_migration sentinel_
 target_precompile_headers(simulator REUSE_FROM precompiled)
 picket_test(unit/sim simulator)
 
+add_executable(shards_bench EXCLUDE_FROM_ALL bench/shards.cpp)
+target_link_libraries(shards_bench PRIVATE simulator common_control proto)
+
 add_subdirectory(fuzz)

@@ -26,6 +26,7 @@ PARTS = {
     "replicated": "SET with a replica and the log, and GET through the proxy",
     "failover": "time without writes when a primary fails or hands over",
     "idle": "CPU time of each role in a cluster without clients",
+    "shards": "the sentinels' work for 50 and 500 simulated shards",
     "resharding": "moving a third of the slots under load",
     "snapshot": "pauses and memory during BGSAVE, and loading",
 }

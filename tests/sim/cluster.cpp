@@ -51,7 +51,7 @@ Cluster::Cluster(const Config& chosen)
   }
   for (Process* process : processes()) process->clock_rate = 0.95 + 0.1 * world.random.fraction();
   repeat_topologies();
-  run_clients();
+  if (config.clients) run_clients();
 }
 
 Cluster::~Cluster() {
@@ -79,6 +79,10 @@ void Cluster::start(Sentinel& sentinel) {
   perform(sentinel, {});
 }
 
+void Cluster::show(const topology::Message& message, size_t copies) const {
+  if (on_control_message) on_control_message(message, copies);
+}
+
 void Cluster::drive(Sentinel& sentinel, Event event) {
   if (config.timed) sentinel.busy -= processor_time();
   const sentinel::Sentinel::Effects effects = event(*sentinel.core, world.clock_of(sentinel));
@@ -94,11 +98,13 @@ void Cluster::perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& eff
     });
   }
   for (const auto& [to, message] : effects.sends) send(sentinel, to, message);
+  for (const auto& [caller, answer] : effects.answers) show(answer);
   if (const topology::TopologyPtr& commit = effects.publish) {
     const auto& first = commits_.try_emplace(commit->version, commit).first->second;
     if (first != commit && *first != *commit) {
       promises.report("two documents were committed under one version");
     }
+    show(topology::Publish{commit}, nodes.size());
     publish(sentinel, commit);
   }
   const Instant due = sentinel.core->next_tick();
@@ -112,7 +118,7 @@ void Cluster::perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& eff
 }
 
 void Cluster::send(Sentinel& from, const Address& to, const topology::Message& message) {
-  if (on_control_message) on_control_message(message);
+  show(message);
   Node* node = node_at(to);
   const Process& target = node != nullptr ? static_cast<Process&>(*node) : sentinels[to.port - 1];
   if (!target.up) {
@@ -120,7 +126,7 @@ void Cluster::send(Sentinel& from, const Address& to, const topology::Message& m
   } else if (node != nullptr) {
     world.send(from, *node, [this, &from, node] {
       const topology::Pong pong{node->report()};
-      if (on_control_message) on_control_message(pong);
+      show(pong);
       world.send(*node, from, [this, &from, node, report = pong.report] {
         drive(from, [&](auto& core, Instant now) {
           return core.on_report(node->address(), report, now);
@@ -165,7 +171,7 @@ void Cluster::repeat_topologies() {
 void Cluster::call(const Process& from, topology::Request request) {
   Sentinel& sentinel = sentinels[world.random.below(sentinels.size())];
   const topology::Call call{world.random.next(), std::move(request)};
-  if (on_control_message) on_control_message(call);
+  show(call);
   world.send(from, sentinel, [this, &sentinel, caller = from.port, call] {
     drive(sentinel, [&](auto& core, Instant now) { return core.on_call(caller, call, now); });
   });

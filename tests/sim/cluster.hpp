@@ -29,6 +29,7 @@ class Cluster {
     bool gated = true;
     size_t backlog_size = 1024;
     Duration down_after = 300ms;
+    bool clients = true;
     bool timed = false;
   };
 
@@ -40,6 +41,8 @@ class Cluster {
   /// Ends every fault and starts what is down. Returns whether, in good time, every node is in sync
   /// again, no move is left, and every key takes writes.
   [[nodiscard]] bool settle();
+  /// Whether every process is up, every node is in sync, and no move is left.
+  [[nodiscard]] bool is_whole();
   /// Returns whether a new write to every key is acknowledged within `patience`.
   [[nodiscard]] bool makes_progress(Duration patience);
   /// Sends an operator's request, which may be lost.
@@ -76,12 +79,13 @@ class Cluster {
   Promises promises;
   std::deque<Sentinel> sentinels;
   std::deque<Node> nodes;
-  /// If set, it is shown each message to or from a sentinel, but for those that publish commits.
-  std::function<void(const topology::Message&)> on_control_message;
+  /// If set, it is shown each message to or from a sentinel, and how many receive it.
+  std::function<void(const topology::Message&, size_t copies)> on_control_message;
 
  private:
   using Event = FunctionRef<sentinel::Sentinel::Effects(sentinel::Sentinel& core, Instant now)>;
 
+  void show(const topology::Message& message, size_t copies = 1) const;
   void drive(Sentinel& sentinel, Event event);
   void perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& effects);
   void send(Sentinel& from, const Address& to, const topology::Message& message);
@@ -89,7 +93,6 @@ class Cluster {
   void publish(const Sentinel& from, const topology::TopologyPtr& topology);
   void repeat_topologies();
   void run_clients();
-  [[nodiscard]] bool is_whole();
 
   std::vector<uint16_t> slots_;  ///< By key.
   std::map<uint64_t, topology::TopologyPtr> commits_;
