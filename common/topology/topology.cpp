@@ -1,6 +1,7 @@
 #include "common/topology/topology.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "common/base/text.hpp"
 #include "common/catalog/slot.hpp"
@@ -19,11 +20,20 @@ auto* find_record(Records& records, std::string_view wanted, Key key) {
 
 std::string_view id_of_node(const NodeRecord& node) { return node.member.id; }
 
-Status validate_members(const Topology& topology, const Shard& shard) {
-  if (shard.primary && !shard.is_in_sync(*shard.primary))
-    return fail("the primary of {} is not in its in-sync set", shard.name);
-  for (const Member& member : shard.in_sync) {
-    if (!topology.node(member.id)) return fail("shard {} names an unknown node", shard.name);
+Status validate_members(const Topology& topology) {
+  std::unordered_set<std::string_view> shard_names(topology.shards.size());
+  std::unordered_set<std::string_view> node_ids(topology.nodes.size());
+  for (const Shard& shard : topology.shards) shard_names.insert(shard.name);
+  for (const NodeRecord& node : topology.nodes) {
+    if (!shard_names.contains(node.shard)) return fail("node {} has no shard", node.member.id);
+    node_ids.insert(node.member.id);
+  }
+  for (const Shard& shard : topology.shards) {
+    if (shard.primary && !shard.is_in_sync(*shard.primary))
+      return fail("the primary of {} is not in its in-sync set", shard.name);
+    for (const Member& member : shard.in_sync) {
+      if (!node_ids.contains(member.id)) return fail("shard {} names an unknown node", shard.name);
+    }
   }
   return {};
 }
@@ -153,10 +163,7 @@ Status validate(const Topology& topology) {
   if (topology.cluster_id.empty()) return fail("the topology has no cluster id");
   if (topology.voters.empty()) return fail("the topology has no voters");
   if (topology.shards.size() > kMaxShards) return fail("the topology has too many shards");
-  for (const Shard& shard : topology.shards) TRY(validate_members(topology, shard));
-  for (const NodeRecord& node : topology.nodes) {
-    if (!topology.shard(node.shard)) return fail("node {} has no shard", node.member.id);
-  }
+  TRY(validate_members(topology));
   TRY(validate_owners(topology));
   return validate_moves(topology);
 }

@@ -63,9 +63,7 @@ Sentinel::Effects Sentinel::tick(Instant now) {
   if (now >= next_round_) {
     const Duration round = round_for(down_after());
     next_round_ = now + round;
-    std::set<Address> addresses;
-    for (const auto& [id, target] : detector_.targets()) addresses.insert(target.address);
-    for (const Address& address : addresses) out_.sends.push_back({address, Ping{}});
+    for (const auto& [address, ids] : detector_.places()) out_.sends.push_back({address, Ping{}});
     if (rounds_++ % 2 == 0) gossip();
     if (rounds_ == kRoundsBeforeComplaint && !published_)
       log::warning("This sentinel is not in service yet: {}", explain_wait());

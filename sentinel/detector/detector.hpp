@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -44,7 +45,7 @@ class Detector {
   };
 
   Detector(std::string self, Limits limits) : self_(std::move(self)), limits_(limits) {}
-  void set_limits(Limits limits) { limits_ = limits; }
+  void set_limits(Limits limits);
 
   /// Follows a committed document. Returns the addresses where a new process is expected.
   std::vector<Address> watch(topology::TopologyPtr topology, Instant now);
@@ -57,9 +58,10 @@ class Detector {
   /// This process was paused, so the silence that it saw means nothing.
   void restart_timers(Instant now);
 
-  /// Brings the verdicts up to date, after any of the above or at next_tick().
+  /// Brings the verdicts up to date, after any of the above or at next_tick(). It looks at every
+  /// target, but only if a verdict may have changed: an ordinary report costs it nothing.
   std::vector<Change> judge(Instant now);
-  [[nodiscard]] Instant next_tick() const;
+  [[nodiscard]] Instant next_tick() const { return judge_at_; }
 
   [[nodiscard]] std::vector<topology::Member> votes() const;
   /// The ids of the voters that hold `target` to be down.
@@ -70,20 +72,26 @@ class Detector {
   [[nodiscard]] const std::map<std::string, Target, std::less<>>& targets() const {
     return targets_;
   }
+  /// The ids of the targets, by address.
+  [[nodiscard]] const auto& places() const { return places_; }
 
  private:
   struct Ballot {
     std::set<topology::Member> down;
-    Instant heard;
+    Instant expires;
   };
 
+  [[nodiscard]] std::span<const std::string> ids_at(const Address& address) const;
+  [[nodiscard]] bool seems_down(const Target& target, Instant now) const;
   [[nodiscard]] bool has_quorum(const Target& target) const;
 
   std::string self_;
   Limits limits_;
   topology::TopologyPtr topology_;
   std::map<std::string, Target, std::less<>> targets_;
+  std::map<Address, std::vector<std::string>> places_;
   std::map<std::string, Ballot> ballots_;
+  Instant judge_at_ = Instant::max();  ///< No verdict changes before then.
 };
 
 }  // namespace picket::sentinel

@@ -1,6 +1,7 @@
 #include "sentinel/planner/succession.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/log.hpp"
 #include "common/base/text.hpp"
@@ -51,10 +52,24 @@ Result<Outcome> replace_failed_primary(Topology& draft, Shard& shard, const Fail
   return Outcome::Done;
 }
 
+/// The members that there is no reason to replace, if they are primaries.
+std::set<Member> fit_members(const Topology& draft, const View& view) {
+  std::set<Member> fit;
+  for (const NodeRecord& node : draft.nodes) {
+    if (!node.lost && node.priority > 0 && !view.is_agreed_down(node.member))
+      fit.insert(node.member);
+  }
+  return fit;
+}
+
 }  // namespace
 
 void Succession::plan(Topology& draft, const View& view) {
+  // A closer look at a shard searches all nodes, so it is kept for the few that need one.
+  const std::set<Member> fit = fit_members(draft, view);
   for (Shard& shard : draft.shards) {
+    const bool handing_over = shard.successor || hand_overs_.contains(shard.name);
+    if (shard.primary && fit.contains(*shard.primary) && !handing_over) continue;
     if (needs_primary(draft, shard, view)) {
       if (const auto chosen = choose_primary(draft, shard, view)) promote(shard, **chosen, view);
     }
