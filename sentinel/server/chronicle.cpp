@@ -18,13 +18,14 @@ void Chronicle::on_topology(const topology::TopologyPtr& topology, UnixMillis no
   }
 }
 
-void Chronicle::sample(const topology::Overview& overview, UnixMillis now) {
+void Chronicle::sample(const topology::Topology& topology, const Detector& detector,
+                       UnixMillis now) {
   if (samples_.size() == kMaxSamples) samples_.pop_front();
   Sample& sample = samples_.emplace_back(Sample{now});
-  for (const topology::Shard& shard : overview.topology->shards) {
-    const topology::NodeRecord* primary = overview.topology->primary_of(shard);
-    if (primary == nullptr || !overview.is_up(primary->member.id)) continue;
-    sample.commands_per_second += overview.report_of(*primary).commands_per_second;
+  for (const topology::Shard& shard : topology.shards) {
+    const Detector::Target* primary = shard.primary ? detector.find(shard.primary->id) : nullptr;
+    if (primary != nullptr && primary->up() && !primary->agreed_down)
+      sample.commands_per_second += primary->report->commands_per_second;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "common/topology/overview.hpp"
+#include "sentinel/detector/detector.hpp"
 
 namespace picket::sentinel {
 
@@ -34,7 +34,7 @@ class Chronicle {
 
   /// `topology` may be null, or the same as last time.
   void on_topology(const topology::TopologyPtr& topology, UnixMillis now);
-  void sample(const topology::Overview& overview, UnixMillis now);
+  void sample(const topology::Topology& topology, const Detector& detector, UnixMillis now);
 
   /// Both have the oldest first.
   [[nodiscard]] const std::deque<Failover>& failovers() const { return failovers_; }

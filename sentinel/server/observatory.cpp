@@ -77,7 +77,8 @@ Status Observatory::listen() {
   monitor_.watch(std::move(subject));
   sampler_.every(Chronicle::kSamplePeriod, [this] {
     on_event();
-    if (const auto now = overview()) chronicle_.sample(*now, runtime::unix_millis());
+    if (const auto& topology = core_.topology())
+      chronicle_.sample(*topology, core_.detector(), runtime::unix_millis());
   });
   return {};
 }

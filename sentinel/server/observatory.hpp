@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "common/monitor/monitor.hpp"
+#include "common/topology/overview.hpp"
 #include "sentinel/server/chronicle.hpp"
 #include "sentinel/server/clients.hpp"
 
