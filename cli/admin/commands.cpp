@@ -36,10 +36,13 @@ void warn_about_sentinels(const Overview& overview) {
   const auto& voters = overview.topology->voters;
   const size_t up =
       std::ranges::count_if(voters, [&](auto& one) { return overview.is_up(one.id); });
-  if (up == voters.size()) return;
-  fmt::print(stderr, "Only {} of {} sentinels {} up{}.\n", up, voters.size(),
-             up == 1 ? "is" : "are",
-             2 * up > voters.size() ? "" : ", which is too few for a failover");
+  const bool enough = 2 * up > voters.size();
+  if (up < voters.size()) {
+    fmt::print(stderr, "Only {} of {} sentinels {} up{}.\n", up, voters.size(),
+               up == 1 ? "is" : "are", enough ? "" : ", which is too few for a failover");
+  }
+  if (enough && overview.health.leader.empty())
+    fmt::print(stderr, "No sentinel leads, so there can be no failover until one is elected.\n");
 }
 
 }  // namespace
