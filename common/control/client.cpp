@@ -86,6 +86,7 @@ class Client::State {
     std::unique_ptr<Link> link;
     std::string problem = "no answer";  ///< Empty while it is usable.
     bool formed = false;                ///< It has published a topology on this connection.
+    TopologyPtr published;  ///< Its last word on this connection, to which its next patch applies.
   };
   struct OpenCall {
     explicit OpenCall(runtime::EventLoop& loop) : resend(loop), deadline(loop) {}
@@ -98,7 +99,7 @@ class Client::State {
 
   void follow(size_t index, const Address& address) {
     Link::Handlers handlers{
-        .on_open = [this, index] { sentinels_[index].link->send(Watch{}); },
+        .on_open = [this, index] { watch(sentinels_[index]); },
         .on_message = [this, index](const Message& message) { receive(index, message); },
         .on_failure = [this, index](const Link::Failure& failure) { lose(index, failure.cause); },
     };
@@ -106,21 +107,44 @@ class Client::State {
     sentinels_[index].link = std::make_unique<Link>(connector_, address, std::move(handlers));
   }
 
+  static void watch(Sentinel& sentinel) {
+    sentinel.published = nullptr;
+    sentinel.link->send(Watch{.takes_patches = true});
+  }
+
   void receive(size_t index, const Message& message) {
     if (const auto* publish = std::get_if<Publish>(&message)) {
-      if (!accepts(index, publish->topology)) return;
-      sentinels_[index].problem.clear();
-      sentinels_[index].formed = publish->topology != nullptr;
-      adopt(index, publish->topology);
-      for (const auto& [id, call] : calls_) {
-        if (!call.sent_to) transmit(id, index);
-      }
+      on_published(index, publish->topology);
+    } else if (const auto* patch = std::get_if<Patch>(&message)) {
+      on_patch(index, *patch);
     } else if (const auto* answer = std::get_if<Answer>(&message)) {
       if (!accepts(index, answer->reply.topology)) return;
       freshest_ = index;
       adopt(index, answer->reply.topology);
       finish(answer->id, answer->reply);
     }
+  }
+
+  void on_published(size_t index, const TopologyPtr& document) {
+    sentinels_[index].published = document;
+    if (!accepts(index, document)) return;
+    sentinels_[index].problem.clear();
+    sentinels_[index].formed = document != nullptr;
+    adopt(index, document);
+    for (const auto& [id, call] : calls_) {
+      if (!call.sent_to) transmit(id, index);
+    }
+  }
+
+  void on_patch(size_t index, const Patch& patch) {
+    const Sentinel& sentinel = sentinels_[index];
+    const Result<TopologyPtr> next =
+        sentinel.published ? patched(*sentinel.published, patch) : fail("a patch came first");
+    if (next) return on_published(index, *next);
+    // A new connection begins with the whole document.
+    log::warning("Reconnecting to the sentinel at {}: {}", sentinel.address.text(), next.message());
+    lose(index, next.message());
+    sentinel.link->redial();
   }
 
   bool accepts(size_t index, const TopologyPtr& document) {

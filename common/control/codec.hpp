@@ -10,8 +10,8 @@ namespace picket::wire {
 class Envelope;
 }
 
-/// Converts between the plain messages and their Protobuf forms. Any thread. Every topology that
-/// comes out of here has passed validate().
+/// Converts between the plain messages and their Protobuf forms. Any thread. Every whole topology
+/// that comes out of here has passed validate().
 namespace picket::control {
 
 void encode(const topology::Message& message, wire::Envelope& envelope);

@@ -264,7 +264,25 @@ void fields(auto& io, PeerMessage& it) {
   io("body", it.body);
 }
 
+void fields(auto& io, Watch& it) { io("takes_patches", it.takes_patches); }
+
 void fields(auto& io, Publish& it) { io("topology", it.topology); }
+
+void fields(auto& io, Edit& it) {
+  io("drop", it.drop);
+  io("keep", it.keep);
+  io("add", it.add);
+}
+
+void fields(auto& io, Patch& it) {
+  io("base_version", it.base_version);
+  io("news", it.news);
+  io("voters", it.voters);
+  io("shards", it.shards);
+  io("nodes", it.nodes);
+  io("proxies", it.proxies);
+  io("moves", it.moves);
+}
 
 void fields(auto& io, Ping& it) { io("wants_topology", it.wants_topology); }
 

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/topology/patch.hpp"
 #include "common/topology/requests.hpp"
 
 /// Everything that crosses a control connection. The protocols allow any message to be lost,
@@ -29,13 +30,17 @@ struct SentinelState {
   bool operator==(const SentinelState&) const = default;
 };
 
-/// A sentinel's greeting to a watcher, and then each commit.
+/// A sentinel's greeting to a watcher, and then each commit unless the watcher takes patches.
 struct Publish {
   TopologyPtr topology;  ///< Null while it has seen no commit.
 };
 
 /// Opens a client's connection.
-struct Watch {};
+struct Watch {
+  /// After the first document, it wants each commit as a Patch to the one before on this
+  /// connection.
+  bool takes_patches = false;
+};
 
 struct Call {
   uint64_t id = 0;
@@ -100,6 +105,6 @@ struct PeerMessage {
   PeerBody body;
 };
 
-using Message = std::variant<Watch, Publish, Call, Answer, Ping, Pong, PeerMessage>;
+using Message = std::variant<Watch, Publish, Call, Answer, Ping, Pong, PeerMessage, Patch>;
 
 }  // namespace picket::topology

@@ -1,6 +1,7 @@
 #include "sentinel/core/events.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/function_ref.hpp"
 
@@ -16,10 +17,11 @@ struct Master {
   const Addresses* addresses;
 };
 
-std::vector<Master> masters_of(const Topology& topology) {
+std::vector<Master> masters_of(const Topology& topology, FunctionRef<bool(const Shard&)> wanted) {
   std::vector<Master> masters;
   for (const Shard& shard : topology.shards) {
-    if (shard.primary) masters.push_back({shard.name, &topology.primary_of(shard)->addresses});
+    if (shard.primary && wanted(shard))
+      masters.push_back({shard.name, &topology.primary_of(shard)->addresses});
   }
   if (!topology.proxies.empty()) masters.push_back({kProxyName, &topology.proxies[0].addresses});
   return masters;
@@ -53,7 +55,7 @@ void emit_for_replica(std::vector<Event>& events, std::string_view channel,
 /// Redis keeps a list of sentinels for each master, and so tells of a sentinel once for each.
 void emit_for_sentinel(std::vector<Event>& events, std::string_view channel,
                        const Topology& topology, const Voter& voter) {
-  for (const Master& master : masters_of(topology)) {
+  for (const Master& master : masters_of(topology, [](const Shard&) { return true; })) {
     emit(events, channel, [&](Audience audience) {
       return fmt::format("sentinel {} {} @ {}", voter.id, host_and_port(audience, voter.addresses),
                          spell(audience, master));
@@ -77,9 +79,15 @@ void describe_replicas(const Topology& before, const Topology& after, const Shar
 
 }  // namespace
 
-void describe_commit(const Topology& before, const Topology& after, std::vector<Event>& events) {
-  const std::vector<Master> old_masters = masters_of(before);
-  for (const Master& master : masters_of(after)) {
+void describe_commit(const Topology& before, const Topology& after, const Patch& patch,
+                     std::vector<Event>& events) {
+  std::set<std::string_view> touched;
+  for (const Shard& shard : patch.news.shards) touched.insert(shard.name);
+  for (const NodeRecord& node : patch.news.nodes) touched.insert(node.shard);
+  const auto is_touched = [&](const Shard& shard) { return touched.contains(shard.name); };
+
+  const std::vector<Master> old_masters = masters_of(before, is_touched);
+  for (const Master& master : masters_of(after, is_touched)) {
     const auto old = std::ranges::find(old_masters, master.name, &Master::name);
     if (old == old_masters.end()) {
       emit(events, "+monitor",
@@ -90,7 +98,9 @@ void describe_commit(const Topology& before, const Topology& after, std::vector<
       });
     }
   }
-  for (const Shard& shard : after.shards) describe_replicas(before, after, shard, events);
+  for (const Shard& shard : after.shards) {
+    if (is_touched(shard)) describe_replicas(before, after, shard, events);
+  }
   for (const Voter& voter : after.voters) {
     if (!before.voter(voter.id)) emit_for_sentinel(events, "+sentinel", after, voter);
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/topology/audience.hpp"
+#include "common/topology/patch.hpp"
 #include "sentinel/detector/detector.hpp"
 
 /// The messages that Redis Sentinel's clients subscribe to.
@@ -15,9 +16,9 @@ struct Event {
   std::string public_text;  ///< With those for Audience::Public.
 };
 
-/// What happened between two committed documents.
+/// What happened between two committed documents, of which `patch` is the difference.
 void describe_commit(const topology::Topology& before, const topology::Topology& after,
-                     std::vector<Event>& events);
+                     const topology::Patch& patch, std::vector<Event>& events);
 
 /// +sdown, -sdown, +odown or -odown for a node, a proxy or a sentinel.
 void describe_verdict(const topology::Topology& topology, const Detector::Change& change,

@@ -171,7 +171,10 @@ void Sentinel::try_founding(Instant now) {
 
 void Sentinel::follow_commit(Instant now) {
   if (consensus_.committed() == published_) return;
-  if (published_) describe_commit(*published_, *consensus_.committed(), out_.events);
+  if (published_) {
+    out_.patch = diff(*published_, *consensus_.committed());
+    describe_commit(*published_, *consensus_.committed(), *out_.patch, out_.events);
+  }
   out_.publish = published_ = consensus_.committed();
   for (const Address& address : detector_.watch(published_, now)) {
     out_.redial.push_back(address);

@@ -42,6 +42,8 @@ class Sentinel {
     std::vector<Address> redial;  ///< A new process is there: drop any older connection first.
     std::vector<Send> sends;
     topology::TopologyPtr publish;  ///< A commit, for every watcher.
+    /// The same, for those that hold the last `publish`. Empty with the first of a run.
+    std::optional<topology::Patch> patch;
     std::vector<Respond> answers;
     std::vector<Event> events;
   };

@@ -76,9 +76,7 @@ void Driver::reconfigure() {
 
 void Driver::perform(Sentinel::Effects effects) {
   if (effects.save) save(std::move(*effects.save));
-  if (effects.publish) {
-    for (const auto watcher : watchers_) server_->send(watcher, Publish{effects.publish});
-  }
+  if (effects.publish) publish(effects);
   for (const Address& address : effects.redial) {
     if (const auto peer = peers_.find(address); peer != peers_.end()) peer->second.link->redial();
   }
@@ -105,6 +103,13 @@ void Driver::perform(Sentinel::Effects effects) {
     tick_at_ = Instant::max();
     perform(core_.tick(runtime::now()));
   });
+}
+
+void Driver::publish(const Sentinel::Effects& effects) {
+  const Message whole = Publish{effects.publish};
+  const Message brief = effects.patch ? *effects.patch : whole;
+  for (const auto& [watcher, watch] : watchers_)
+    server_->send(watcher, watch.takes_patches ? brief : whole);
 }
 
 void Driver::save(SentinelState state) {
@@ -150,8 +155,8 @@ void Driver::on_message(control::Server::CallerId caller, Message message) {
     if (auto* request = std::get_if<RegisterProxy>(&call->request))
       fill_in(request->proxy.addresses, server_->ip_of(caller));
     perform(core_.on_call(caller, *call, runtime::now()));
-  } else if (std::holds_alternative<Watch>(message)) {
-    watchers_.insert(caller);
+  } else if (const auto* watch = std::get_if<Watch>(&message)) {
+    watchers_[caller] = *watch;
     server_->send(caller, Publish{core_.topology()});
   }
 }

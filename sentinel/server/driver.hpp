@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <set>
 
 #include "common/control/transport.hpp"
 #include "common/runtime/worker.hpp"
@@ -46,6 +45,7 @@ class Driver {
   };
 
   void perform(Sentinel::Effects effects);
+  void publish(const Sentinel::Effects& effects);
   void save(topology::SentinelState state);
   Peer& peer_at(const Address& address);
   void on_failure(const Address& address, const control::Link::Failure& failure);
@@ -63,7 +63,8 @@ class Driver {
   control::Connector connector_;
   std::map<Address, Peer> peers_;
   std::unique_ptr<control::Server> server_;
-  std::set<control::Server::CallerId> watchers_;
+  /// Each has been sent the core's topology(), so the next patch fits them all.
+  std::map<control::Server::CallerId, topology::Watch> watchers_;
   std::map<uint64_t, OwnCall> own_calls_;
   uint64_t last_own_call_ = 0;
 

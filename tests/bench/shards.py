@@ -35,7 +35,7 @@ def run(bench: Bench) -> Iterator[Table]:
     sizes = [min(max(bench.scaled(size), FEWEST), MOST) for size in SIZES]
     results = [simulate(size) for size in sizes]
     table = Table(
-        "Simulated shards of two nodes, with three sentinels. A failover is the mean of five kills. "
+        "Simulated shards of two nodes, and three sentinels. A failover is the mean of five kills. "
         "CPU time is real, and leaves out gRPC and the disk.",
         ["", *(f"{size} shards" for size in sizes)],
     )

@@ -104,8 +104,7 @@ void Cluster::perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& eff
     if (first != commit && *first != *commit) {
       promises.report("two documents were committed under one version");
     }
-    show(topology::Publish{commit}, nodes.size());
-    publish(sentinel, commit);
+    announce(sentinel, effects);
   }
   const Instant due = sentinel.core->next_tick();
   if (due >= sentinel.tick_at) return;
@@ -149,6 +148,19 @@ void Cluster::refuse(const Process& from, Sentinel& to) {
 
 void Cluster::hang_up(const Node& node) {
   for (Sentinel& sentinel : sentinels) refuse(node, sentinel);
+}
+
+/// Every watcher would make the same of a patch, so it is applied once for them all.
+void Cluster::announce(Sentinel& from, const sentinel::Sentinel::Effects& effects) {
+  if (effects.patch) {
+    show(*effects.patch, nodes.size());
+    from.watched = patched(*from.watched, *effects.patch).take();
+    if (*from.watched != *effects.publish) promises.report("a patch does not give its commit");
+  } else {
+    show(topology::Publish{effects.publish}, nodes.size());
+    from.watched = effects.publish;
+  }
+  publish(from, from.watched);
 }
 
 void Cluster::publish(const Sentinel& from, const topology::TopologyPtr& topology) {

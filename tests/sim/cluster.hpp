@@ -9,6 +9,7 @@ namespace picket::sim {
 struct Sentinel : Process {
   topology::SentinelState disk;
   std::optional<sentinel::Sentinel> core;
+  topology::TopologyPtr watched;  ///< What a watcher makes of all that this run has published.
   Instant tick_at = Instant::max();
   /// The real processor time that `core` has used, if Config::timed. It affects nothing.
   Duration busy{};
@@ -90,6 +91,7 @@ class Cluster {
   void perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& effects);
   void send(Sentinel& from, const Address& to, const topology::Message& message);
   void refuse(const Process& from, Sentinel& to);
+  void announce(Sentinel& from, const sentinel::Sentinel::Effects& effects);
   void publish(const Sentinel& from, const topology::TopologyPtr& topology);
   void repeat_topologies();
   void run_clients();

@@ -169,6 +169,24 @@ TEST_CASE_METHOD(Quiet, "after every node has crashed, the shard waits for each 
   CHECK(cluster.settle());
 }
 
+TEST_CASE_METHOD(Quiet, "a failover tells the watchers of no other shard") {
+  Cluster cluster{{.shards = 8}};
+  REQUIRE(cluster.settle());
+  std::set<uint64_t> versions;
+  cluster.on_control_message = [&](const topology::Message& message, size_t /*copies*/) {
+    REQUIRE(!std::holds_alternative<topology::Publish>(message));
+    const auto* patch = std::get_if<topology::Patch>(&message);
+    if (patch == nullptr) return;
+    versions.insert(patch->news.version);
+    REQUIRE(patch->news.shards.size() == 1);
+    CHECK(patch->news.shards[0].name == "shard3");
+    CHECK(patch->news.nodes.empty());
+  };
+  cluster.primary(3).crash();
+  CHECK(cluster.makes_progress(1s));
+  CHECK(versions.size() == 2);
+}
+
 TEST_CASE_METHOD(Quiet, "a move outlives the primaries of both its shards") {
   Cluster cluster{{.shards = 2}};
   REQUIRE(cluster.settle());
