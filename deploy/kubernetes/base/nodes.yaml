@@ -60,7 +60,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          # Ready is primary or in sync, so a rolling update never takes a shard's last copy.
+          # Ready is in sync and reachable, so a rolling update never takes a shard's last copy.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
