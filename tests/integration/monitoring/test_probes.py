@@ -88,10 +88,11 @@ def test_a_restarted_replica_is_ready_only_once_it_could_take_over(lab):
 def test_a_replica_in_sync_is_ready_only_once_its_address_leads_to_it(lab):
     """As with a pod whose name is still cached. The next to restart could be its primary."""
     cluster = lab.cluster(proxies=0)
-    [replica], front = cluster.replicas(), lab.ports.take()
-    replica.restart(announce_port=front)
+    [replica] = cluster.replicas()
+    announced = replica.port
+    replica.restart(port=lab.ports.take(), announce_port=announced)
     wait_until(lambda: "have not reached this node" in why_not_ready(replica))
-    with Relay(front + CONTROL_DISTANCE, replica.port + CONTROL_DISTANCE):
+    with Relay(announced + CONTROL_DISTANCE, replica.port + CONTROL_DISTANCE):
         wait_until(lambda: is_ready(replica))
 
 
