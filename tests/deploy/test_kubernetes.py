@@ -52,7 +52,8 @@ def test_the_api_server_does_object_to_an_unsafe_pod(machine):
 
 class TestBase:
     @pytest.fixture(scope="class")
-    def space(self, machine):
+    @classmethod
+    def space(cls, machine):
         with deployed(Namespace(machine, "base"), "base", claims=9) as space:
             space.wait_for_rollout()
             space.expose()
