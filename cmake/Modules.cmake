@@ -18,6 +18,12 @@ if(PICKET_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PICKET_SANITIZE})
 endif()
+if(PICKET_SANITIZE STREQUAL thread)
+  # The static runtime has an operator new that ours could not replace.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir
+                  OUTPUT_VARIABLE runtime_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_link_options(-shared-libsan LINKER:-rpath,${runtime_folder})
+endif()
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
