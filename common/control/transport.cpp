@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
 #include <openssl/crypto.h>
@@ -45,6 +46,8 @@ void start_grpc() {
   static std::once_flag once;
   std::call_once(once, [] {
     gpr_set_log_function([](gpr_log_func_args* line) { log::debug("gRPC: {}", line->message); });
+    // Debian builds Abseil with a debugging aid that searches a graph at every nested lock.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc_init();
   });
 }
