@@ -1,3 +1,6 @@
+#include <sstream>
+
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include "common/settings/directive.hpp"
@@ -5,6 +8,36 @@
 
 namespace picket::settings {
 namespace {
+
+/// At text that can begin no document, such as a comma, yaml-cpp reads empty documents without end.
+class ProgressCheck final : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& at) override {
+    if (std::exchange(last_start_, at.pos) == at.pos)
+      throw YAML::ParserException{at, "expected lines of the form 'name: value'"};
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  std::istringstream input{text};
+  YAML::Parser parser{input};
+  for (ProgressCheck check; parser.HandleNextDocument(check);) continue;
+  return YAML::LoadAll(text);
+}
 
 /// A list is read like its setting repeated on several lines of redis.conf, where that adds up,
 /// and otherwise like the words of one line.
@@ -41,7 +74,7 @@ Status add_yaml_value(Directive directive, const YAML::Node& value, Directives& 
 
 Result<Directives> parse_yaml(std::string_view path, std::string_view text) try {
   Directives directives;
-  for (const YAML::Node& document : YAML::LoadAll(std::string{text})) {
+  for (const YAML::Node& document : load_documents(std::string{text})) {
     if (document.IsNull()) continue;
     if (!document.IsMap()) {
       return fail("{}:{}: expected lines of the form 'name: value'", path,

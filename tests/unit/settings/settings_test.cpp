@@ -121,6 +121,7 @@ TEST_CASE("a mistake in YAML is reported with its file and line") {
   CHECK(error_in("a.yaml", "port: 1\nshard: a b").starts_with("a.yaml:2: shard \"a b\": "));
   CHECK(error_in("a.yaml", "node:\n  port: 1").starts_with("a.yaml:1: 'node' takes a value"));
   CHECK(error_in("a.yaml", "port 1").starts_with("a.yaml:1: expected lines"));
+  CHECK(error_in("a.yaml", "port: 1\n---\n,").starts_with("a.yaml:3: expected lines"));
   CHECK(error_in("a.yaml", "port: 1\ndir: a: b").starts_with("a.yaml:2: "));
 }
 
