@@ -16,7 +16,7 @@ Result<uint64_t> parse_bit_offset(const Context& ctx, std::string_view text,
   int64_t offset = 0;
   if (!number || *number < 0 ||
       __builtin_mul_overflow(*number, scaled ? field_width : 1, &offset) ||
-      (static_cast<size_t>(offset) / 8 >= ctx.settings.proto_max_bulk_len && !ctx.is_replayed())) {
+      static_cast<size_t>(offset) / 8 >= ctx.longest_string()) {
     return fail("ERR bit offset is not an integer or out of range");
   }
   return static_cast<uint64_t>(offset);

@@ -77,6 +77,8 @@ class Context {
 
   /// Whether the command comes from the log or the primary, and so has run once already.
   [[nodiscard]] bool is_replayed() const;
+  /// How far a command may make a string grow.
+  [[nodiscard]] size_t longest_string() const;
   /// Whether other databases may live on other shards, so that no command can reach across.
   [[nodiscard]] bool databases_are_apart() const;
 

@@ -17,7 +17,7 @@ void reply_string(Context& ctx, const Entry* entry) {
 UnixMillis kept_deadline(const Entry* entry) { return entry ? entry->deadline() : kNever; }
 
 Status check_string_length(const Context& ctx, uint64_t length) {
-  if (length <= ctx.settings.proto_max_bulk_len || ctx.is_replayed()) return {};
+  if (length <= ctx.longest_string()) return {};
   return fail("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
 }
 

@@ -75,6 +75,27 @@ TEST_CASE("a replica applies whole units only, wherever the bytes are cut") {
   CHECK(replica.engine.stream().position().db == 2);
 }
 
+TEST_CASE("a replayed string may outgrow the node's own limit, but not without bound") {
+  Rig replica;
+  replica.settings.proto_max_bulk_len = 100;
+  Replayer replayer{replica.engine};
+  const auto replay = [&](std::string_view name, std::string_view offset) {
+    Buffer command;
+    resp::Writer writer{command};
+    writer.array(4);
+    for (const std::string_view word : {name, std::string_view{"k"}, offset, std::string_view{"1"}})
+      writer.bulk(word);
+    REQUIRE(replayer.apply(command.view()).ok());
+  };
+  replay("SETRANGE", "999");
+  replay("SETBIT", "8000");
+  CHECK(replayer.failures() == 0);
+  replay("SETRANGE", "9223372036854775807");
+  replay("SETBIT", "9223372036854775807");
+  CHECK(replayer.failures() == 2);
+  CHECK(Client{replica}("STRLEN k") == ":1001");
+}
+
 TEST_CASE("a replica hides an expired key, but keeps it for a PERSIST that is on its way") {
   Rig primary;
   Rig replica;
