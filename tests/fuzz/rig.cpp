@@ -38,7 +38,7 @@ std::map<std::pair<int, std::string>, std::string> contents(Rig& rig) {
     node::Cursor cursor = 0;
     do {
       cursor = data->scan(cursor, [&](const node::Entry& entry) {
-        found[{db, std::string{entry.key()}}] = describe(entry);
+        found[{db, std::string{entry.key()}}] = describe(entry, node::ConsumerTimes::LeftOut);
       });
     } while (cursor != 0);
   }

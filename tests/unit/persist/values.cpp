@@ -58,7 +58,7 @@ EntryPtr filled(Random& random, std::string_view key, std::unique_ptr<T> value, 
   return Entry::make(key, std::move(*value), deadline);
 }
 
-void describe_stream(const Stream& stream, std::string& text) {
+void describe_stream(const Stream& stream, ConsumerTimes times, std::string& text) {
   stream.ascend({}, StreamId::max(), [&](StreamId id, Args fields) {
     text += fmt::format(" {} {}", id.text(), fmt::join(fields, " "));
     return true;
@@ -73,7 +73,9 @@ void describe_stream(const Stream& stream, std::string& text) {
       text += fmt::format(" {} {} {} {}", id.text(), sent.owner->name, sent.time, sent.count);
     }
     for (const auto& [who, consumer] : group.consumers()) {
-      text += fmt::format(" {} {} {}", who, consumer.seen_at, consumer.active_at);
+      text += " " + who;
+      if (times == ConsumerTimes::Told)
+        text += fmt::format(" {} {}", consumer.seen_at, consumer.active_at);
     }
   }
 }
@@ -121,7 +123,7 @@ void edit_randomly(Random& random, Database& db, std::string_view key) {
   }
 }
 
-std::string describe(const Entry& entry) {
+std::string describe(const Entry& entry, ConsumerTimes times) {
   std::string text{type_name(entry.type())};
   std::set<std::string> unordered;
   switch (entry.type()) {
@@ -149,7 +151,7 @@ std::string describe(const Entry& entry) {
       });
       break;
     case Type::Stream:
-      describe_stream(entry.as<Stream>(), text);
+      describe_stream(entry.as<Stream>(), times, text);
       break;
     case Type::Bloom:
       for (const Bloom::Layer& layer : entry.as<Bloom>().layers()) {

@@ -13,6 +13,8 @@ namespace picket::node {
 EntryPtr random_entry(Random& random, std::string_view key, size_t most);
 /// Changes the value of a key that is present, in place.
 void edit_randomly(Random& random, Database& db, std::string_view key);
-std::string describe(const Entry& entry);
+/// When a stream's consumers were last seen is saved, but not replicated.
+enum class ConsumerTimes : uint8_t { Told, LeftOut };
+std::string describe(const Entry& entry, ConsumerTimes times = ConsumerTimes::Told);
 
 }  // namespace picket::node
