@@ -38,7 +38,8 @@ def test_each_source_reaches_config_get(lab):
         ("up --shards 40", "at most 40 nodes"),
     ],
 )
-def test_a_bad_setting_stops_start_up_with_the_cause(arguments, cause):
+def test_a_bad_setting_stops_start_up_with_the_cause(arguments, cause, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # The checkout may hold the data of ./run up.
     done = picket(*arguments.split(), check=False)
     assert done.returncode == 1
     assert cause in done.stderr

@@ -185,8 +185,11 @@ print(connection.getresponse().status)
 
 def test_protected_mode_guards_every_port_by_default(lab):
     """In a network of the test's own, where an address other than loopback can be had."""
+    unshare = ["unshare", "--map-root-user", "--net"]
+    if run(*unshare, "true", check=False).returncode != 0:
+        pytest.skip("this machine allows no network namespace")
     setup = f"ip link set lo up && ip address add {FAR}/32 dev lo && echo up && exec sleep 600"
-    holder = lab.background("unshare", "--map-root-user", "--net", "sh", "-c", setup)
+    holder = lab.background(*unshare, "sh", "-c", setup)
     wait_until(lambda: holder.log() == "up\n", "a network namespace")
     inside = ["nsenter", f"--target={holder.pid}", "--user", "--net", "--preserve-credentials"]
     cluster = lab.cluster(1, 0, sentinels=1, start=False, bind="*")
