@@ -122,14 +122,14 @@ def test_shards_serve_with_every_sentinel_down(lab):
 def test_status_warns_when_every_sentinel_seems_up_but_none_leads(lab):
     # A leader is missed within seconds, but silent sentinels count as up for this long.
     cluster = lab.cluster(proxies=0, down_after_milliseconds=60_000)
-    wait_until(lambda: cluster.admin("status").stderr == "")
+    wait_until(lambda: cluster.admin("status", check=False).stderr == "")
     for sentinel in cluster.sentinels[1:]:
         sentinel.pause()
     warning = "No sentinel leads, so there can be no failover until one is elected.\n"
-    wait_until(lambda: cluster.admin("status").stderr == warning)
+    wait_until(lambda: cluster.admin("status", check=False).stderr == warning)
     for sentinel in cluster.sentinels[1:]:
         sentinel.resume()
-    wait_until(lambda: cluster.admin("status").stderr == "")
+    wait_until(lambda: cluster.admin("status", check=False).stderr == "")
 
 
 def test_a_frozen_primary_is_replaced_although_the_leader_froze_with_it(lab):
