@@ -11,6 +11,8 @@ picket_module(monitor USES common_runtime common_access)
 target_link_libraries(common_monitor PRIVATE PkgConfig::prometheus)
 
 # A sanitizer brings its own malloc.
-if(NOT PICKET_SANITIZE)
+if(PICKET_SANITIZE)
+  target_compile_definitions(common_monitor PRIVATE PICKET_SANITIZED)
+else()
   target_link_libraries(common_base PUBLIC jemalloc)
 endif()

@@ -4,10 +4,31 @@
 
 #include <sys/resource.h>
 #include <unistd.h>
+#ifdef PICKET_SANITIZED
+#include <sanitizer/allocator_interface.h>
+#else
+#include <jemalloc/jemalloc.h>
+#endif
 
 #include "common/runtime/tls/keys.hpp"
 
 namespace picket::monitor {
+namespace {
+
+size_t heap_bytes() {
+#ifdef PICKET_SANITIZED
+  return __sanitizer_get_current_allocated_bytes();
+#else
+  uint64_t refresh = 1;
+  mallctl("epoch", nullptr, nullptr, &refresh, sizeof refresh);
+  size_t bytes = 0;
+  size_t width = sizeof bytes;
+  mallctl("stats.allocated", &bytes, &width, nullptr, 0);
+  return bytes;
+#endif
+}
+
+}  // namespace
 
 void measure_process(Metrics& metrics) {
   rusage usage{};
@@ -23,6 +44,7 @@ void measure_process(Metrics& metrics) {
     metrics.add({"resident_memory_bytes", "Memory that the process occupies."},
                 resident_pages * sysconf(_SC_PAGESIZE));
   }
+  metrics.add({"heap_bytes", "Live blocks from malloc, those of libraries too."}, heap_bytes());
   if (const auto keys = runtime::tls::current(); keys && keys->expires_at != 0) {
     metrics.add(
         {"tls_certificate_expiry_seconds", "When the certificate in use ends, as Unix time."},
