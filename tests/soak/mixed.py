@@ -19,6 +19,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.harness import Cluster, Lab, Ledger, ReplyError, Server, encode, wait_until
+from tests.harness.programs import is_sanitized
+from tests.harness.web import metrics
 from tests.integration.differential.families import FAMILIES
 from tests.integration.differential.grammar import Command, lines
 from tests.integration.differential.player import END_OF_STEP, READ_VALUE, as_replicated, read_step
@@ -84,9 +86,6 @@ class Soak:
         self.cluster: Cluster = lab.cluster(
             shards=2, start=False, node={**NODE_SETTINGS, **LOG_SETTINGS}, proxy_threads=2
         )
-        for server in self.cluster.servers:
-            # ASan holds on to 256 MB of freed memory otherwise, which would look like a leak.
-            server.env["ASAN_OPTIONS"] = "quarantine_size_mb=8"
         self.spared = [self.cluster.proxy, self.cluster.nodes[0], self.cluster.sentinels[0]]
         self.dice = random.Random(seed)
         self.tally: Counter[str] = Counter()
@@ -133,13 +132,15 @@ class Soak:
     def disturb(self, deadline: float) -> None:
         events = [self.kill, self.restart, self.wipe, self.freeze, self.switch_over, self.snapshot]
         events += [self.move, self.move]
-        while time.monotonic() < deadline:
+        while True:
             time.sleep(SECONDS_BETWEEN_EVENTS)
             event = self.dice.choice(events)
             print(time.strftime("%T"), event.__name__, flush=True)
             event()
             self.tally[event.__name__] += 1
             self.settle()
+            if time.monotonic() >= deadline:
+                return
 
     def compare_replicas(self) -> None:
         def differing_keys(shard: str, database: int) -> list[bytes]:
@@ -165,6 +166,11 @@ class Soak:
         time.sleep(3)
         self.memory.setdefault(f"{node.name}, allocated", []).append(node.info()["used_memory"])
         for server in self.spared:
+            heap = int(metrics(server)["picket_heap_bytes"])
+            self.memory.setdefault(f"{server.name}, heap", []).append(heap)
+            # A sanitizer's resident size is mostly its own records, which grow for hours.
+            if is_sanitized():
+                continue
             status = Path(f"/proc/{server.pid}/status").read_text()
             resident = int(re.findall(r"RssAnon:\s+(\d+)", status)[0]) * 1024
             self.memory.setdefault(f"{server.name}, resident", []).append(resident)
@@ -188,7 +194,7 @@ class Soak:
         """The first third warms up pools and caches. The rest must not go on growing."""
         growing = []
         for name, sizes in self.memory.items():
-            print(f"{name}, in MB: {' '.join(f'{size / MB:.1f}' for size in sizes)}")
+            print(f"{name}, in MB: {' '.join(f'{size / MB:.2f}' for size in sizes)}")
             if min(sizes[-2:]) > 1.15 * max(sizes[: PERIODS // 3]) + MB:
                 growing.append(name)
         assert not growing, f"memory grows: {growing}"
