@@ -21,6 +21,8 @@ struct Positions {
 Positions range_from(size_t start, const KeySpec& spec, size_t words) {
   if (start >= words) return {};
   if (spec.last >= 0) return {start, std::min(start + spec.last + 1, words)};
+  // A list of streams without an id for each is a syntax error, whichever slots it seems to name.
+  if (spec.limit != 0 && (words - start) % spec.limit != 0) return {};
   if (spec.limit != 0) return {start, start + (words - start) / spec.limit};
   return {start, words - static_cast<size_t>(-1 - spec.last)};
 }
