@@ -118,11 +118,15 @@ NORMALISERS: list[tuple[str, Normaliser]] = [
     (r"XINFO", lambda reply: delivery_times(stream_info(reply))),
     (r"XPENDING", idle_times),
 ]
+# A script that is given one of these as its last argument returns that command's reply.
+RELAYED_READS = (b"hgetall", b"smembers")
 
 
 def normalised(command: Command, reply: Reply) -> Reply:
     if reply.kind == "-":
         return reply
+    if re.match(rb"(?i)EVAL|FCALL", command[0]) and reply.items and command[-1] in RELAYED_READS:
+        command = [command[-1]]
     words = b" ".join(command[:4]).decode("latin-1").upper()
     for pattern, normalise in NORMALISERS:
         if re.match(f"({pattern})( |$)", words):

@@ -96,6 +96,13 @@ class Fitter:
         return {(self._database, 0 if self._database else slot) for slot in slots}
 
 
+def gather_slots(cluster: Cluster) -> None:
+    """Moves leave the slots scattered, until one SCAN no longer reaches the last of them."""
+    if len(cluster.nodes[0].call("CLUSTER", "SLOTS")) > 30:
+        for number, slots in enumerate(["0-5460", "5461-10922", "10923-16383"]):
+            cluster.admin("move", "--slots", slots, "--to", f"shard{number}")
+
+
 class Mover:
     """Sends slots and databases round the shards during a `with` block."""
 

@@ -12,7 +12,7 @@ import pytest
 from .player import Player, contents
 from .replies import normalised
 from .sequence import generate
-from .sharding import LAYOUTS, Fitter, Mover
+from .sharding import LAYOUTS, Fitter, Mover, gather_slots
 from .test_differential import SUITES, configure, require_same
 
 
@@ -50,6 +50,7 @@ def test_the_proxy_answers_as_redis_does_while_keys_move(cluster, start_peer, su
         with redis.connect(binary=True) as connection:
             fitter = Fitter(connection, layout)
             script = fitter.fit(generate(SUITES[suite], number))
+        gather_slots(cluster)
         configure([redis, *cluster.nodes], script)
         expected = Player(redis, protocol, False).play(script) + contents(redis, normalised)
         with Mover(cluster, orders_for(layout, fitter.slots)) as mover:
