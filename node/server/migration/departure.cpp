@@ -19,7 +19,7 @@ constexpr Duration kWatchPeriod = 100ms;
 /// A seal begins only this soon after a sentinel has named a leader.
 constexpr Duration kLeaderNews = 500ms;
 /// The most that is sent and not yet acknowledged. It bounds the target's pauses, and the seal.
-constexpr uint64_t kWindowBytes = 1 << 20;
+constexpr uint64_t kWindowBytes = 128 << 10;
 
 bool will_pass(std::string_view error) {
   constexpr std::array kCodes{"TRYAGAIN", "LOADING", "BUSY", "MASTERDOWN"};
