@@ -70,9 +70,9 @@ void Context::replicate_as(Args effect) {
 bool Context::is_replayed() const { return call.origin == Origin::Stream; }
 
 size_t Context::longest_string() const {
-  // A replayed command has passed the limit of the node that first ran it, which may be higher.
-  constexpr size_t kAlwaysReplayed = size_t{4} << 30;
-  return std::max(settings.proto_max_bulk_len, is_replayed() ? kAlwaysReplayed : 0);
+  // No setting raises the ceiling, so whatever one node has allowed, every other can replay.
+  constexpr size_t kCeiling = size_t{4} << 30;
+  return is_replayed() ? kCeiling : std::min(settings.proto_max_bulk_len, kCeiling);
 }
 
 bool Context::databases_are_apart() const {

@@ -96,6 +96,15 @@ TEST_CASE("a replayed string may outgrow the node's own limit, but not without b
   CHECK(Client{replica}("STRLEN k") == ":1001");
 }
 
+TEST_CASE("no setting lets a primary grow a string that its replica would refuse") {
+  Rig primary;
+  primary.settings.proto_max_bulk_len = size_t{8} << 30;
+  Client client{primary};
+  CHECK(client("SETRANGE k 4294967296 x").starts_with("-ERR string exceeds"));
+  CHECK(client("SETBIT k 34359738368 1").starts_with("-ERR bit offset"));
+  CHECK(primary.take_stream().empty());
+}
+
 TEST_CASE("a replica hides an expired key, but keeps it for a PERSIST that is on its way") {
   Rig primary;
   Rig replica;
