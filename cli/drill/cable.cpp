@@ -1,6 +1,7 @@
 #include "cli/drill/cable.hpp"
 
 #include "cli/local/local_cluster.hpp"
+#include "common/runtime/dialer.hpp"
 
 namespace picket::cli {
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/drill/caller.hpp"
+#include "common/runtime/listener.hpp"
 
 namespace picket::cli {
 

@@ -8,7 +8,7 @@
 
 #include "common/base/function_ref.hpp"
 #include "common/resp/reply_parser.hpp"
-#include "common/runtime/socket.hpp"
+#include "common/runtime/dialer.hpp"
 
 namespace picket::cli {
 

@@ -8,7 +8,7 @@
 
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
-#include "common/runtime/socket.hpp"
+#include "common/runtime/listener.hpp"
 #include "common/runtime/tls/keys.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "common/base/log.hpp"
-#include "common/control/transport.hpp"
+#include "common/control/link.hpp"
 #include "common/runtime/resolver.hpp"
 
 namespace picket::control {

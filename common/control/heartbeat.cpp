@@ -3,7 +3,7 @@
 #include <mutex>
 #include <set>
 
-#include "common/control/transport.hpp"
+#include "common/control/server.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/worker.hpp"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "common/runtime/socket.hpp"
+#include "common/runtime/listener.hpp"
 
 namespace picket::monitor {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/runtime/socket.hpp"
+#include "common/runtime/listener.hpp"
 
 namespace picket {
 struct Settings;

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/base/address.hpp"
 #include "common/base/buffer.hpp"
-#include "common/base/result.hpp"
 #include "common/runtime/event_loop.hpp"
 
 namespace picket::runtime {
@@ -80,46 +76,6 @@ class Socket {
   std::shared_ptr<State> state_;
   Buffer* input_;
   Buffer* output_;
-};
-
-/// Accepts connections until it is destroyed.
-class Listener {
- public:
-  using OnAccept = std::function<void(Socket)>;
-
-  /// Listens on each of `hosts`, as in Redis's `bind`: "*" and "::*" are every IPv4 and IPv6
-  /// address, and a leading "-" marks one that this machine may lack.
-  static Result<Listener> open(EventLoop& loop, const std::vector<std::string>& hosts,
-                               uint16_t port, const OnAccept& on_accept);
-  Listener(Listener&&) noexcept = default;
-  ~Listener();
-
- private:
-  struct Acceptor;
-  Listener() = default;
-  std::vector<std::shared_ptr<Acceptor>> acceptors_;
-};
-
-/// Makes one connection at a time. The name is resolved anew for each, on a thread of its own, so
-/// a slow look-up delays nothing else. Destruction or a new dial() abandons the attempt. If the
-/// process dials with TLS (see tls/keys.hpp), the handshake is part of the attempt.
-class Dialer {
- public:
-  explicit Dialer(EventLoop& loop) : loop_(loop), timeout_(loop) {}
-  ~Dialer() { cancel(); }
-
-  void dial(const Address& address, Duration timeout, std::function<void(Result<Socket>)> done);
-  void cancel();
-  [[nodiscard]] bool pending() const { return attempt_ != nullptr; }
-
- private:
-  struct Attempt;
-  void finish(Result<Socket> outcome);
-
-  EventLoop& loop_;
-  Timer timeout_;
-  std::shared_ptr<Attempt> attempt_;
-  std::function<void(Result<Socket>)> done_;
 };
 
 }  // namespace picket::runtime

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <optional>
 
-#include "common/runtime/socket.hpp"
+#include "common/runtime/dialer.hpp"
 #include "proxy/relay/host.hpp"
 
 namespace picket::proxy {

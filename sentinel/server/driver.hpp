@@ -4,7 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "common/control/transport.hpp"
+#include "common/control/link.hpp"
+#include "common/control/server.hpp"
 #include "common/runtime/worker.hpp"
 #include "common/settings/settings.hpp"
 #include "sentinel/core/sentinel.hpp"

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "common/base/log.hpp"
-#include "common/control/transport.hpp"
+#include "common/control/link.hpp"
 #include "sentinel/core/forced_quorum.hpp"
 
 namespace picket::sentinel {

@@ -4,7 +4,7 @@
 #include <list>
 #include <memory>
 
-#include "common/runtime/socket.hpp"
+#include "common/runtime/listener.hpp"
 #include "common/runtime/tls/session.hpp"
 
 namespace picket::runtime::tls {

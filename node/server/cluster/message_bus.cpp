@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/runtime/clock.hpp"
+#include "common/runtime/dialer.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {

@@ -6,7 +6,7 @@
 
 #include "common/control/client.hpp"
 #include "common/resp/reply_parser.hpp"
-#include "common/runtime/socket.hpp"
+#include "common/runtime/dialer.hpp"
 #include "node/migration/exporter.hpp"
 #include "node/migration/protocol.hpp"
 

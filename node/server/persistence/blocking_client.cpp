@@ -1,5 +1,7 @@
 #include "node/server/persistence/blocking_client.hpp"
 
+#include "common/runtime/dialer.hpp"
+
 namespace picket::node {
 
 Status BlockingClient::connect(const Address& address) {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "common/base/address.hpp"
-#include "common/runtime/socket.hpp"
+#include "common/runtime/dialer.hpp"
 #include "node/persist/unit_splitter.hpp"
 #include "node/server/persistence/file.hpp"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "common/runtime/socket.hpp"
+#include "common/runtime/dialer.hpp"
 #include "common/settings/settings.hpp"
 #include "node/replication/host.hpp"
 

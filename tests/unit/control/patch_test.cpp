@@ -3,7 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/random.hpp"
 #include "common/control/client.hpp"
-#include "common/control/transport.hpp"
+#include "common/control/server.hpp"
 #include "tests/support/catch.hpp"
 
 namespace picket::topology {

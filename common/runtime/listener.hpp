@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/base/result.hpp"
+#include "common/runtime/socket.hpp"
+
+namespace picket::runtime {
+
+/// Accepts connections until it is destroyed.
+class Listener {
+ public:
+  using OnAccept = std::function<void(Socket)>;
+
+  /// Listens on each of `hosts`, as in Redis's `bind`: "*" and "::*" are every IPv4 and IPv6
+  /// address, and a leading "-" marks one that this machine may lack.
+  static Result<Listener> open(EventLoop& loop, const std::vector<std::string>& hosts,
+                               uint16_t port, const OnAccept& on_accept);
+  Listener(Listener&&) noexcept = default;
+  ~Listener();
+
+ private:
+  struct Acceptor;
+  Listener() = default;
+  std::vector<std::shared_ptr<Acceptor>> acceptors_;
+};
+
+}  // namespace picket::runtime
