@@ -6,6 +6,7 @@
 
 #include "common/base/log.hpp"
 #include "common/runtime/clock.hpp"
+#include "node/server/persistence/incoming_snapshot.hpp"
 #include "node/server/persistence/log.hpp"
 #include "node/server/persistence/recovery.hpp"
 #include "node/server/persistence/snapshots.hpp"
@@ -20,20 +21,6 @@ constexpr std::string_view kSnapshotRefusal =
 
 uint64_t new_lineage() { return Random::from_entropy().next(); }
 
-/// A received snapshot on its way in. But for the flag, it is the loading thread's until it is
-/// read.
-struct Incoming {
-  std::string path;
-  std::function<void(Status)> done;
-  std::optional<Result<LoadedSnapshot>> loaded;
-  std::atomic<bool> cancelled = false;
-};
-
-Result<LoadedSnapshot> load_incoming(const Incoming& incoming, const LoadOptions& options) {
-  TRY(TRY(File::open(incoming.path)).sync());
-  return load_snapshot(incoming.path, options, &incoming.cancelled);
-}
-
 }  // namespace
 
 struct Persistence::State final : Snapshots::Owner {
@@ -46,8 +33,7 @@ struct Persistence::State final : Snapshots::Owner {
   Status take_over(Recovery::Outcome found);
   Status open_log(bool anchored);
   Status replace_files();
-  void finish_install();
-  void drop_incoming();
+  Status switch_to(const std::string& path, LoadedSnapshot& loaded);
   void tick();
   void heed_log_problem();
   void trim_log();
@@ -77,13 +63,11 @@ struct Persistence::State final : Snapshots::Owner {
   Instant last_periodic_sync;
   /// The log's problem, for as long as the engine holds removals back because of it.
   std::string heeded_problem;
-  std::shared_ptr<Incoming> incoming;
 
   Log log{loop, settings, folder.paths().log, [this] { report_progress(); }};
   Snapshots snapshots{loop, engine, folder, *this};
-  Background loader{loop, "picket-load"};
+  IncomingSnapshot incoming{loop, engine};
   runtime::Timer ticker{loop};
-  runtime::Timer install_retry{loop};
 };
 
 // Start-up.
@@ -109,7 +93,7 @@ Result<std::unique_ptr<Persistence>> Persistence::open(runtime::EventLoop& loop,
 }
 
 Persistence::Persistence(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Persistence::~Persistence() { state_->drop_incoming(); }
+Persistence::~Persistence() = default;
 
 void Persistence::add_extra(SnapshotExtra extra) { state_->extras.push_back(std::move(extra)); }
 void Persistence::set_libraries(SnapshotLibraries libraries) {
@@ -201,7 +185,7 @@ Status Persistence::prepare_shutdown(FinalSave save) {
   // An install cannot finish during the save, and must go on if the node does.
   state.snapshots.set_paused(false);
   Status saved = state.snapshots.save_now();
-  state.snapshots.set_paused(state.incoming != nullptr);
+  state.snapshots.set_paused(state.incoming.pending());
   if (!saved && save == FinalSave::IfConfigured && log_suffices && logging()) return {};
   return saved;
 }
@@ -316,59 +300,39 @@ Status Persistence::reload() {
 
 std::string Persistence::temporary_path() { return state_->folder.temporary_path(); }
 
-void Persistence::install(std::string path, std::function<void(Status)> done) {
-  State& state = *state_;
-  state.drop_incoming();
-  state.snapshots.set_paused(true);
-  state.incoming = std::make_shared<Incoming>(std::move(path), std::move(done));
-  state.loader.run(
-      [incoming = state.incoming, options = load_options(state.engine)] {
-        incoming->loaded = load_incoming(*incoming, options);
-      },
-      [&state] { state.finish_install(); });
+void Persistence::install(const std::string& path, std::function<void(Status)> done) {
+  state_->snapshots.set_paused(true);
+  state_->incoming.load(path, [this, path, done = std::move(done)](Result<LoadedSnapshot>& loaded) {
+    Status outcome = loaded ? state_->switch_to(path, *loaded) : loaded.take_error();
+    cancel_install();
+    done(std::move(outcome));
+  });
 }
 
 void Persistence::cancel_install() {
-  state_->drop_incoming();
+  state_->incoming.drop();
   state_->snapshots.set_paused(false);
 }
 
-void Persistence::State::drop_incoming() {
-  if (!incoming) return;
-  loader.abandon();
-  install_retry.cancel();
-  incoming->cancelled = true;
-  incoming->done = nullptr;
-  loader.run([dropped = std::move(incoming)] { (void)remove_file(dropped->path); });
-}
-
-void Persistence::State::finish_install() {
-  if (engine.busy()) return install_retry.after(1ms, [this] { finish_install(); });
-  const auto done = std::move(incoming->done);
-  Result<LoadedSnapshot>& loaded = *incoming->loaded;
+Status Persistence::State::switch_to(const std::string& path, LoadedSnapshot& loaded) {
   // From this rename on, the folder recovers to the new data.
-  Status outcome =
-      loaded ? rename_durably(incoming->path, folder.paths().incoming) : loaded.take_error();
-  if (file_exists(folder.paths().incoming)) {
-    const SnapshotFacts& facts = loaded->facts;
-    replace_data(engine, *loaded);
-    engine.stream().reset({facts.position.offset, facts.header.stream_db});
-    end = facts.position;
-    snapshot_offset = end.offset;
-    obsolete_before = 0;
-    loaded_keys = facts.keys;
-    snapshots.note_loaded(facts.bytes);
-    if (outcome) outcome = replace_files();
-    if (outcome) outcome = load_header(facts.header);
-    if (outcome && settings.appendonly) outcome = open_log(true);
-    if (!outcome) {
-      log::error("stopping halfway through a change of data: {}", outcome.message());
-      std::_Exit(EXIT_FAILURE);
-    }
-  }
-  drop_incoming();
-  snapshots.set_paused(false);
-  done(std::move(outcome));
+  Status outcome = rename_durably(path, folder.paths().incoming);
+  if (!file_exists(folder.paths().incoming)) return outcome;
+
+  const SnapshotFacts& facts = loaded.facts;
+  replace_data(engine, loaded);
+  engine.stream().reset({facts.position.offset, facts.header.stream_db});
+  end = facts.position;
+  snapshot_offset = end.offset;
+  obsolete_before = 0;
+  loaded_keys = facts.keys;
+  snapshots.note_loaded(facts.bytes);
+  if (outcome) outcome = replace_files();
+  if (outcome) outcome = load_header(facts.header);
+  if (outcome && settings.appendonly) outcome = open_log(true);
+  if (outcome) return {};
+  log::error("stopping halfway through a change of data: {}", outcome.message());
+  std::_Exit(EXIT_FAILURE);
 }
 
 Status Persistence::State::replace_files() {
@@ -384,7 +348,7 @@ void Persistence::State::describe(std::string& info) const {
     info += fmt::format("{}:{}\r\n", name, value);
   };
   field("loading", 0);
-  field("async_loading", incoming ? 1 : 0);
+  field("async_loading", incoming.pending() ? 1 : 0);
   snapshots.describe(info);
   field("rdb_last_load_keys_loaded", loaded_keys);
   field("aof_enabled", log.is_open() ? 1 : 0);

@@ -107,7 +107,7 @@ class Persistence {
   /// Loads the snapshot at a temporary path on another thread, then in one step makes it the
   /// node's data, on disk and in memory; the stream and the log start again at its offset. After an
   /// Error the old data is untouched. The file is gone either way.
-  void install(std::string path, std::function<void(Status)> done);
+  void install(const std::string& path, std::function<void(Status)> done);
   /// Abandons an install() whose callback has not come.
   void cancel_install();
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "node/commands/engine/engine.hpp"
+#include "node/server/persistence/background.hpp"
+#include "node/server/persistence/snapshot_loader.hpp"
+
+namespace picket::node {
+
+/// Fsyncs and loads a received snapshot on another thread, while the node serves its old data.
+/// Keyspace thread only.
+class IncomingSnapshot {
+ public:
+  using Done = std::function<void(Result<LoadedSnapshot>&)>;
+
+  IncomingSnapshot(runtime::EventLoop& loop, Engine& engine)
+      : engine_(engine), loader_(loop, "picket-load"), retry_(loop) {}
+  ~IncomingSnapshot() { drop(); }
+
+  /// Drops the one before. `done` comes while no command runs, so it may replace the engine's data.
+  void load(std::string path, Done done);
+  /// Stops loading. The file, if it is still at its path, and what was loaded go in the background.
+  void drop();
+  /// From load() until drop().
+  [[nodiscard]] bool pending() const { return job_ != nullptr; }
+
+ private:
+  struct Job;
+  void deliver();
+
+  Engine& engine_;
+  Done done_;
+  std::shared_ptr<Job> job_;
+  Background loader_;
+  runtime::Timer retry_;
+};
+
+}  // namespace picket::node
