@@ -93,10 +93,6 @@ Status execute(Connection& client, Args args);
 Status sentinel_command(Connection& client, Args args);
 /// Whether the SENTINEL subcommand changes anything.
 bool changes_sentinel(std::string_view subcommand);
-/// The lines of INFO's sentinel section.
-std::string describe_masters(const Connection& client);
-/// The names that clients can ask for: each shard that has had a primary, and that of the proxy.
-std::vector<std::string_view> master_names(const Sentinel& core);
 /// CONFIG SET, with `pairs` of names and values, and CONFIG REWRITE. Neither writes a reply.
 Status change_settings(Clients& clients, Args pairs);
 Status rewrite_settings(Clients& clients);

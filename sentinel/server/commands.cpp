@@ -10,7 +10,7 @@
 #include "common/runtime/files.hpp"
 #include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
-#include "sentinel/server/clients.hpp"
+#include "sentinel/server/groups.hpp"
 
 namespace picket::sentinel {
 namespace {
@@ -77,7 +77,9 @@ Status drill(const Invocation& request) {
 Status role(const Invocation& request) {
   request.reply.array(2);
   request.reply.bulk("sentinel");
-  request.reply.bulks(master_names(request.clients.driver.core()));
+  const std::vector<Group> groups = groups_of(core_of(request.client));
+  request.reply.array(groups.size());
+  for (const Group& group : groups) request.reply.bulk(group.name);
   return {};
 }
 
