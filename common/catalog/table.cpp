@@ -98,7 +98,8 @@ const Command* find_root(std::string_view name) {
   if (name.size() < 2) return nullptr;
   for (size_t at = home_of(name); kIndex[at] != kVacant; at = (at + 1) % kIndexSize) {
     const Command& command = kCommands[kIndex[at]];
-    if (iequals(command.name, name)) return &command;
+    if (std::ranges::equal(name, command.name, {}, [](char c) { return to_lower(c); }))
+      return &command;
   }
   return nullptr;
 }

@@ -14,8 +14,6 @@ void reply_string(Context& ctx, const Entry* entry) {
   entry != nullptr ? ctx.reply.bulk(entry->string()) : ctx.reply.null();
 }
 
-UnixMillis kept_deadline(const Entry* entry) { return entry ? entry->deadline() : kNever; }
-
 Status check_string_length(const Context& ctx, uint64_t length) {
   if (length <= ctx.longest_string()) return {};
   return fail("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
@@ -78,7 +76,7 @@ Status set_with_options(Context& ctx, Args args) {
   }
   if (refused) return {};
   if (options.form) return store_expiring(ctx, key, args[2], deadline);
-  ctx.db.set(key, args[2], options.keep_deadline ? kept_deadline(old) : kNever);
+  ctx.db.set(key, args[2], options.keep_deadline && old ? old->deadline() : kNever);
   return ctx.changed("set", key);
 }
 
@@ -170,7 +168,7 @@ Status add_to_counter(Context& ctx, std::string_view key, int64_t step) {
   if (__builtin_add_overflow(value, step, &value)) {
     return fail("ERR increment or decrement would overflow");
   }
-  ctx.db.set(key, NumberText{value}, kept_deadline(entry));
+  ctx.db.update(key, entry, NumberText{value});
   ctx.reply.integer(value);
   return ctx.changed("incrby", key);
 }
@@ -194,7 +192,7 @@ Status incrbyfloat(Context& ctx, Args args) {
   value += TRY(parse_long_double(args[2]));
   if (!std::isfinite(value)) return fail("ERR increment would produce NaN or Infinity");
   const std::string text = format_long_double(value);
-  ctx.db.set(args[1], text, kept_deadline(entry));
+  ctx.db.update(args[1], entry, text);
   ctx.reply.bulk(text);
   ctx.replicate_as({"SET", args[1], text, "KEEPTTL"});
   return ctx.changed("incrbyfloat", args[1]);

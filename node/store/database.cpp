@@ -84,12 +84,11 @@ size_t Database::next_visible(size_t slot) {
 
 void Database::set(std::string_view key, std::string_view string, UnixMillis deadline) {
   const Key located = locate(key);
-  Entry* old = live(located);
-  if (old != nullptr && old->object() == nullptr) {
-    before_change(located, *old);
-    if (old->overwrite(string, deadline)) return touch(*old);
-  }
-  store(located, old, Entry::make(key, string, deadline));
+  store(located, live(located), string, deadline);
+}
+
+void Database::update(std::string_view key, const Entry* found, std::string_view string) {
+  store(locate(key), const_cast<Entry*>(found), string, found ? found->deadline() : kNever);
 }
 
 void Database::put(EntryPtr entry) {
@@ -223,6 +222,14 @@ Object* Database::create(const Key& key, Object&& object) {
   add(key, std::move(entry));
   keyspace_.created_.emplace_back(index_, key.name);
   return created;
+}
+
+void Database::store(const Key& key, Entry* old, std::string_view string, UnixMillis deadline) {
+  if (old != nullptr && old->object() == nullptr) {
+    before_change(key, *old);
+    if (old->overwrite(string, deadline)) return touch(*old);
+  }
+  store(key, old, Entry::make(key.name, string, deadline));
 }
 
 void Database::store(const Key& key, Entry* old, EntryPtr entry) {

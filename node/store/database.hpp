@@ -88,6 +88,9 @@ class Database {
   void put(EntryPtr entry);
   void put(std::string_view key, Object&& object) { put(Entry::make(key, std::move(object))); }
 
+  /// As set(), but keeps the deadline, and spares a look-up: `found` is what find() has just given.
+  void update(std::string_view key, const Entry* found, std::string_view string);
+
   /// The key must be present. kNever takes its deadline away.
   void set_deadline(std::string_view key, UnixMillis deadline);
   /// Call after giving a field of the key a deadline, so that the expiry cycle visits it.
@@ -130,6 +133,7 @@ class Database {
   bool expire_fields(const Key& key, Entry& entry, size_t limit);
   Result<Object*> edit(const Key& key, Type type);
   Object* create(const Key& key, Object&& object);
+  void store(const Key& key, Entry* old, std::string_view string, UnixMillis deadline);
   void store(const Key& key, Entry* old, EntryPtr entry);
   void add(const Key& key, EntryPtr entry);
   void touch(const Entry& entry);
