@@ -1,5 +1,7 @@
 #include "sentinel/server/groups.hpp"
 
+#include <fmt/format.h>
+
 #include "common/runtime/clock.hpp"
 
 namespace picket::sentinel {
