@@ -28,7 +28,10 @@ def node(lab):
 @pytest.fixture(scope="module")
 def roomy(module_lab):
     """Has room for a buffer of 1 GB while it doubles, and for no more."""
-    return capped(module_lab.node(start=False, save="", appendonly=False), 4000).start()
+    node = module_lab.node(start=False, save="", appendonly=False)
+    # The cap counts addresses, and jemalloc would keep those of every smaller buffer that it freed.
+    node.env["MALLOC_CONF"] = "retain:false"
+    return capped(node, 4000).start()
 
 
 def refusal_of(connection: Connection, data: bytes) -> str:
