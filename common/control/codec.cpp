@@ -63,6 +63,7 @@ class Encoder : FieldFinder {
   void put(Field field, topology::Outcome value) {
     access_.SetEnumValue(&proto_, field, static_cast<int>(value));
   }
+  void put(Field field, topology::FeatureLevel value) { put(field, static_cast<uint32_t>(value)); }
   void put(Field field, const TopologyPtr& value) {
     if (value) put(field, *value);
   }
@@ -127,6 +128,10 @@ class Decoder : FieldFinder {
   void get(Field field, topology::Outcome& value) {
     value = static_cast<topology::Outcome>(
         at_most(wire::Reply::Outcome_MAX, field, access_.GetEnumValue(proto_, field)));
+  }
+  void get(Field field, topology::FeatureLevel& value) {
+    value = std::max(topology::FeatureLevel{access_.GetUInt32(proto_, field)},
+                     topology::FeatureLevel::Initial);
   }
   void get(Field field, TopologyPtr& value) {
     if (!access_.HasField(proto_, field)) return;

@@ -98,6 +98,7 @@ void fields(auto& io, Topology& it) {
   io("last_attempt", it.last_attempt);
   io("move_orders", it.move_orders);
   io("move_failure", it.move_failure);
+  io("feature_level", it.feature_level);
 }
 
 void fields(auto& io, Position& it) {
@@ -118,6 +119,10 @@ void fields(auto& io, Report& it) {
   io("used_memory", it.used_memory);
   io("stalled_ns", it.stalled);
   io("commands_per_second", it.commands_per_second);
+  io("write_problem", it.write_problem);
+  io("differences", it.differences);
+  io("last_difference", it.last_difference);
+  io("supports", it.supports);
 }
 
 void fields(auto& io, RegisterNode& it) {
@@ -125,9 +130,13 @@ void fields(auto& io, RegisterNode& it) {
   io("cluster_id", it.cluster_id);
   io("has_data", it.has_data);
   io("discard_data", it.discard_data);
+  io("supports", it.supports);
 }
 
-void fields(auto& io, RegisterProxy& it) { io("proxy", it.proxy); }
+void fields(auto& io, RegisterProxy& it) {
+  io("proxy", it.proxy);
+  io("supports", it.supports);
+}
 
 void fields(auto& io, SetInSync& it) {
   io("shard", it.shard);
@@ -190,11 +199,19 @@ void fields(auto& io, ShardProblem& it) {
   io("text", it.text);
 }
 
+void fields(auto& io, Remark& it) {
+  io("process", it.process);
+  io("text", it.text);
+}
+
 void fields(auto& io, Health& it) {
   io("sentinel", it.sentinel);
   io("leader", it.leader);
   io("processes", it.processes);
   io("problems", it.problems);
+  io("supports", it.supports);
+  io("holding_back", it.holding_back);
+  io("refused", it.refused);
 }
 
 void fields(auto& io, Reply& it) {
@@ -231,6 +248,7 @@ void fields(auto& io, Gossip& it) {
   io("sent_to", it.sent_to);
   io("peers", it.peers);
   io("down", it.down);
+  io("max_feature_level", it.max_feature_level);
 }
 
 void fields(auto& io, VoteRequest& it) {
@@ -262,6 +280,7 @@ void fields(auto& io, PeerMessage& it) {
   io("from", it.from);
   io("to", it.to);
   io("body", it.body);
+  io("supports", it.supports);
 }
 
 void fields(auto& io, Watch& it) { io("takes_patches", it.takes_patches); }

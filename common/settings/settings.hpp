@@ -148,7 +148,8 @@ struct Settings {
   Millis failover_timeout{10000};
   bool accept_data_loss = false;
   bool force_new_quorum = false;
-  size_t move_rate_limit = 0;  ///< Bytes a second. Zero: no limit.
+  size_t max_feature_level = 0;  ///< Zero: no limit.
+  size_t move_rate_limit = 0;    ///< Bytes a second. Zero: no limit.
   Millis move_ask_milliseconds{0};
 
   // Replication

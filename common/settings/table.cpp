@@ -136,6 +136,9 @@ constexpr Setting kCluster[] = {
    "Allow a recovery that may discard acknowledged writes."},
   {"force-new-quorum", &S::force_new_quorum, kSentinel | kOneStart,
    "Recover from the permanent loss of most sentinels, starting from this one's state."},
+  {"max-feature-level", &S::max_feature_level, kSentinel | kLive,
+   "Keep the cluster's feature level from rising past this, to allow a rollback. 0: no limit.",
+   {0, 1000}},
 };
 
 constexpr Setting kReplication[] = {

@@ -67,6 +67,7 @@ struct Gossip {
   Address sent_to;      ///< A sentinel that receives its own gossip learns its address from this.
   std::vector<Address> peers;
   std::vector<Member> down;
+  uint32_t max_feature_level = 0;  ///< Where its operator holds the cluster; 0 for nowhere.
 };
 
 struct VoteRequest {
@@ -103,6 +104,7 @@ struct PeerMessage {
   std::string from;
   std::string to;  ///< Only gossip may reach a disk that it was not meant for.
   PeerBody body;
+  FeatureLevel supports = kTopFeatureLevel;
 };
 
 using Message = std::variant<Watch, Publish, Call, Answer, Ping, Pong, PeerMessage, Patch>;

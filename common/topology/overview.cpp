@@ -7,6 +7,15 @@
 #include "common/base/text.hpp"
 
 namespace picket::topology {
+namespace {
+
+/// Begins a line about a node.
+std::string subject(const Overview& overview, const NodeRecord& node) {
+  return fmt::format("{}: the {} {}", node.shard, overview.is_primary(node) ? "primary" : "replica",
+                     node.addresses.peer.text());
+}
+
+}  // namespace
 
 Result<const Shard*> Overview::shard(const std::string& name) const {
   if (const Shard* found = topology->shard(name)) return found;
@@ -68,13 +77,43 @@ std::vector<std::string> Overview::problems() const {
     }
     for (const NodeRecord* node : nodes_of(shard)) {
       const std::string_view state = state_of(*node);
-      if (state == "serving" || state == "in sync") continue;
-      found.push_back(fmt::format("{}: the {} {} is {}", shard.name,
-                                  is_primary(*node) ? "primary" : "replica",
-                                  node->addresses.peer.text(), state));
+      if (state != "serving" && state != "in sync")
+        found.push_back(fmt::format("{} is {}", subject(*this, *node), state));
+      const std::string cause = report_of(*node).write_problem;
+      if (!cause.empty() && is_up(node->member.id))
+        found.push_back(
+            fmt::format("{} cannot write: {}", subject(*this, *node), printable(cause)));
     }
   }
   return found;
+}
+
+std::vector<std::string> Overview::warnings() const {
+  std::vector<std::string> found;
+  for (const Shard& shard : topology->shards) {
+    for (const NodeRecord* node : nodes_of(shard)) {
+      const Report report = report_of(*node);
+      if (report.differences == 0) continue;
+      found.push_back(fmt::format("{} has found {} difference{} in its copy; the latest: {}",
+                                  subject(*this, *node), report.differences,
+                                  report.differences == 1 ? "" : "s",
+                                  printable(report.last_difference)));
+    }
+  }
+  for (const Remark& remark : health.refused)
+    found.push_back(fmt::format("{} {}", remark.process, remark.text));
+  return found;
+}
+
+std::vector<Remark> Overview::holding_back() const {
+  // A sentinel at the cluster's level knows of no higher one, so it cannot tell of the others.
+  const Voter* answering = topology->voter(health.sentinel);
+  if (!answering || health.supports > topology->feature_level ||
+      health.supports >= kTopFeatureLevel)
+    return health.holding_back;
+  return {
+      {"sentinel " + answering->addresses.peer.text(),
+       fmt::format("supports only level {}, and cannot tell which others do", health.supports)}};
 }
 
 }  // namespace picket::topology

@@ -26,8 +26,12 @@ struct Overview {
   /// "serving" and "in sync" are the states of a whole cluster.
   [[nodiscard]] std::string_view state_of(const NodeRecord& node) const;
 
-  /// Empty exactly when every slot is served and every replica is in sync.
+  /// Empty exactly when every slot is served, every replica is in sync and every disk takes writes.
   [[nodiscard]] std::vector<std::string> problems() const;
+  /// What an operator should know, although the cluster may be whole.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Who keeps the feature level from rising, as far as the sentinel that answered can tell.
+  [[nodiscard]] std::vector<Remark> holding_back() const;
 };
 
 }  // namespace picket::topology

@@ -25,7 +25,13 @@ struct Report {
   uint64_t keys = 0;
   uint64_t used_memory = 0;
   uint64_t commands_per_second = 0;
-  Duration stalled{};  ///< How long ago its event loop last turned.
+  Duration stalled{};         ///< How long ago its event loop last turned.
+  std::string write_problem;  ///< Why its disk refuses writes; empty if it does not.
+  /// How often since its start it found its copy different from its primary's, or failed to replay
+  /// a command.
+  uint64_t differences = 0;
+  std::string last_difference;  ///< A short text on the latest of them.
+  FeatureLevel supports = kTopFeatureLevel;
 
   bool operator==(const Report&) const = default;
 };
@@ -39,10 +45,12 @@ struct RegisterNode {
   /// It holds keys. If they are not this cluster's, it is admitted only as a shard's first primary.
   bool has_data = false;
   bool discard_data = false;  ///< The operator lets the cluster overwrite such keys.
+  FeatureLevel supports = kTopFeatureLevel;
 };
 
 struct RegisterProxy {
   ProxyRecord proxy;
+  FeatureLevel supports = kTopFeatureLevel;
 };
 
 /// The primary replaces the in-sync set, if the shard is still at `revision`. The request is
@@ -136,11 +144,19 @@ struct ShardProblem {
   std::string text;  ///< Why it has no working primary, and what would help.
 };
 
+struct Remark {
+  std::string process;  ///< Its role and address, such as "node 10.0.0.5:6379".
+  std::string text;     ///< Continues the sentence that `process` begins.
+};
+
 struct Health {
   std::string sentinel;  ///< The id of the one that answers.
   std::string leader;    ///< Empty while it knows none.
   std::vector<ProcessHealth> processes;
   std::vector<ShardProblem> problems;
+  FeatureLevel supports = kTopFeatureLevel;  ///< Of the sentinel that answers.
+  std::vector<Remark> holding_back;          ///< Those that keep the feature level from rising.
+  std::vector<Remark> refused;               ///< Sentinels that are too old for the feature level.
 
   [[nodiscard]] const ProcessHealth* process(std::string_view id) const;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/address.hpp"
+#include "common/topology/features.hpp"
 
 /// The one document that the sentinels agree on. Plain values; a published one is never changed.
 namespace picket::topology {
@@ -155,6 +156,7 @@ struct Topology {
   uint64_t last_attempt = 0;
   uint64_t move_orders = 0;  ///< Counts the operators' requests to start or cancel moves.
   std::string move_failure;  ///< Why a move was given up since the last such request, if one was.
+  FeatureLevel feature_level = FeatureLevel::Initial;  ///< Never falls.
 
   /// Each returns null if there is none.
   [[nodiscard]] const Shard* shard(std::string_view name) const;

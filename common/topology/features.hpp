@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+namespace picket::topology {
+
+/// What the processes of a cluster may send to each other and store. Each level includes those
+/// below it. Use what a level brings only once Topology::feature_level has reached it: until then
+/// an older binary may be listening, or may be started on this very disk.
+enum class FeatureLevel : uint32_t {
+  /// The first release. It names no level, so a message without one means this.
+  Initial = 1,
+  /// Copies audit each other, with new records in the stream and new replication messages.
+  Audits = 2,
+};
+
+/// The highest level that this binary supports.
+inline constexpr FeatureLevel kTopFeatureLevel = FeatureLevel::Audits;
+
+/// A level is shown as its number.
+constexpr uint32_t format_as(FeatureLevel level) { return static_cast<uint32_t>(level); }
+
+}  // namespace picket::topology
