@@ -185,6 +185,7 @@ struct Settings {
   size_t maxmemory = 0;
   EvictionPolicy maxmemory_policy = EvictionPolicy::NoEviction;
   size_t maxmemory_samples = 5;
+  size_t maxmemory_scripts = size_t{1} << 30;
   size_t lfu_log_factor = 10;
   size_t lfu_decay_time = 1;  ///< Minutes.
   bool lazyfree_lazy_eviction = true;
