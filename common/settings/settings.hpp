@@ -155,6 +155,7 @@ struct Settings {
   // Replication
   Durability durability = Durability::Sync;
   Millis lease_milliseconds{100};
+  Millis audit_period_milliseconds{100};
   size_t held_output_limit = 64 << 20;
   size_t replica_priority = 100;
   Address replicaof;  ///< An empty host: none.

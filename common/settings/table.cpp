@@ -146,6 +146,8 @@ constexpr Setting kReplication[] = {
    "sync: reply once every in-sync replica has the write. async: reply at once."},
   {"lease-milliseconds", &S::lease_milliseconds, kNode,
    "How long a primary may serve reads without hearing from its replicas.", {1, 60000}},
+  {"audit-period-milliseconds", &S::audit_period_milliseconds, kLiveOnNode,
+   "How often a primary compares a little of its data with its replicas'. 0: never.", {0, 3600000}},
   {"held-output-limit", &S::held_output_limit, kLiveOnNode | kBytes,
    "Replies waiting for replicas at which a primary stops reading requests.", {1024, INT64_MAX}},
   {"move-rate-limit", &S::move_rate_limit, kLiveOnNode | kBytes,

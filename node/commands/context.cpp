@@ -64,7 +64,7 @@ void Context::notify(uint32_t event_class, std::string_view event, std::string_v
 
 void Context::replicate_as(Args effect) {
   rewritten_ = true;
-  if (call.origin != Origin::Stream) engine.stream().append(db.index(), effect);
+  if (call.origin != Origin::Stream) engine.stream().append_rewritten(db.index(), effect);
 }
 
 bool Context::is_replayed() const { return call.origin == Origin::Stream; }

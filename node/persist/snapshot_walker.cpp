@@ -93,9 +93,6 @@ void SnapshotWalker::adopt(const Dataset& from, EntryPtr entry) {
     return;
   }
   save_whole(db_of(from), *entry);
-  if (entry->deadline() < options_.expired_before && entry->object() != nullptr) {
-    sink_.discard(std::shared_ptr<Entry>{std::move(entry)});  // It may be large all the same.
-  }
 }
 
 void SnapshotWalker::adopt(std::shared_ptr<const Dataset> flushed) {
@@ -121,13 +118,12 @@ bool SnapshotWalker::takes_steps(const Entry& entry) const {
   constexpr size_t kQuickElements = 1024;
   constexpr size_t kQuickBytes = 128 << 10;
   const Object* object = entry.object();
-  return object != nullptr && entry.deadline() >= options_.expired_before &&
+  return object != nullptr &&
          (object->size() > kQuickElements || object->memory_usage() > kQuickBytes);
 }
 
 void SnapshotWalker::save_whole(int db, const Entry& entry) {
   entry.set_stamp(keyspace_.stamp());
-  if (entry.deadline() < options_.expired_before) return;
   const bool too_much = held_.bytes.size() >= options_.held_limit ||
                         (current_ != nullptr && entry.memory_usage() >= options_.held_limit);
   if (too_much) finish_large();

@@ -17,15 +17,15 @@ namespace picket::node {
 /// a copy. It walks the keys in short steps, and saves out of turn whatever is about to change.
 /// Keyspace thread only.
 ///
+/// Expired keys and fields are saved like any other. Only a DEL in the stream may remove one: a
+/// node that loaded a file without it would never send that DEL to the copies that still hold it.
+///
 /// Invariant: every entry that the keyspace had at the start is either saved, or unchanged and
 /// within reach: in its dataset, or owned by the walker.
 class SnapshotWalker final : public SnapshotHook {
  public:
   struct Options {
     bool compress = true;
-    /// Keys whose deadline is earlier are left out. A replica keeps all of them, since its primary
-    /// may have taken a deadline away in time.
-    UnixMillis expired_before = INT64_MIN;
     /// The file is passed on in pieces of about this size.
     size_t piece_bytes = 256 << 10;
     /// While a large value is half written, others that change are held back. At this many bytes of

@@ -80,6 +80,7 @@ void Follower::on_installed(const Status& outcome) {
     return hang_up(outcome.message());
   }
   local_.backlog.reset(received_);
+  local_.differences.unhealed = false;
   last_heard_ = local_.awake;
   if (linked_) phase_ = Phase::Streaming;
 }
@@ -95,9 +96,22 @@ Status Follower::on_data(const Data& data) {
   primary_end_ = data.end;
   received_ += data.bytes.size();
   Status applied = apply(data.bytes);
-  backoff_ = applied.ok() ? 0s : kRedialAfterTrouble;
-  if (applied.ok()) problem_.clear();
-  return applied;
+  if (!applied.ok()) {
+    disown_data(std::string{applied.message()});
+    return applied;
+  }
+  backoff_ = 0s;
+  problem_.clear();
+  return {};
+}
+
+void Follower::disown_data(std::string evidence) {
+  log::error("this copy differs from its primary's, and needs a snapshot: {}", evidence);
+  // If the last snapshot did not help, the next may not either.
+  if (local_.differences.count > 0) backoff_ = kRedialAfterTrouble;
+  local_.differences.add(std::move(evidence));
+  // Without a history it is also the sentinels' last choice, until its primary has dropped it.
+  local_.history = {};
 }
 
 Status Follower::apply(std::string_view bytes) {
@@ -143,6 +157,8 @@ Instant Follower::step() {
     local_.host.dial(target_.address);
   } else if (phase_ == Phase::Greeting && !greeted_) {
     greeted_ = true;
+    // A primary answers a blank epoch by dropping the node from the set, and then with a snapshot.
+    if (local_.differences.unhealed) local_.history = {};
     received_ = primary_end_ = local_.end();
     send(Hello{target_.cluster_id, local_.self.shard, target_.epoch, local_.self.member,
                local_.self.port, local_.history.current().id, local_.end()});

@@ -10,7 +10,7 @@ namespace picket::node::repl {
 /// A replica's end of the link to one primary, in one epoch. It dials until it is destroyed, which
 /// is also how a node stops acknowledging. Keyspace thread only.
 /// Invariant: it acknowledges only what is logged, and a lease only after noting it in
-/// Local::granted_until.
+/// Local::granted_until. It never acknowledges a unit that it could not replay.
 class Follower {
  public:
   enum class Phase : uint8_t { Waiting, Dialing, Greeting, Receiving, Installing, Streaming };
@@ -50,6 +50,7 @@ class Follower {
   Status on_chunk(const SnapshotChunk& chunk);
   Status on_data(const Data& data);
   Status apply(std::string_view bytes);
+  void disown_data(std::string evidence);
   void acknowledge();
   void send(const Message& message);
   void hang_up(std::string_view cause);

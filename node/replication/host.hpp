@@ -52,7 +52,8 @@ class Host {
   /// Adds the epoch's marker to the stream. Returns the stream's new end.
   virtual Offset write_marker(const Epoch& epoch) = 0;
   /// Executes the whole units at the front of `bytes`, adds them to the stream and returns their
-  /// length. The next call starts with the rest, unless kUpstream was closed in between.
+  /// length. The next call starts with the rest, unless kUpstream was closed in between. An Error
+  /// means that one of them could not be executed as its primary did.
   virtual Result<size_t> apply(std::string_view bytes) = 0;
 
   [[nodiscard]] virtual LogState log_state() const = 0;

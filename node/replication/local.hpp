@@ -27,6 +27,20 @@ struct Options {
   uint64_t lag_limit = 1 << 30;
 };
 
+/// The times that a node has found its data not to be what its stream should have made it.
+struct Differences {
+  uint64_t count = 0;
+  std::string last;
+  /// The data is still that data, so only a snapshot can bring this node in sync.
+  bool unhealed = false;
+
+  void add(std::string evidence) {
+    ++count;
+    last = std::move(evidence);
+    unhealed = true;
+  }
+};
+
 /// What the parts of a Replicator share: this node's stream, its settings and the time.
 struct Local {
   Host& host;
@@ -41,6 +55,7 @@ struct Local {
   Duration awake{};
   /// Every lease that this node has granted is over by then.
   Instant granted_until;
+  Differences differences;
 
   [[nodiscard]] bool in_cluster() const { return !self.shard.empty(); }
   [[nodiscard]] Offset end() const { return backlog.end(); }

@@ -184,6 +184,8 @@ Offset Replicator::open_epoch(uint64_t number) {
 
 void Replicator::set_role(Role role) {
   role_ = role;
+  // Whatever a primary holds is, from now on, what its shard holds.
+  if (role == Role::Primary) local_.differences.unhealed = false;
   local_.host.set_role(role);
 }
 

@@ -23,6 +23,10 @@ class Replicator {
   Replicator(Host& host, Identity self, const Options& options, Offset end, History history,
              Random random, Instant now);
 
+  /// The data that the node loaded is suspect. It may still lead its shard, if that has nothing
+  /// better, but follows only after a snapshot.
+  void distrust_data(std::string evidence) { local_.differences.add(std::move(evidence)); }
+
   void on_stream(Offset at, std::string_view bytes);
   void on_topology(topology::TopologyPtr topology);
 

@@ -42,6 +42,7 @@ constexpr ExportedField kExportedFields[] = {
   {"master_repl_offset", {"replication_offset_bytes", "The end of this node's stream."}},
   {"sync_full", {"full_syncs_total", "Snapshots sent to replicas."}},
   {"sync_partial_ok", {"partial_syncs_total", "Replicas that went on from the backlog."}},
+  {"copy_differences", {"copy_differences_total", "Failed replays, and audits that found this copy to differ."}},
   {"rdb_bgsave_in_progress", {"snapshot_running", "Whether a snapshot is being written."}},
   {"rdb_last_bgsave_status", {"snapshot_failing", "Whether the last snapshot failed."}, "err"},
   {"rdb_last_save_time", {"last_snapshot_time_seconds", "When one last succeeded, as Unix time."}},

@@ -191,10 +191,12 @@ Status Engine::run(const Call& call, resp::Writer& reply) {
 
   Context ctx{*this, call, reply};
   blocked_ = false;
+  stream_.separate_commands();
   Status outcome = handler(ctx, call.args);
+  stream_.separate_commands();
   keyspace_.end_command();
   keyspace_.set_known_keys({});
-  if (is_too_long(reply) && outcome) [[unlikely]]
+  if (is_too_long(reply) && outcome && call.origin != Origin::Stream) [[unlikely]]
     outcome = fail("ERR the command ran, but its reply would be longer than 1 GB");
   if (!outcome) reply.buffer().truncate(start);
 

@@ -34,6 +34,24 @@ void EffectStream::append_encoded(int db, std::string_view command) {
   ++unit_commands_;
 }
 
+void EffectStream::append_rewritten(int db, Args words) {
+  if (!enabled_) return;
+  if (!rewritten_from_) rewritten_from_ = {taken_ + bytes_.size(), db_};
+  append(db, words);
+}
+
+void EffectStream::append_expiry(int db, Args words) {
+  if (!rewritten_from_) return append(db, words);
+  Buffer removal;
+  resp::Writer out{removal};
+  if (db != rewritten_from_->db) out.bulks({"SELECT", NumberText{db}});
+  out.bulks(words);
+  if (db != rewritten_from_->db) out.bulks({"SELECT", NumberText{rewritten_from_->db}});
+  bytes_.insert(rewritten_from_->offset - taken_, removal.view());
+  rewritten_from_->offset += removal.size();
+  ++unit_commands_;
+}
+
 void EffectStream::close_unit() {
   if (unit_commands_ > 1) {
     bytes_.insert(closed_.offset - taken_, "*1\r\n$5\r\nMULTI\r\n");

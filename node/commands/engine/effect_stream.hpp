@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 
 #include "common/base/buffer.hpp"
@@ -46,6 +47,15 @@ class EffectStream {
   void append(std::initializer_list<std::string_view> words) {
     append({words.begin(), words.end()});
   }
+
+  /// Adds one of the effects that stand in for the running command.
+  void append_rewritten(int db, Args words);
+  /// Adds the removal of something expired, ahead of those effects. The command ran as if it had
+  /// been gone all along, even if it looked at the key only after it had stated its effects.
+  void append_expiry(int db, Args words);
+  /// Call before and after each command, also inside a transaction or a script.
+  void separate_commands() { rewritten_from_.reset(); }
+
   [[nodiscard]] bool unit_has_effects() const { return unit_commands_ > 0; }
   void close_unit();
 
@@ -59,6 +69,8 @@ class EffectStream {
   uint64_t taken_ = 0;
   Position closed_;
   int db_ = 0;
+  /// Where the running command's rewritten effects begin, once it has any.
+  std::optional<Position> rewritten_from_;
   size_t unit_commands_ = 0;
   bool enabled_ = false;
 };

@@ -131,14 +131,14 @@ void Engine::on_missed(int db, std::string_view key) {
 
 void Engine::on_expired(int db, std::string_view key) {
   const std::array<std::string_view, 2> effect{"DEL", key};
-  stream_.append(db, effect);
+  stream_.append_expiry(db, effect);
   signal(db, notify::kExpired, "expired", key);
 }
 
 void Engine::on_fields_expired(int db, std::string_view key, Args fields, bool emptied) {
   std::vector<std::string_view> effect{"HDEL", key};
   effect.insert(effect.end(), fields.begin(), fields.end());
-  stream_.append(db, effect);
+  stream_.append_expiry(db, effect);
   signal(db, notify::kHash, "hexpired", key);
   if (emptied) notify(db, notify::kGeneric, "del", key);
 }

@@ -5,6 +5,10 @@
 namespace picket::node {
 namespace {
 
+constexpr size_t kShownBytes = 100;
+/// A log that went wrong once may hold millions of commands that fail for the same reason.
+constexpr uint64_t kLoggedFailures = 100;
+
 /// Any other command, such as QUIT or SUBSCRIBE, would act on a connection that a replay lacks.
 bool can_be_replayed(const catalog::Command& command) {
   return command.flags.any(catalog::Flag::Write | catalog::Flag::MayReplicate) ||
@@ -45,6 +49,13 @@ Result<size_t> Replayer::apply(std::string_view bytes) {
   return applied;
 }
 
+Result<size_t> Replayer::apply_faithfully(std::string_view bytes) {
+  const uint64_t before = failures_;
+  const size_t applied = TRY(apply(bytes));
+  if (failures_ != before) return fail(last_failure_);
+  return applied;
+}
+
 void Replayer::rewind() {
   open_bytes_ = 0;
   batch_.rewind();
@@ -61,8 +72,11 @@ void Replayer::run(const Request& request) {
   const Status outcome =
       can_be_replayed(call.command) ? engine_.run(call, session_.reply) : fail("it is no write");
   if (!outcome) {
-    ++failures_;
-    log::error("a replayed {} failed: {}", request.command->name, outcome.message());
+    const std::string_view subject = request.args.size() > 1 ? request.args[1] : "";
+    last_failure_ = fmt::format("a replayed {} of {} failed: {}", request.command->name,
+                                quote(subject.substr(0, kShownBytes)),
+                                outcome.message().substr(0, 2 * kShownBytes));
+    if (++failures_ <= kLoggedFailures) log::error("{}", last_failure_);
   }
   discarded_replies_.clear();
 }

@@ -224,7 +224,9 @@ topology::Report Cluster::report() const {
           .lag_bytes = follower != nullptr ? std::max(follower->primary_end(), end) - end : 0,
           .keys = count_keys(),
           .used_memory = memory::used(),
-          .commands_per_second = static_cast<uint64_t>(commands_per_second())};
+          .commands_per_second = static_cast<uint64_t>(commands_per_second()),
+          .differences = core.local().differences.count,
+          .last_difference = core.local().differences.last};
 }
 
 uint64_t Cluster::count_keys() const {

@@ -60,6 +60,7 @@ struct Persistence::State final : Snapshots::Owner {
   /// Whether the running snapshot started after the log did.
   bool snapshot_anchors_log = false;
   uint64_t loaded_keys = 0;
+  std::string replay_failure;
   Instant last_periodic_sync;
   /// The log's problem, for as long as the engine holds removals back because of it.
   std::string heeded_problem;
@@ -116,11 +117,18 @@ Status Persistence::recover() {
               found.replayed_bytes, found.from_redis_log ? "Redis's append-only file" : "log",
               to_millis(runtime::now() - started));
   }
+  if (found.failed_commands > 0) {
+    state.replay_failure = fmt::format("{} of the log's commands failed at start-up; the last: {}",
+                                       found.failed_commands, found.last_failure);
+    log::error("the data may lack acknowledged writes: {}", state.replay_failure);
+  }
   TRY(state.take_over(std::move(found)));
   state.heed_log_problem();
   state.ticker.every(100ms, [&state] { state.tick(); });
   return {};
 }
+
+const std::string& Persistence::replay_failure() const { return state_->replay_failure; }
 
 Status Persistence::State::load_header(const SnapshotHeader& header) {
   for (const SnapshotExtra& extra : extras) {

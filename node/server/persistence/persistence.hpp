@@ -61,6 +61,8 @@ class Persistence {
   /// Loads the snapshot, replays the log and fsyncs it. Call once, after the two above. Offsets go
   /// on from where they were; data that Redis wrote has no extras and starts at offset 1.
   Status recover();
+  /// What went wrong if recover() met logged commands that failed; otherwise empty.
+  [[nodiscard]] const std::string& replay_failure() const;
   /// Acts on CONFIG SET. Calling it again does nothing.
   Status reconfigure(const Settings& before);
   enum class FinalSave : uint8_t { IfConfigured, Always, Never };

@@ -105,6 +105,7 @@ Status Recovery::replay(std::string_view units) {
   note_replaying(units);
   if (TRY(replayer_.apply(units)) != units.size()) return fail("it ends inside a command");
   outcome_.failed_commands = replayer_.failures();
+  outcome_.last_failure = replayer_.last_failure();
   return {};
 }
 

@@ -29,6 +29,7 @@ class Recovery {
     LogScan log;
     uint64_t replayed_bytes = 0;
     uint64_t failed_commands = 0;
+    std::string last_failure;
     /// The data came from Redis's append-only file, so no file of Picket's holds it yet.
     bool from_redis_log = false;
   };

@@ -8,15 +8,6 @@
 namespace picket::node {
 namespace {
 
-/// Such a key expires when the shard that owns it says so, and a PERSIST may be on its way.
-bool has_hidden_keys(Keyspace& keyspace) {
-  for (int index = 0; index < kDatabaseCount; ++index) {
-    Database& db = keyspace.db(index);
-    if (db.size() != db.all().size()) return true;
-  }
-  return false;
-}
-
 constexpr Duration kSliceTime = 400us;
 /// With this much waiting for the disk the walk rests.
 constexpr size_t kRestAbove = 2 << 20;
@@ -75,10 +66,7 @@ SnapshotJob::SnapshotJob(runtime::EventLoop& loop, Engine& engine, Background& d
       done_(std::move(done)),
       output_(std::make_shared<Output>(std::move(temporary_path), std::move(path))),
       rest_(loop) {
-  SnapshotWalker::Options options{.compress = engine.settings().rdbcompression};
-  if (engine.may_remove_keys() && !has_hidden_keys(engine.keyspace())) {
-    options.expired_before = engine.keyspace().now();
-  }
+  const SnapshotWalker::Options options{.compress = engine.settings().rdbcompression};
   SnapshotWalker::Sink& sink = *this;
   walker_.emplace(engine.keyspace(), header, options, sink);
   disk_.defer([this] { run_slice(); });

@@ -43,6 +43,9 @@ void Replication::start(repl::Identity self) {
   repl::Host& host = *this;
   core_.emplace(host, std::move(self), replication_options(settings), engine_.stream().offset(),
                 std::move(recovered_history_), Random::from_entropy(), runtime::now());
+  if (const std::string& failure = persistence_.replay_failure(); !failure.empty()) {
+    core_->distrust_data(failure);
+  }
   engine_.on_settings_changed.emplace_back([this](const Settings&) {
     core_->options() = replication_options(engine_.settings());
     request_turn();

@@ -58,7 +58,9 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   void set_role(repl::Role role) override;
   void hold_commands(bool on) override;
   repl::Offset write_marker(const repl::Epoch& epoch) override;
-  Result<size_t> apply(std::string_view bytes) override { return replayer_.apply(bytes); }
+  Result<size_t> apply(std::string_view bytes) override {
+    return replayer_.apply_faithfully(bytes);
+  }
   [[nodiscard]] repl::LogState log_state() const override;
   void sync_log() override { persistence_.request_sync(); }
   void retain(std::optional<repl::Offset> offset) override { files_.retain(offset); }

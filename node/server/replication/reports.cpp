@@ -163,6 +163,7 @@ void add_replication_reports(Engine& engine, const Replication& replication) {
     add_info_field(text, "sync_full", counters.full);
     add_info_field(text, "sync_partial_ok", counters.partial_ok);
     add_info_field(text, "sync_partial_err", counters.partial_err);
+    add_info_field(text, "copy_differences", replication.core().local().differences.count);
     add_info_field(text, "total_net_repl_input_bytes", replication.links().input_bytes);
     add_info_field(text, "total_net_repl_output_bytes", replication.links().output_bytes);
   });

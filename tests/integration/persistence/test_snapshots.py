@@ -30,13 +30,13 @@ def test_debug_reload_changes_nothing(lab):
     assert (contents(node), node.call("XINFO", "STREAM", "stream", "FULL")[6:]) == before
 
 
-def test_expired_keys_are_left_out(lab):
+def test_a_key_that_expired_before_its_snapshot_is_deleted_after_loading(lab):
     node = lab.node(enable_debug_command="yes", appendonly=False)
-    run_all(node, [("DEBUG", "SET-ACTIVE-EXPIRE", 0), ("SET", "short-lived", 1, "PX", 1)])
-    run_all(node, [("DEBUG", "SLEEP", 0.01), ("PING",)])
+    run_all(node, [("DEBUG", "SET-ACTIVE-EXPIRE", 0), ("SET", "short-lived", 1, "PXAT", 1)])
     node.call("SAVE")
-    assert node.call("DBSIZE") == 1
-    assert b"short-lived" not in (node.dir / "dump.rdb").read_bytes()
+    node.restart(kill=True)
+    wait_until(lambda: node.info("stats")["expired_keys"] == 1)
+    assert node.call("DBSIZE") == 0
 
 
 def test_a_save_rule_takes_a_snapshot(lab):

@@ -34,13 +34,12 @@ struct MemorySink final : SnapshotWalker::Sink {
   size_t largest_piece = 0;
 };
 
-Contents contents_of(Keyspace& keyspace, UnixMillis expired_before) {
+Contents contents_of(Keyspace& keyspace) {
   Contents found;
   for (int db = 0; db < kDatabaseCount; ++db) {
     Cursor cursor = 0;
     do {
       cursor = keyspace.db(db).all().scan(cursor, [&](const Entry& entry) {
-        if (entry.deadline() < expired_before) return;
         found[{db, std::string{entry.key()}}] = hash_bytes(describe(entry));
       });
     } while (cursor != 0);
@@ -86,10 +85,9 @@ TEST_CASE("a snapshot taken under random writes of every type equals the state a
     Vandal vandal{keyspace, Random{seed}};
     for (int round = 0; round < 3; ++round) {
       for (int i = 0; i < 120; ++i) vandal.put();
-      const SnapshotWalker::Options options{.expired_before = seed % 2 == 0 ? 1000 : INT64_MIN,
-                                            .piece_bytes = 1000,
+      const SnapshotWalker::Options options{.piece_bytes = 1000,
                                             .held_limit = seed % 3 == 0 ? 500U : 1 << 20};
-      const Contents expected = contents_of(keyspace, options.expired_before);
+      const Contents expected = contents_of(keyspace);
       MemorySink sink;
       SnapshotWalker walker{keyspace, {}, options, sink};
       // The middle one is cancelled, which must leave no trace in the next.
@@ -108,7 +106,7 @@ TEST_CASE("a large value is saved in small pieces while its writer waits") {
   Set* set = *db.find_or_create<Set>("large");
   for (int member = 0; member < 50000; ++member) set->add("member" + std::to_string(member), {});
   db.set("small", "before");
-  const Contents expected = contents_of(keyspace, 0);
+  const Contents expected = contents_of(keyspace);
 
   MemorySink sink;
   SnapshotWalker walker{keyspace, {}, {.piece_bytes = 1000}, sink};
