@@ -172,7 +172,7 @@ Instant Follower::step() {
 
 void Follower::acknowledge() {
   const Ack ack{target_.epoch, local_.logged(), local_.log.enabled ? local_.log.synced : 0,
-                lease_end_};
+                lease_end_, local_.log.failing};
   if (ack == last_ack_) return;
   // While the log is being written, the lease can share the acknowledgement that follows.
   const bool more_soon = last_ack_ && ack.logged == last_ack_->logged && ack.logged < local_.end();

@@ -23,6 +23,8 @@ struct LogState {
   Offset start = 0;  ///< The oldest byte still on disk.
   Offset written = 0;
   Offset synced = 0;
+  /// Clients' writes are refused because of the disk, which can happen without a log too.
+  bool failing = false;
 };
 
 struct SnapshotFile {

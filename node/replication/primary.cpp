@@ -18,6 +18,12 @@ constexpr Duration kFirstProbation = 250ms;
 constexpr Duration kLongestProbation = 30s;
 /// A replica that behaves for this long starts afresh.
 constexpr Duration kProbationMemory = 60s;
+/// A member that says that its disk fails is waited for no longer than this.
+constexpr Duration kFailingMemberTimeout = 200ms;
+/// Long enough for a compaction to make room, and for a replica to find its own disk full too.
+constexpr Duration kDiskPatience = 1s;
+/// Each attempt holds up the reads that a node with a failing disk can still serve.
+constexpr Duration kYieldAgain = 5s;
 
 }  // namespace
 
@@ -31,6 +37,11 @@ Primary::Primary(Local& local, const Feeds& feeds, const Shard& shard, Offset ma
 void Primary::step(const Topology& topology, const Shard& shard, bool leaving) {
   if (revision_ != shard.revision) on_revision(shard);
   observe(topology, shard);
+  if (!local_.log.failing) {
+    yields_at_.reset();
+  } else if (!yields_at_) {
+    yields_at_ = local_.awake + kDiskPatience;
+  }
   // Until then a recruit could be promoted without waiting for the last primary's lease.
   if (local_.now >= opens_at_) recruit(topology);
 
@@ -69,8 +80,12 @@ void Primary::observe(const Topology& topology, const Shard& shard) {
     if (const Feed* feed = feeds_.find(member)) {
       awaited.logged = std::max(awaited.logged, feed->ack.logged);
       awaited.lease_end = std::max(awaited.lease_end, feed->ack.lease_end);
-      const bool silent =
-          feed->owing_since && local_.awake - *feed->owing_since > local_.options.member_timeout;
+      awaited.disk_failing = feed->ack.disk_failing;
+      Duration timeout = local_.options.member_timeout;
+      if (awaited.disk_failing && awaited.logged < feed->sent) {
+        timeout = std::min(timeout, kFailingMemberTimeout);
+      }
+      const bool silent = feed->owing_since && local_.awake - *feed->owing_since > timeout;
       if (silent && awaited.healthy) put_on_probation(member);
       healthy = feed->phase == Feed::Phase::Streaming && !silent;
       awaited.link_deadline = local_.awake + (healthy ? kRelinkGrace : 0s);
@@ -154,13 +169,35 @@ void Primary::propose_set(const Shard& shard, std::vector<Member> wanted) {
   ask(topology::SetInSync{shard.name, shard.revision, local_.self.member, wanted}, wanted);
 }
 
+const Member* Primary::wanted_successor(const Topology& topology, const Shard& shard,
+                                        bool leaving) const {
+  // A disk that has no room for the epoch's marker keeps the gate shut for good.
+  const bool established =
+      local_.log.failing ? local_.now >= opens_at_ : gate_.valid_until != Instant::min();
+  if (gave_up_hand_over_ || !established) return nullptr;
+  if (shard.successor) return &*shard.successor;
+  if (leaving) return best_successor(topology, shard);
+  if (!yields_at_ || local_.awake < *yields_at_) return nullptr;
+  // Only to a node that takes writes, so the role rests where it is while every disk is full.
+  const Member* best = best_successor(topology, shard);
+  return best != nullptr && !wait_set_.at(*best).disk_failing ? best : nullptr;
+}
+
+bool Primary::may_step_down() const {
+  const Ticket last{local_.end(), hand_over_->stopped_serving};
+  if (!local_.log.failing) return gate_.passed(last);
+  // What its own log cannot take was never released, and is for the successor to answer.
+  return std::ranges::all_of(wait_set_, [&](const auto& entry) {
+    return Gate{entry.second.logged, entry.second.lease_end}.passed(last);
+  });
+}
+
 bool Primary::steer_hand_over(const Topology& topology, const Shard& shard, bool leaving) {
   if (!hand_over_) {
-    if (gave_up_hand_over_ || gate_.valid_until == Instant::min()) return false;
-    const Member* successor = leaving ? best_successor(topology, shard) : nullptr;
-    if (shard.successor) successor = &*shard.successor;
+    const Member* successor = wanted_successor(topology, shard, leaving);
     if (successor == nullptr) return false;
-    log::info("handing over to {}", successor->id);
+    log::info("handing over to {}{}", successor->id,
+              local_.log.failing ? ", as the disk here is failing" : "");
     hand_over_ = HandOver{*successor, local_.now, local_.awake + local_.options.member_timeout};
   }
   const auto successor = wait_set_.find(hand_over_->successor);
@@ -170,11 +207,12 @@ bool Primary::steer_hand_over(const Topology& topology, const Shard& shard, bool
     if (!gave_up_hand_over_)
       log::warning("giving up the hand-over to {}", hand_over_->successor.id);
     gave_up_hand_over_ = true;
+    if (yields_at_) yields_at_ = local_.awake + kYieldAgain;
     // A successor that the request still reaches would not wait for this node's lease.
     if (!hand_over_->proposed) hand_over_.reset();
     return false;
   }
-  if (gate_.passed({local_.end(), hand_over_->stopped_serving})) {
+  if (may_step_down()) {
     hand_over_->proposed = true;
     ask(topology::HandOver{shard.name, shard.revision, local_.self.member, hand_over_->successor},
         {hand_over_->successor});
@@ -195,10 +233,13 @@ bool Primary::waits_for(std::string_view node_id) const {
 
 const Member* Primary::best_successor(const Topology& topology, const Shard& shard) const {
   const topology::NodeRecord* best = nullptr;
+  const auto rank = [this](const topology::NodeRecord& node) {
+    return std::pair{wait_set_.at(node.member).disk_failing, node.priority};
+  };
   for (const auto& [member, awaited] : wait_set_) {
     if (!awaited.in_sync || !awaited.healthy || topology.should_drop(shard, member)) continue;
     const topology::NodeRecord* node = topology.node(member.id);
-    if (node->priority != 0 && (best == nullptr || node->priority < best->priority)) best = node;
+    if (node->priority != 0 && (best == nullptr || rank(*node) < rank(*best))) best = node;
   }
   return best != nullptr ? &best->member : nullptr;
 }

@@ -29,7 +29,7 @@ class Primary {
   [[nodiscard]] Instant opens_at() const { return opens_at_; }
   [[nodiscard]] bool holds_commands() const { return hand_over_.has_value(); }
   [[nodiscard]] bool waits_for(std::string_view node_id) const;
-  /// The member that a hand-over would choose, or null.
+  /// The member that a hand-over would choose, or null. Those whose disks fail come last.
   [[nodiscard]] const Member* best_successor(const topology::Topology& topology,
                                              const topology::Shard& shard) const;
 
@@ -40,6 +40,7 @@ class Primary {
     Instant lease_end = Instant::min();
     Duration link_deadline{};  ///< When it is given up, if it has no link then.
     bool healthy = true;
+    bool disk_failing = false;
     bool in_sync = false;
     bool proposed = false;  ///< Its addition was asked for at this revision.
   };
@@ -64,6 +65,10 @@ class Primary {
   void recruit(const topology::Topology& topology);
   [[nodiscard]] std::vector<Member> wanted_set() const;
   void update_gate(bool alone);
+  /// Whom a hand-over should start to now, or null.
+  [[nodiscard]] const Member* wanted_successor(const topology::Topology& topology,
+                                               const topology::Shard& shard, bool leaving) const;
+  [[nodiscard]] bool may_step_down() const;
   /// Returns whether a hand-over is going well, and so needs the shard's revision to stay.
   bool steer_hand_over(const topology::Topology& topology, const topology::Shard& shard,
                        bool leaving);
@@ -82,6 +87,8 @@ class Primary {
   Gate gate_;
   Offset sync_requested_ = 0;
   std::optional<HandOver> hand_over_;
+  /// While this node's disk fails: when it next tries to hand over for that reason.
+  std::optional<Duration> yields_at_;
 
   // All about one revision of the shard.
   std::optional<uint64_t> revision_;

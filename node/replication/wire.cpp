@@ -37,7 +37,7 @@ void visit_fields(Fields& fields, Body& m) {
   } else if constexpr (std::is_same_v<Type, Data>) {
     each(m.offset, m.end, m.sent, m.lease, m.bytes);
   } else if constexpr (std::is_same_v<Type, Ack>) {
-    each(m.epoch, m.logged, m.synced, m.lease_end);
+    each(m.epoch, m.logged, m.synced, m.lease_end, m.disk_failing);
   } else {
     each();
   }
@@ -50,6 +50,7 @@ struct FieldWriter {
     out.commit(sizeof value);
   }
   void field(uint64_t value) { number(value); }
+  void field(bool flag) { number<uint8_t>(flag ? 1 : 0); }
   void field(Duration span) { number<int64_t>(span.count()); }
   void field(Instant time) { field(time.time_since_epoch()); }
   void field(std::string_view text) {
@@ -73,6 +74,8 @@ struct FieldReader {
     return truncated ? 0 : load_little<Number>(bytes.data());
   }
   void field(uint64_t& value) { value = number<uint64_t>(); }
+  /// A flag comes last, and an older peer leaves it out.
+  void field(bool& flag) { flag = !rest.empty() && number<uint8_t>() != 0; }
   void field(Duration& span) { span = Duration{number<int64_t>()}; }
   void field(Instant& time) { time = Instant{Duration{number<int64_t>()}}; }
   void field(std::string_view& text) { text = take(number<uint32_t>()); }

@@ -64,6 +64,7 @@ struct Ack {
   Offset logged = 0;
   Offset synced = 0;                   ///< 0 without a log.
   Instant lease_end = Instant::min();  ///< On the primary's clock: a Data's `sent` plus `lease`.
+  bool disk_failing = false;           ///< As a primary it would refuse writes.
 
   bool operator==(const Ack&) const = default;
 };

@@ -35,7 +35,10 @@ auto preference(const NodeRecord& node) {
 
 const NodeRecord* most_preferred(const Nodes& nodes, const View& view) {
   return best_of(nodes, [&](const NodeRecord& node) {
-    return std::tuple{view.is_up(node.member), preference(node), position_of(node, view)};
+    const Report* report = view.report(node.member);
+    const bool takes_writes = node.priority > 0 && (!report || report->write_problem.empty());
+    return std::tuple{view.is_up(node.member), takes_writes, preference(node),
+                      position_of(node, view)};
   });
 }
 

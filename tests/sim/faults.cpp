@@ -77,7 +77,7 @@ class Round {
 
   void disturb() {
     const topology::Shard& shard = cluster_.shard(shard_);
-    switch (world_.random.below(8)) {
+    switch (world_.random.below(9)) {
       case 0:
         return crash(any_sentinel());
       case 1:
@@ -90,6 +90,8 @@ class Round {
         return cluster_.request(topology::Failover{shard.name, shard.epoch});
       case 5:
         return disturb_route(&World::cut);
+      case 6:
+        return any_node().fill_disk(3 * span());
       default:
         return disturb_route(&World::slow_down);
     }

@@ -65,6 +65,8 @@ void Node::wipe() {
   clean_incarnation_ = log_start_ = written_ = synced_ = 0;
 }
 
+void Node::fill_disk(Duration span) { full_until_ = world_.elapsed() + span; }
+
 void Node::stop() {
   world_.after(0s, *this, [this] {
     core_->leave(10s);
@@ -105,7 +107,7 @@ topology::Report Node::report() const {
 }
 
 void Node::serve(Key key, bool write) {
-  if (!up || paused || !serving_ || holding_) return;
+  if (!up || paused || !serving_ || holding_ || (write && disk_full())) return;
   if (mover_->holds(key) || !cluster_.is_among(key, owned_)) return;
   Promises& promises = cluster_.promises;
   if (write) store_.set(key, promises.write_on(store_.get(key).value));
@@ -159,6 +161,7 @@ void Node::write_log() {
   const Duration delay = world_.chance(0.1) ? world_.between(1ms, 50ms) : 0s;
   world_.after(delay, *this, [this, end = handed_on_, installs = installs_] {
     if (installs != installs_) return;
+    if (disk_full()) return world_.after(100ms, *this, [this] { write_log(); });
     written_ = std::max(written_, end);
     if (cluster_.config.always_fsync) sync_log();
     request_turn();
@@ -174,7 +177,7 @@ void Node::sync_log() {
 }
 
 repl::LogState Node::log_state() const {
-  return {cluster_.config.log, log_start_, written_, synced_};
+  return {cluster_.config.log, log_start_, written_, synced_, disk_full()};
 }
 
 void Node::set_role(repl::Role role) {

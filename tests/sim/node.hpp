@@ -19,6 +19,8 @@ class Node final : public Process, private repl::Host {
   void lose_power();
   /// Comes back as a new node under the old name.
   void wipe();
+  /// While the disk is full, clients' writes are refused and the log takes nothing.
+  void fill_disk(Duration span);
   /// SIGTERM.
   void stop();
 
@@ -78,6 +80,7 @@ class Node final : public Process, private repl::Host {
   void install_snapshot(repl::Offset offset) override;
 
   [[nodiscard]] Instant now() const { return world_.clock_of(*this); }
+  [[nodiscard]] bool disk_full() const { return world_.elapsed() < full_until_; }
   void end_turn();
   void release_replies();
   void write_log();
@@ -97,6 +100,7 @@ class Node final : public Process, private repl::Host {
   repl::Offset log_start_ = 0;
   repl::Offset written_ = 0;
   repl::Offset synced_ = 0;
+  Duration full_until_{};
 
   topology::TopologyPtr topology_;
   topology::Holdings owned_;

@@ -132,7 +132,7 @@ repl::Offset Replication::write_marker(const repl::Epoch& epoch) {
 
 repl::LogState Replication::log_state() const {
   return {persistence_.logging(), persistence_.oldest(), persistence_.written(),
-          persistence_.synced()};
+          persistence_.synced(), !persistence_.write_refusal().empty()};
 }
 
 void Replication::make_snapshot() {

@@ -60,6 +60,18 @@ TEST_CASE("a frame is read only once it is whole") {
   CHECK(data.bytes == "ab");
 }
 
+TEST_CASE("an acknowledgement from a peer that says nothing of its disk is read") {
+  Buffer out;
+  encode(Ack{1, 2, 3, Instant{4ms}, true}, out);
+  std::string_view frame = out.view();
+  CHECK(std::get<Ack>(*decode(frame).take()).disk_failing);
+
+  std::string older{out.view().substr(0, out.size() - 1)};
+  --older[1];
+  frame = older;
+  CHECK(std::get<Ack>(*decode(frame).take()) == Ack{1, 2, 3, Instant{4ms}, false});
+}
+
 TEST_CASE("a frame that is unknown, too long or too short is an error") {
   using namespace std::string_view_literals;
   for (std::string_view frame : {"\x63\0\0\0\0"sv, "\4\xff\xff\xff\x7f"sv, "\5\1\0\0\0x"sv}) {

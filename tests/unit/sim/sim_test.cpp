@@ -106,6 +106,32 @@ TEST_CASE_METHOD(Quiet,
   CHECK(snapshot_syncs(cluster.primary()) == 0);
 }
 
+TEST_CASE_METHOD(Quiet, "a primary whose disk is full hands over, whatever its log lacks") {
+  Cluster cluster{{}};
+  REQUIRE(cluster.settle());
+  Node& full = cluster.primary();
+  full.serve(0, true);
+  full.fill_disk(30s);
+  CHECK(cluster.makes_progress(3s));
+  CHECK(&cluster.primary() != &full);
+  CHECK(cluster.shard().handed_over);
+  CHECK(cluster.settle());
+}
+
+TEST_CASE_METHOD(Quiet, "the role stays where it is while every disk is full") {
+  Cluster cluster{{.replicas = 2}};
+  REQUIRE(cluster.settle());
+  const uint64_t epoch = cluster.shard().epoch;
+  Node& first_with_room = cluster.replica();
+  for (Node& node : cluster.nodes) node.fill_disk(50s);
+  cluster.world.run_for(20s);
+  CHECK(cluster.shard().epoch == epoch);
+  first_with_room.fill_disk(0s);
+  CHECK(cluster.makes_progress(10s));
+  CHECK(&cluster.primary() == &first_with_room);
+  CHECK(cluster.shard().epoch == epoch + 1);
+}
+
 TEST_CASE_METHOD(Quiet, "a replica gets no snapshot while the in-sync set names it") {
   Cluster cluster{{.log = false, .backlog_size = 16}};
   REQUIRE(cluster.settle());
