@@ -1,9 +1,11 @@
 #include "node/store/slab_source.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/base/check.hpp"
 
@@ -13,32 +15,54 @@ namespace {
 constexpr size_t kRegionBytes = 16 << 20;
 constexpr size_t kMostResidentSlabs = 64;
 
-char* region_of(void* address) {
-  return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(address) & ~(kRegionBytes - 1));
+char* aligned_down(void* address, size_t alignment) {
+  return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(address) & ~(alignment - 1));
 }
 
 }  // namespace
 
+SlabSource::SlabSource() : page_bytes_(std::max<size_t>(sysconf(_SC_PAGESIZE), kSlabBytes)) {}
+
 void* SlabSource::take() {
   const std::scoped_lock lock{mutex_};
-  if (std::vector<void*>& free = resident_.empty() ? returned_ : resident_; !free.empty()) {
-    void* slab = free.back();
-    free.pop_back();
+  if (!resident_.empty()) {
+    void* slab = resident_.back();
+    resident_.pop_back();
     return slab;
   }
+  if (!stranded_.empty()) return stranded_.extract(stranded_.begin()).value();
+  char* const page = take_page();
+  for (size_t at = kSlabBytes; at < page_bytes_; at += kSlabBytes) stranded_.insert(page + at);
+  return page;
+}
+
+char* SlabSource::take_page() {
+  if (!returned_.empty()) {
+    char* page = returned_.back();
+    returned_.pop_back();
+    return page;
+  }
   if (untouched_ == region_end_) map_region();
-  return std::exchange(untouched_, untouched_ + kSlabBytes);
+  return std::exchange(untouched_, untouched_ + page_bytes_);
 }
 
 void SlabSource::give_back(void* slab) {
   std::unique_lock lock{mutex_};
   if (resident_.size() < kMostResidentSlabs) return resident_.push_back(slab);
+  char* const page = aligned_down(slab, page_bytes_);
+  const auto first = stranded_.lower_bound(page);
+  const auto last = stranded_.lower_bound(page + page_bytes_);
+  if ((std::distance(first, last) + 1) * kSlabBytes < page_bytes_) {
+    stranded_.insert(static_cast<char*>(slab));
+    return;
+  }
+  stranded_.erase(first, last);
   lock.unlock();
   // Otherwise the kernel would fill the hole again, to make a huge page of its surroundings.
-  madvise(region_of(slab), kRegionBytes, MADV_NOHUGEPAGE);
-  madvise(slab, kSlabBytes, MADV_DONTNEED);
+  madvise(aligned_down(page, kRegionBytes), kRegionBytes, MADV_NOHUGEPAGE);
+  madvise(page, page_bytes_, MADV_DONTNEED);
   lock.lock();
-  returned_.push_back(slab);
+  returned_.push_back(page);
 }
 
 void SlabSource::map_region() {
@@ -46,7 +70,7 @@ void SlabSource::map_region() {
   auto* const mapped = static_cast<char*>(
       mmap(nullptr, 2 * kRegionBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   INVARIANT(mapped != MAP_FAILED);
-  char* const start = region_of(mapped + kRegionBytes);
+  char* const start = aligned_down(mapped + kRegionBytes, kRegionBytes);
   munmap(mapped, start - mapped);
   if (start != mapped + kRegionBytes) munmap(start + kRegionBytes, mapped + kRegionBytes - start);
   if (region_end_ != nullptr) madvise(start, kRegionBytes, MADV_HUGEPAGE);
