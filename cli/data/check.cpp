@@ -5,6 +5,7 @@
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
 #include "common/resp/request_parser.hpp"
+#include "node/server/posix_disk.hpp"
 
 namespace picket::cli {
 namespace {
@@ -34,8 +35,8 @@ class PlainPrinter {
 
 /// A segment by itself cannot be replayed, but its checksums can be verified.
 Status check_segment(const CheckOptions& options, std::FILE* report) {
-  const node::MappedFile file = TRY(node::MappedFile::open(options.data.path));
-  const node::LogPosition start = TRY(node::parse_segment_header(file.bytes()));
+  const auto file = TRY(node::posix_disk().map(options.data.path));
+  const node::LogPosition start = TRY(node::parse_segment_header(file->bytes()));
   PlainPrinter printer;
   size_t records = 0;
   const auto on_batch = [&](uint64_t /*offset*/, std::string_view units) {
@@ -43,10 +44,10 @@ Status check_segment(const CheckOptions& options, std::FILE* report) {
     return Status{};
   };
   const node::Landmark end = TRY(node::read_batches(
-      file.bytes(), start, [&](node::Landmark) { ++records; }, on_batch));
+      file->bytes(), start, [&](node::Landmark) { ++records; }, on_batch));
   fmt::print(report, "log segment: {} records, stream offsets {} to {}\n", records, start.offset,
              end.offset);
-  if (end.position < file.bytes().size()) {
+  if (end.position < file->bytes().size()) {
     fmt::print(report, "warning: incomplete record at offset {}\n", end.position);
   }
   return {};

@@ -6,8 +6,8 @@
 #include "common/base/numbers.hpp"
 #include "common/runtime/clock.hpp"
 #include "node/persist/dump.hpp"
-#include "node/server/persistence/file.hpp"
-#include "node/server/persistence/snapshot_loader.hpp"
+#include "node/server/posix_disk.hpp"
+#include "node/storage/snapshot_loader.hpp"
 
 namespace picket::cli {
 
@@ -106,10 +106,12 @@ void ProgressLine::print(std::string_view text) {
 
 Result<int> copy_snapshot(const std::string& path, ImportTarget& target,
                           FunctionRef<Status(int db, const node::Entry&)> after_key) {
-  const uint64_t size = TRY(TRY(node::File::open(path)).size());
+  runtime::EventLoop loop;
+  io::Disk& disk = node::posix_disk();
+  const uint64_t size = TRY(TRY(disk.open(path))->size());
   // A first pass, so that damage or an unsupported type shows before anything is written.
   const auto look = [&](int db, node::EntryPtr entry, uint64_t) { return after_key(db, *entry); };
-  const uint64_t keys = TRY(node::read_snapshot(path, {}, look)).keys;
+  const uint64_t keys = TRY(node::read_snapshot(loop, disk, path, {}, look)).keys;
 
   ProgressLine progress;
   const auto copy = [&](int db, node::EntryPtr entry, uint64_t read_bytes) -> Status {
@@ -120,7 +122,7 @@ Result<int> copy_snapshot(const std::string& path, ImportTarget& target,
     }
     return after_key(db, *entry);
   };
-  const node::SnapshotHeader header = TRY(node::read_snapshot(path, {}, copy)).header;
+  const node::SnapshotHeader header = TRY(node::read_snapshot(loop, disk, path, {}, copy)).header;
   for (const std::string& source : header.libraries) TRY(target.load_library(source));
   TRY(target.settle());
   return header.stream_db;

@@ -7,7 +7,7 @@
 
 #include "cli/data/commands.hpp"
 #include "common/base/text.hpp"
-#include "node/server/persistence/blocking_client.hpp"
+#include "node/server/blocking_client.hpp"
 #include "node/store/entry.hpp"
 
 namespace picket::cli {

@@ -6,7 +6,8 @@
 
 #include "cli/data/forwarder.hpp"
 #include "common/runtime/clock.hpp"
-#include "node/server/persistence/redis_link.hpp"
+#include "node/server/posix_disk.hpp"
+#include "node/storage/redis_link.hpp"
 
 namespace picket::cli {
 namespace {
@@ -26,7 +27,8 @@ class LiveImport final : private node::RedisLink::Listener {
     loop_.on_signals({SIGINT, SIGTERM}, [this](int) { on_signal(); });
     const Login& login = options_.source_login;
     Listener& listener = *this;
-    link_.emplace(loop_, node::RedisLink::Options{address_, login.user, login.password}, listener);
+    link_.emplace(loop_, node::posix_disk(),
+                  node::RedisLink::Options{address_, login.user, login.password}, listener);
     ticker_.every(20ms, [this] { end_on_error(tick()); });
     loop_.run();
     return std::move(outcome_);
@@ -52,7 +54,7 @@ class LiveImport final : private node::RedisLink::Listener {
       return {};
     };
     forwarder_.select(TRY(copy_snapshot(path, target_, after_key)));
-    TRY(node::remove_file(path));
+    TRY(node::posix_disk().remove(path));
     ProgressLine::print(fmt::format(
         "copied {} keys. To cut over, stop the writers of the source and press Ctrl-C once",
         target_.keys_copied()));

@@ -2,13 +2,16 @@
 
 #include <filesystem>
 
-#include "common/runtime/clock.hpp"
-#include "node/server/persistence/transfer_commands.hpp"
+#include "common/base/memory.hpp"
+#include "node/commands/families.hpp"
+#include "node/commands/transfer_commands.hpp"
+#include "node/server/posix_disk.hpp"
 
 namespace picket::cli {
 
-OfflineNode::OfflineNode() {
+OfflineNode::OfflineNode() : Host(member) {
   node::Registry& registry = engine_.registry();
+  node::add_data_commands(registry);
   node::add_transfer_commands(registry);
   // A server's own records and its scripts change no key.
   for (const catalog::Command& command : catalog::all()) {
@@ -22,18 +25,18 @@ OfflineNode::OfflineNode() {
   }
 }
 
-Instant OfflineNode::now() const { return runtime::now(); }
-Duration OfflineNode::unix_time() const { return runtime::unix_time(); }
+size_t OfflineNode::used_memory() const { return memory::used(); }
 
 Result<node::Recovery::Outcome> OfflineNode::read(
     const DataPath& data, const std::function<void(int db, std::string_view)>& on_replay) {
-  node::Recovery recovery{engine_, [this](const node::SnapshotHeader& header) {
-                            for (const std::string_view source : header.libraries) {
-                              functions_.emplace_back(std::array<std::string_view, 4>{
-                                  "FUNCTION", "LOAD", "REPLACE", source});
-                            }
-                            return Status{};
-                          }};
+  node::Recovery recovery{
+      loop_, node::posix_disk(), engine_, [this](const node::SnapshotHeader& header) {
+        for (const std::string_view source : header.libraries) {
+          functions_.emplace_back(
+              std::array<std::string_view, 4>{"FUNCTION", "LOAD", "REPLACE", source});
+        }
+        return Status{};
+      }};
   recovery.on_replay = on_replay;
   std::error_code not_a_folder;
   if (!std::filesystem::is_directory(data.path, not_a_folder)) return recovery.read_file(data.path);

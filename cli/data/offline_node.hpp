@@ -4,13 +4,16 @@
 #include <string>
 #include <vector>
 
+#include <boost/utility/base_from_member.hpp>
+
 #include "cli/data/commands.hpp"
-#include "node/server/persistence/recovery.hpp"
+#include "common/runtime/event_loop.hpp"
+#include "node/storage/recovery.hpp"
 
 namespace picket::cli {
 
 /// A node's engine without its server, to rebuild in memory the data that files hold.
-class OfflineNode final : private node::Host {
+class OfflineNode final : private boost::base_from_member<runtime::EventLoop>, private node::Host {
  public:
   OfflineNode();
 
@@ -23,14 +26,14 @@ class OfflineNode final : private node::Host {
   [[nodiscard]] const std::vector<OwnedArgs>& function_commands() const { return functions_; }
 
  private:
-  [[nodiscard]] Instant now() const override;
-  [[nodiscard]] Duration unix_time() const override;
+  [[nodiscard]] size_t used_memory() const override;
   void discard(node::Garbage /*garbage*/) override {}
   void request_turn() override {}
   void poll() override {}
 
+  runtime::EventLoop& loop_ = member;
   Settings settings_;
-  node::Engine engine_{settings_, *this};
+  node::Engine engine_{settings_, *this, Random::from_entropy()};
   std::vector<OwnedArgs> functions_;
 };
 

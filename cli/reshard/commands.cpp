@@ -11,7 +11,7 @@
 #include "common/base/function_ref.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/clock.hpp"
-#include "node/server/persistence/blocking_client.hpp"
+#include "node/server/blocking_client.hpp"
 
 namespace picket::cli {
 

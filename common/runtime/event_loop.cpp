@@ -8,6 +8,10 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "common/runtime/clock.hpp"
+#include "common/runtime/dialer.hpp"
+#include "common/runtime/worker.hpp"
+
 namespace picket::runtime {
 
 namespace asio = boost::asio;
@@ -21,6 +25,63 @@ void await_signals(asio::signal_set& signals, std::function<void(int)> handler) 
     handler(signal);
   });
 }
+
+/// Shared with the waits under way.
+struct Alarm : std::enable_shared_from_this<Alarm> {
+  explicit Alarm(asio::io_context& context) : timer(context) {}
+
+  void start(Duration delay, bool repeat, std::function<void()> callback) {
+    pending = true;
+    timer.expires_after(delay);
+    timer.async_wait([self = shared_from_this(), mine = ++generation, delay, repeat,
+                      callback = std::move(callback)](auto) {
+      // Asio cannot cancel a wait that has already expired, so the generation decides.
+      if (self->generation != mine) return;
+      self->pending = false;
+      if (repeat) self->start(delay, true, callback);
+      callback();
+    });
+  }
+
+  asio::steady_timer timer;
+  uint64_t generation = 0;
+  bool pending = false;
+};
+
+class AsioTimer final : public io::Timer::Driver {
+ public:
+  explicit AsioTimer(asio::io_context& context) : alarm_(std::make_shared<Alarm>(context)) {}
+  ~AsioTimer() override { cancel(); }
+
+  void start(Duration delay, bool repeat, std::function<void()> callback) override {
+    alarm_->start(delay, repeat, std::move(callback));
+  }
+  void cancel() override {
+    ++alarm_->generation;
+    alarm_->pending = false;
+    alarm_->timer.cancel();
+  }
+  [[nodiscard]] bool pending() const override { return alarm_->pending; }
+
+ private:
+  std::shared_ptr<Alarm> alarm_;
+};
+
+class TcpDialer final : public io::Dialer::Driver {
+ public:
+  explicit TcpDialer(EventLoop& loop) : dialer_(loop) {}
+
+  void dial(const Address& address, Duration timeout, io::Dialer::Done done) override {
+    dialer_.dial(address, timeout, [done = std::move(done)](Result<Socket> socket) {
+      socket ? done(socket.take()) : done(socket.take_error());
+    });
+  }
+  void cancel() override { dialer_.cancel(); }
+  [[nodiscard]] bool pending() const override { return dialer_.pending(); }
+
+ private:
+  Dialer dialer_;
+};
 
 }  // namespace
 
@@ -51,44 +112,26 @@ void EventLoop::on_signals(std::initializer_list<int> signals, std::function<voi
   await_signals(set, std::move(handler));
 }
 
-struct Timer::State : std::enable_shared_from_this<State> {
-  explicit State(asio::io_context& context) : timer(context) {}
+Instant EventLoop::now() const { return runtime::now(); }
+Duration EventLoop::unix_time() const { return runtime::unix_time(); }
 
-  void start(Duration delay, bool repeat, std::function<void()> callback) {
-    pending = true;
-    timer.expires_after(delay);
-    timer.async_wait([self = shared_from_this(), mine = ++generation, delay, repeat,
-                      callback = std::move(callback)](auto) {
-      // Asio cannot cancel a wait that has already expired, so the generation decides.
-      if (self->generation != mine) return;
-      self->pending = false;
-      if (repeat) self->start(delay, true, callback);
-      callback();
-    });
-  }
-
-  asio::steady_timer timer;
-  uint64_t generation = 0;
-  bool pending = false;
-};
-
-Timer::Timer(EventLoop& loop) : state_(std::make_shared<State>(loop.context())) {}
-Timer::~Timer() { cancel(); }
-
-void Timer::after(Duration delay, std::function<void()> callback) {
-  state_->start(delay, false, std::move(callback));
+void EventLoop::post_while(std::weak_ptr<const void> wanted, std::function<void()> task) {
+  asio::post(state_->context, [wanted = std::move(wanted), task = std::move(task)] {
+    if (!wanted.expired()) task();
+  });
 }
 
-void Timer::every(Duration period, std::function<void()> callback) {
-  state_->start(period, true, std::move(callback));
+std::unique_ptr<io::Timer::Driver> EventLoop::make_timer() {
+  return std::make_unique<AsioTimer>(state_->context);
 }
 
-void Timer::cancel() {
-  ++state_->generation;
-  state_->pending = false;
-  state_->timer.cancel();
+std::unique_ptr<io::Dialer::Driver> EventLoop::make_dialer() {
+  return std::make_unique<TcpDialer>(*this);
 }
 
-bool Timer::pending() const { return state_->pending; }
+std::unique_ptr<io::Worker> EventLoop::make_worker(const std::string& name,
+                                                   io::Worker::Priority priority) {
+  return std::make_unique<Worker>(name, priority);
+}
 
 }  // namespace picket::runtime

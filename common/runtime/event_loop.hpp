@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <memory>
 
-#include "common/base/time.hpp"
+#include "common/io/loop.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -12,9 +12,8 @@ class io_context;
 
 namespace picket::runtime {
 
-/// One thread's Asio loop. Everything made on a loop is used on that thread only and destroyed
-/// before the loop; post() and stop() are the only calls for other threads.
-class EventLoop {
+/// One thread's Asio loop. Other threads may also call stop().
+class EventLoop final : public io::Loop {
  public:
   EventLoop();
   ~EventLoop();
@@ -24,9 +23,16 @@ class EventLoop {
   void stop();
   /// Runs the handlers that are ready, without waiting. May be called from inside a handler.
   void poll();
-  /// Runs `task` on the loop, after the handlers that are already ready.
-  void post(std::function<void()> task);
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
+
+  [[nodiscard]] Instant now() const override;
+  [[nodiscard]] Duration unix_time() const override;
+  void post(std::function<void()> task) override;
+  void post_while(std::weak_ptr<const void> wanted, std::function<void()> task) override;
+  std::unique_ptr<io::Timer::Driver> make_timer() override;
+  std::unique_ptr<io::Dialer::Driver> make_dialer() override;
+  std::unique_ptr<io::Worker> make_worker(const std::string& name,
+                                          io::Worker::Priority priority) override;
 
   boost::asio::io_context& context();
 
@@ -35,21 +41,6 @@ class EventLoop {
   std::unique_ptr<State> state_;
 };
 
-/// Calls back later, unless it is started anew, cancelled or destroyed first.
-class Timer {
- public:
-  explicit Timer(EventLoop& loop);
-  Timer(const Timer&) = delete;
-  ~Timer();
-
-  void after(Duration delay, std::function<void()> callback);
-  void every(Duration period, std::function<void()> callback);
-  void cancel();
-  [[nodiscard]] bool pending() const;
-
- private:
-  struct State;
-  std::shared_ptr<State> state_;
-};
+using io::Timer;
 
 }  // namespace picket::runtime

@@ -28,7 +28,7 @@ Address to_address(const tcp::endpoint& endpoint) {
 
 }  // namespace
 
-struct Socket::State : std::enable_shared_from_this<State> {
+struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<State> {
   explicit State(TcpSocket connected) : socket(std::move(connected)) {
     error_code ignored;
     socket.non_blocking(true, ignored);
@@ -37,7 +37,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
     peer = socket.remote_endpoint(ignored);
   }
 
-  void read() {
+  void read() override {
     if (reading || paused || handler == nullptr) return;
     reading = true;
     input.recycle(kIdleBufferLimit);
@@ -117,7 +117,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
     return error;
   }
 
-  void write() {
+  void write() override {
     if (corked) return;
     error_code error;
     if (encryption) [[unlikely]]
@@ -152,6 +152,23 @@ struct Socket::State : std::enable_shared_from_this<State> {
     if (Handler* last = std::exchange(handler, nullptr)) last->on_closed(cause);
   }
 
+  void shut() override {
+    error_code ignored;
+    if (encryption && encryption->sealed.empty()) {
+      encryption->session->say_goodbye(encryption->sealed);
+      socket.write_some(asio::buffer(encryption->sealed.view()), ignored);
+    }
+    socket.close(ignored);
+  }
+
+  [[nodiscard]] Address remote() const override { return to_address(peer); }
+  [[nodiscard]] Address local() const override {
+    error_code ignored;
+    return to_address(socket.local_endpoint(ignored));
+  }
+  [[nodiscard]] bool is_loopback() const override { return peer.address().is_loopback(); }
+  [[nodiscard]] int descriptor() override { return socket.native_handle(); }
+
   struct Encryption {
     std::unique_ptr<tls::Session> session;
     Buffer sealed;           ///< Not yet sent.
@@ -160,85 +177,33 @@ struct Socket::State : std::enable_shared_from_this<State> {
 
   TcpSocket socket;
   tcp::endpoint peer;
-  Handler* handler = nullptr;
   std::unique_ptr<Encryption> encryption;
-  Buffer input;
-  Buffer output;
   size_t read_size = kSmallestRead;
-  uint64_t sent = 0;
-  uint64_t flushed = 0;
   bool reading = false;
-  bool writing = false;
-  bool paused = false;
-  bool corked = false;
 };
 
 Socket to_socket(TcpSocket connected) {
   return Socket{std::make_shared<Socket::State>(std::move(connected))};
 }
 
-Socket::Socket(std::shared_ptr<State> state)
-    : state_(std::move(state)), input_(&state_->input), output_(&state_->output) {}
+Socket::Socket(std::shared_ptr<State> state) : io::Socket(std::move(state)) {}
 
-Socket::~Socket() {
-  if (!state_) return;
-  state_->handler = nullptr;
-  error_code ignored;
-  if (const auto& encryption = state_->encryption; encryption && encryption->sealed.empty()) {
-    encryption->session->say_goodbye(encryption->sealed);
-    state_->socket.write_some(asio::buffer(encryption->sealed.view()), ignored);
-  }
-  state_->socket.close(ignored);
-}
+Socket::State& Socket::state() const { return static_cast<State&>(driver()); }
 
 void Socket::encrypt(std::unique_ptr<tls::Session> session) {
-  INVARIANT(!state_->reading && !state_->writing && input_->empty() && output_->empty());
-  state_->encryption = std::make_unique<State::Encryption>(State::Encryption{std::move(session)});
-  state_->handler = nullptr;
-  state_->sent = state_->flushed = 0;
-}
-
-void Socket::start(Handler& handler) {
-  state_->handler = &handler;
-  resume_reading();
+  INVARIANT(!state().reading && !state().writing && input().empty() && output().empty());
+  state().encryption = std::make_unique<State::Encryption>(State::Encryption{std::move(session)});
+  state().handler = nullptr;
+  state().sent = state().flushed = 0;
 }
 
 void Socket::move_to(EventLoop& loop) {
-  INVARIANT(state_->handler == nullptr);
-  state_->socket = {loop.context().get_executor(), state_->peer.protocol(),
-                    state_->socket.release()};
-  state_->socket.non_blocking(true);
+  INVARIANT(state().handler == nullptr);
+  state().socket = {loop.context().get_executor(), state().peer.protocol(),
+                    state().socket.release()};
+  state().socket.non_blocking(true);
 }
 
-int Socket::release() { return state_->socket.release(); }
-
-void Socket::pause_reading() { state_->paused = true; }
-
-void Socket::resume_reading() {
-  state_->paused = false;
-  state_->read();
-}
-
-void Socket::flush_to(uint64_t position) {
-  if (position <= state_->flushed) return;
-  state_->flushed = position;
-  if (!state_->writing) state_->write();
-}
-
-void Socket::set_corked(bool corked) {
-  state_->corked = corked;
-  if (backlog() > 0 && !state_->writing) state_->write();
-}
-
-uint64_t Socket::output_end() const { return state_->sent + output_->size(); }
-size_t Socket::backlog() const { return state_->flushed - state_->sent; }
-Address Socket::remote() const { return to_address(state_->peer); }
-bool Socket::is_loopback() const { return state_->peer.address().is_loopback(); }
-int Socket::descriptor() const { return state_->socket.native_handle(); }
-
-Address Socket::local() const {
-  error_code ignored;
-  return to_address(state_->socket.local_endpoint(ignored));
-}
+int Socket::release() { return state().socket.release(); }
 
 }  // namespace picket::runtime

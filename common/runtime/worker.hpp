@@ -4,19 +4,19 @@
 #include <memory>
 #include <string>
 
+#include "common/io/loop.hpp"
+
 namespace picket::runtime {
 
-/// A thread that does slow jobs in order, beside an event loop. Whoever submits bounds the queue.
-/// Destruction waits for every job.
-class Worker {
+/// A worker with a thread of its own.
+class Worker final : public io::Worker {
  public:
-  /// `name`, at most 15 bytes, shows in top and in debuggers.
-  explicit Worker(const std::string& name);
-  ~Worker();
+  explicit Worker(const std::string& name, Priority priority = Priority::Normal);
+  ~Worker() override;
 
-  void submit(std::function<void()> job);
-  /// Blocks until every job submitted so far is done.
-  void drain();
+  void submit(std::function<void()> job) override;
+  void drain() override;
+  void wait_until(FunctionRef<bool()> done) override;
 
  private:
   struct State;

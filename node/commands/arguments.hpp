@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "common/base/numbers.hpp"
-#include "node/commands/context.hpp"
+#include "node/engine/context.hpp"
 
 /// Reads a command's arguments, failing with Redis's words.
 namespace picket::node {

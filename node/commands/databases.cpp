@@ -1,9 +1,9 @@
 // Commands on a whole database.
 #include "common/base/pattern.hpp"
 #include "node/commands/arguments.hpp"
-#include "node/commands/engine/engine.hpp"
 #include "node/commands/families.hpp"
 #include "node/commands/scan.hpp"
+#include "node/engine/engine.hpp"
 
 namespace picket::node {
 namespace {

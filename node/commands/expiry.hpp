@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node/commands/context.hpp"
+#include "node/engine/context.hpp"
 
 namespace picket::node {
 

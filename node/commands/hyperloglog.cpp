@@ -2,7 +2,7 @@
 
 #include "node/commands/arguments.hpp"
 #include "node/commands/families.hpp"
-#include "node/commands/registry.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

@@ -1,7 +1,7 @@
 // Commands on a key of any type.
 #include "node/commands/arguments.hpp"
 #include "node/commands/families.hpp"
-#include "node/commands/registry.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

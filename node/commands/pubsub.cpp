@@ -1,7 +1,7 @@
 #include "common/base/pattern.hpp"
 #include "node/commands/arguments.hpp"
-#include "node/commands/engine/engine.hpp"
 #include "node/commands/families.hpp"
+#include "node/engine/engine.hpp"
 
 namespace picket::node {
 namespace {

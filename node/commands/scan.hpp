@@ -6,7 +6,7 @@
 
 #include "common/base/buffer.hpp"
 #include "common/base/function_ref.hpp"
-#include "node/commands/context.hpp"
+#include "node/engine/context.hpp"
 
 namespace picket::node {
 

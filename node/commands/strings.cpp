@@ -4,8 +4,8 @@
 #include "node/commands/arguments.hpp"
 #include "node/commands/expiry.hpp"
 #include "node/commands/families.hpp"
-#include "node/commands/registry.hpp"
-#include "node/commands/reply_limit.hpp"
+#include "node/engine/registry.hpp"
+#include "node/engine/reply_limit.hpp"
 
 namespace picket::node {
 namespace {

@@ -1,5 +1,5 @@
-#include "node/commands/engine/engine.hpp"
 #include "node/commands/families.hpp"
+#include "node/engine/engine.hpp"
 
 namespace picket::node {
 namespace {

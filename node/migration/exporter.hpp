@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "node/commands/engine/engine.hpp"
+#include "node/engine/engine.hpp"
 #include "node/migration/batch.hpp"
 #include "node/migration/value_copy.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node/commands/engine/engine.hpp"
+#include "node/engine/engine.hpp"
 #include "node/migration/batch.hpp"
 
 namespace picket::node::migration {

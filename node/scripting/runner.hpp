@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "node/commands/engine/engine.hpp"
+#include "node/engine/engine.hpp"
 #include "node/scripting/interpreter.hpp"
 
 namespace picket::node {

@@ -2,7 +2,7 @@
 
 #include "common/base/numbers.hpp"
 #include "common/settings/directive.hpp"
-#include "node/commands/engine/engine.hpp"
+#include "node/engine/engine.hpp"
 
 namespace picket::node {
 namespace {

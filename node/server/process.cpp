@@ -1,14 +1,17 @@
 #include "node/server/process.hpp"
 
 #include <array>
+#include <cstdlib>
+#include <thread>
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/files.hpp"
-#include "node/server/clients.hpp"
 
 // Null when another allocator is linked.
 extern "C" [[gnu::weak]] void mi_collect(bool force);
@@ -30,59 +33,49 @@ std::string executable_path() {
   return {path.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
 }
 
-void describe_server(const Engine& engine, std::string_view run_id, Instant started,
-                     std::string& text) {
-  const Settings& settings = engine.settings();
-  const int64_t uptime = to_millis(engine.host().now() - started) / 1000;
-  utsname system{};
-  uname(&system);
-  text += fmt::format(
-      "redis_version:{}\r\npicket_version:{}\r\nredis_mode:{}\r\nos:{} {} {}\r\narch_bits:{}\r\n"
-      "multiplexing_api:epoll\r\nprocess_id:{}\r\nrun_id:{}\r\ntcp_port:{}\r\n"
-      "server_time_usec:{}\r\nuptime_in_seconds:{}\r\nuptime_in_days:{}\r\nhz:{}\r\n"
-      "executable:{}\r\nconfig_file:{}\r\n",
-      access::kRedisVersion, PICKET_VERSION, settings.cluster_enabled ? "cluster" : "standalone",
-      system.sysname, system.release, system.machine, 8 * sizeof(void*), getpid(), run_id,
-      settings.main_port(), to_micros(engine.host().unix_time()), uptime, uptime / 86'400,
-      1s / Admin::kTickPeriod, printable(executable_path()), printable(settings.config_file));
-  if (const uint16_t port = settings.open_http_port())
-    text += fmt::format("http_port:{}\r\n", port);
-}
-
-void describe_cpu(std::string& text) {
-  constexpr std::pair<int, std::string_view> kUsers[] = {
-      {RUSAGE_SELF, ""}, {RUSAGE_CHILDREN, "_children"}, {RUSAGE_THREAD, "_main_thread"}};
-  for (const auto& [who, suffix] : kUsers) {
-    rusage usage{};
-    getrusage(who, &usage);
-    text += fmt::format("used_cpu_sys{0}:{1}.{2:06}\r\nused_cpu_user{0}:{3}.{4:06}\r\n", suffix,
-                        usage.ru_stime.tv_sec, usage.ru_stime.tv_usec, usage.ru_utime.tv_sec,
-                        usage.ru_utime.tv_usec);
-  }
+Duration to_duration(timeval time) {
+  return std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
 }
 
 }  // namespace
 
-Process attach_process(Engine& engine, Clients& clients) {
-  engine.info_sections.emplace(
-      "server", [&engine, run_id = Random::from_entropy().id(), started = engine.host().now()](
-                    std::string& text) { describe_server(engine, run_id, started, text); });
-  engine.info_sections.emplace("cpu", describe_cpu);
-  engine.on_statistics_reset.emplace_back([&clients] { clients.traffic = {}; });
-  return {
-      .files = {runtime::read_file, runtime::replace_file},
-      .traffic =
-          [&clients] {
-            return Process::Traffic{clients.traffic.input_bytes, clients.traffic.output_bytes};
-          },
-      .resident_bytes = [] { return resident_pages() * sysconf(_SC_PAGESIZE); },
-      .system_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
-      .release_free_memory =
-          [] {
-            if (mi_collect != nullptr) mi_collect(true);
-          },
+io::Process::Facts PosixProcess::facts() const {
+  utsname system{};
+  uname(&system);
+  return {.id = getpid(),
+          .system = fmt::format("{} {} {}", system.sysname, system.release, system.machine),
+          .executable = executable_path(),
+          .system_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+}
 
-  };
+io::Process::CpuTime PosixProcess::cpu_time(CpuUser user) const {
+  rusage usage{};
+  getrusage(user == CpuUser::Process    ? RUSAGE_SELF
+            : user == CpuUser::Children ? RUSAGE_CHILDREN
+                                        : RUSAGE_THREAD,
+            &usage);
+  return {to_duration(usage.ru_stime), to_duration(usage.ru_utime)};
+}
+
+size_t PosixProcess::used_bytes() const { return memory::used(); }
+size_t PosixProcess::resident_bytes() const { return resident_pages() * sysconf(_SC_PAGESIZE); }
+
+void PosixProcess::release_free_memory() {
+  if (mi_collect != nullptr) mi_collect(true);
+}
+
+Result<std::string> PosixProcess::read_file(const std::string& path) {
+  return runtime::read_file(path);
+}
+
+Status PosixProcess::replace_file(const std::string& path, std::string_view text) {
+  return runtime::replace_file(path, text);
+}
+
+void PosixProcess::sleep(Duration span) { std::this_thread::sleep_for(span); }
+
+void PosixProcess::exit_at_once(bool succeeded) {
+  std::_Exit(succeeded ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 }  // namespace picket::node

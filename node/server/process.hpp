@@ -1,13 +1,29 @@
 #pragma once
 
-#include "node/commands/admin/admin.hpp"
+#include "common/io/process.hpp"
+#include "common/runtime/event_loop.hpp"
 
 namespace picket::node {
 
-class Clients;
+/// This process, whose main thread runs `loop`.
+class PosixProcess final : public io::Process {
+ public:
+  explicit PosixProcess(runtime::EventLoop& loop) : loop_(loop) {}
 
-/// Gives Admin its view of this process, and adds INFO's server and cpu sections to `engine`.
-/// `clients` is not used until the node runs.
-Process attach_process(Engine& engine, Clients& clients);
+  [[nodiscard]] Facts facts() const override;
+  [[nodiscard]] CpuTime cpu_time(CpuUser user) const override;
+  [[nodiscard]] size_t used_bytes() const override;
+  [[nodiscard]] size_t resident_bytes() const override;
+  void release_free_memory() override;
+  Result<std::string> read_file(const std::string& path) override;
+  Status replace_file(const std::string& path, std::string_view text) override;
+  void sleep(Duration span) override;
+  void poll() override { loop_.poll(); }
+  void stop() override { loop_.stop(); }
+  void exit_at_once(bool succeeded) override;
+
+ private:
+  runtime::EventLoop& loop_;
+};
 
 }  // namespace picket::node

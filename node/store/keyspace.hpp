@@ -33,7 +33,7 @@ class Keyspace {
   static constexpr uint64_t kEverything = UINT64_MAX;
 
   /// Without an observer, nothing is reported and everything is freed at once.
-  explicit Keyspace(KeyspaceObserver* observer = nullptr, Random seeded = Random::from_entropy());
+  explicit Keyspace(KeyspaceObserver* observer = nullptr, Random seeded = Random{0});
   Keyspace(const Keyspace&) = delete;
 
   Database& db(int index) { return databases_[index]; }

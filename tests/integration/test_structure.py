@@ -36,3 +36,19 @@ def test_a_cycle_between_siblings_is_found():
         }
     )
     assert "include each other" in problem
+
+
+def test_a_cycle_between_nested_folders_is_found():
+    [problem] = problems(
+        {
+            "node/core/cluster/a.hpp": '#include "node/core/clients/b.hpp"\n',
+            "node/core/clients/b.hpp": '#include "node/core/cluster/a.hpp"\n',
+        }
+    )
+    assert "node/core/clients" in problem
+
+
+def test_logic_with_chance_of_its_own_is_found():
+    text = "auto id = Random::from_entropy().id();\n"
+    [problem] = problems({"node/core/a.cpp": text, "node/server/a.cpp": text})
+    assert problem.startswith("node/core/a.cpp uses from_entropy")

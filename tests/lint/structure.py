@@ -14,13 +14,24 @@ INCLUDE = re.compile(r'^#include [<"](.+)[>"]', re.MULTILINE)
 IO_MODULES = ("common/runtime", "common/control", "common/monitor")
 IO_HEADER = re.compile(
     r"common/(runtime|control|monitor)/.*|boost/asio.*|grpc.*|thread|fstream|filesystem|fcntl\.h"
-    r"|sys/socket\.h"
+    r"|sys/(socket|file|stat)\.h"
 )
+# What a simulator could neither steer nor survive.
+UNSTEERABLE = re.compile(r"\b(?:from_entropy|_Exit|this_thread|steady_clock|system_clock)\b")
 
 
 def module_of(path: str) -> str:
     """The CMake target's folder: node/store for node/store/types/hash.hpp."""
     return "/".join(path.split("/")[:2])
+
+
+def parting_folders(source: str, header: str) -> tuple[str, str] | None:
+    """The sibling folders in which two paths part. A folder's own files go with all below it."""
+    ours, theirs = source.split("/")[:-1], header.split("/")[:-1]
+    for depth, (one, other) in enumerate(zip(ours, theirs, strict=False), start=1):
+        if one != other:
+            return "/".join(ours[:depth]), "/".join(theirs[:depth])
+    return None
 
 
 def may_do_io(module: str) -> bool:
@@ -50,8 +61,11 @@ def problems(sources: dict[str, str]) -> Iterator[str]:
         for header in INCLUDE.findall(text):
             if problem := include_problem(path, header):
                 yield f"{path} includes {header}: {problem}"
-            if header in sources and module_of(header) != module_of(path):
-                uses.setdefault(module_of(path), set()).add(module_of(header))
+            if header in sources and (folders := parting_folders(path, header)):
+                uses.setdefault(folders[0], set()).add(folders[1])
+        logic = path.startswith(ROLES) and not may_do_io(module_of(path))
+        if logic and (found := UNSTEERABLE.search(text)):
+            yield f"{path} uses {found[0]}: logic is handed time, chance and its process"
     try:
         TopologicalSorter(uses).prepare()
     except CycleError as cycle:

@@ -69,7 +69,7 @@ MUTATIONS = [
              "set_role(Role::Replica);", "role_ = Role::Replica;"),
     Mutation("11", "a restarted shard does not wait for every copy", PROMOTION,
              "!copies.awaited.empty()", "copies.restarted.empty()"),
-    Mutation("12", "held output has no limit", "node/server/connection.cpp",
+    Mutation("12", "held output has no limit", "node/core/clients/connection.cpp",
              "clients_.holds_too_much()", "false",
              test="tests/integration/test_shard.py -k holds_output_up_to_its_limit"),
     Mutation("13", "a primary stops without handing over", REPLICATOR,

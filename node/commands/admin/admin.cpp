@@ -1,7 +1,6 @@
 // Admin's start-up, and its part in every command.
 #include "node/commands/admin/admin.hpp"
 
-#include "common/base/memory.hpp"
 #include "common/catalog/describe.hpp"
 
 namespace picket::node {
@@ -43,7 +42,7 @@ void Admin::tick() {
 }
 
 size_t Admin::sample_memory() {
-  const size_t used = memory::used();
+  const size_t used = engine_.host().used_memory();
   peak_memory_ = std::max(peak_memory_, used);
   return used;
 }

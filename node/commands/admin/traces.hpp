@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "node/commands/engine/engine.hpp"
+#include "node/engine/engine.hpp"
 
 /// The three ways to see what a node has been running. None of them shows a password.
 namespace picket::node {

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "node/commands/engine/engine.hpp"
+#include "node/engine/engine.hpp"
 
 namespace picket::node {
 

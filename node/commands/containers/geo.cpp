@@ -6,7 +6,7 @@
 #include "node/commands/containers/commands.hpp"
 #include "node/commands/containers/geohash.hpp"
 #include "node/commands/containers/sorted_sets.hpp"
-#include "node/commands/registry.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

@@ -7,7 +7,7 @@
 #include "node/commands/containers/commands.hpp"
 #include "node/commands/containers/common.hpp"
 #include "node/commands/containers/hashes.hpp"
-#include "node/commands/registry.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "node/commands/context.hpp"
-#include "node/commands/reply_limit.hpp"
+#include "node/engine/context.hpp"
+#include "node/engine/reply_limit.hpp"
 #include "node/store/types/hash.hpp"
 
 namespace picket::node {

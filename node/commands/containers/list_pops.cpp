@@ -5,7 +5,7 @@
 
 #include "node/commands/containers/commands.hpp"
 #include "node/commands/containers/common.hpp"
-#include "node/commands/registry.hpp"
+#include "node/engine/registry.hpp"
 #include "node/store/types/list.hpp"
 
 namespace picket::node {

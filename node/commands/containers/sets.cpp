@@ -3,7 +3,7 @@
 #include "common/catalog/command.hpp"
 #include "node/commands/containers/commands.hpp"
 #include "node/commands/containers/sampling.hpp"
-#include "node/commands/registry.hpp"
+#include "node/engine/registry.hpp"
 #include "node/store/types/set.hpp"
 
 namespace picket::node {

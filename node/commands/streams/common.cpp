@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "node/commands/reply_limit.hpp"
+#include "node/engine/reply_limit.hpp"
 
 namespace picket::node {
 namespace {

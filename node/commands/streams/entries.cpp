@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "node/commands/families.hpp"
-#include "node/commands/registry.hpp"
 #include "node/commands/streams/common.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "common/catalog/describe.hpp"
 #include "node/commands/families.hpp"
-#include "node/commands/registry.hpp"
 #include "node/commands/streams/common.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

@@ -1,7 +1,7 @@
 // XREAD and XREADGROUP, which read on from an id in several streams and may wait for more.
 #include "node/commands/families.hpp"
-#include "node/commands/registry.hpp"
 #include "node/commands/streams/common.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {

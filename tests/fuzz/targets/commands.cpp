@@ -5,7 +5,7 @@
 #include "common/base/numbers.hpp"
 #include "common/settings/directive.hpp"
 #include "node/commands/admin/admin.hpp"
-#include "node/commands/engine/replayer.hpp"
+#include "node/engine/replayer.hpp"
 #include "node/persist/dump.hpp"
 #include "tests/fuzz/rig.hpp"
 #include "tests/fuzz/target.hpp"

@@ -1,5 +1,5 @@
-#include "node/commands/engine/expiry_cycle.hpp"
-#include "node/commands/engine/replayer.hpp"
+#include "node/engine/expiry_cycle.hpp"
+#include "node/engine/replayer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/engine/rig.hpp"
 

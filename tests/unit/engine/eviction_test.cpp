@@ -1,4 +1,4 @@
-#include "node/commands/eviction.hpp"
+#include "node/engine/eviction.hpp"
 
 #include "tests/support/catch.hpp"
 #include "tests/unit/engine/rig.hpp"
@@ -12,17 +12,17 @@ constexpr std::string_view kOutOfMemory =
 /// A node on which every key takes one byte, so that `maxmemory` is a number of keys.
 struct Cache {
   Cache(EvictionPolicy policy, size_t keys) {
-    metered = &rig.engine.keyspace();
-    metered->random = Random{1};
+    rig.engine.keyspace().random = Random{1};
+    rig.meter = [this] { return count_keys(); };
     rig.settings.maxmemory = keys;
     rig.settings.maxmemory_policy = policy;
-    eviction.emplace(rig.engine, count_keys);
+    eviction.emplace(rig.engine);
   }
 
-  static size_t count_keys() {
+  size_t count_keys() {
     size_t keys = 0;
     for (int db = 0; db < kDatabaseCount; ++db) {
-      if (const Dataset* data = metered->db(db).dataset()) keys += data->size();
+      if (const Dataset* data = rig.engine.keyspace().db(db).dataset()) keys += data->size();
     }
     return keys;
   }
@@ -37,7 +37,6 @@ struct Cache {
     return matches;
   }
 
-  static inline Keyspace* metered = nullptr;
   Rig rig;
   std::optional<Eviction> eviction;
   Client client{rig};
@@ -78,7 +77,7 @@ TEST_CASE("LRU and LFU keep the keys that are in use") {
     cache.each("GET", "hot", 100);
   }
   CHECK(cache.each("EXISTS", "hot", 100) >= 99);
-  CHECK(Cache::count_keys() == 1001);
+  CHECK(cache.count_keys() == 1001);
 }
 
 TEST_CASE("volatile policies spare keys without a deadline, and then refuse writes") {
@@ -119,7 +118,7 @@ TEST_CASE("an eviction is replicated as DEL and spoils a watch, and a replica ev
 
   cache.rig.engine.set_replica(true);
   cache.eviction->run_slice();
-  CHECK(Cache::count_keys() == 2);
+  CHECK(cache.count_keys() == 2);
   cache.rig.engine.set_replica(false);
   cache.eviction->run_slice();
   CHECK(cache.rig.take_effects() == "DEL victim");

@@ -5,14 +5,18 @@
 
 #include <fmt/format.h>
 
-#include "node/commands/engine/engine.hpp"
+#include "node/commands/families.hpp"
+#include "node/engine/engine.hpp"
 
 namespace picket::node::test {
 
 /// An engine with a clock that the test moves, and no sockets.
-class Rig final : public Host {
+class Rig final : public io::Clock, public Host {
  public:
-  Rig() { engine.stream().set_enabled(true); }
+  Rig() : Host(static_cast<const io::Clock&>(*this)) {
+    add_data_commands(engine.registry());
+    engine.stream().set_enabled(true);
+  }
 
   /// The stream's new bytes.
   std::string take_stream() {
@@ -35,6 +39,7 @@ class Rig final : public Host {
 
   [[nodiscard]] Instant now() const override { return Instant{time += reading_takes}; }
   [[nodiscard]] Duration unix_time() const override { return time; }
+  [[nodiscard]] size_t used_memory() const override { return meter(); }
   void discard(Garbage) override { ++discarded; }
   void request_turn() override {}
   void poll() override {}
@@ -42,8 +47,9 @@ class Rig final : public Host {
   mutable Duration time = 1000ms;
   Duration reading_takes{};
   int discarded = 0;
+  std::function<size_t()> meter = [] { return 0; };
   Settings settings;
-  Engine engine{settings, *this};
+  Engine engine{settings, *this, Random{1}};
 };
 
 /// Sends inline commands to a Rig, and returns the replies with blanks for line ends.

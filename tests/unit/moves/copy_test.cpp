@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "node/commands/transfer_commands.hpp"
 #include "node/migration/exporter.hpp"
 #include "node/migration/importer.hpp"
 #include "node/migration/sweeper.hpp"
-#include "node/server/persistence/transfer_commands.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/engine/rig.hpp"
 

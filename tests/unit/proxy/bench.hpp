@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "node/commands/engine/replayer.hpp"
-#include "node/commands/links/links.hpp"
+#include "node/engine/replayer.hpp"
+#include "node/links/links.hpp"
 #include "proxy/relay/relay.hpp"
 #include "tests/unit/engine/rig.hpp"
 

@@ -1,0 +1,89 @@
+#include "node/core/clients/clients.hpp"
+
+#include "node/core/clients/connection.hpp"
+
+namespace picket::node {
+
+Clients::Clients(io::Loop& loop, Engine& engine, std::function<repl::Gate()> gate)
+    : loop_(loop), engine_(engine), gate_(std::move(gate)), timeouts_(loop) {
+  timeouts_.every(500ms, [this] { check_timeouts(); });
+  engine.info_sections.emplace("stats", [this](std::string& text) {
+    text += fmt::format(
+        "total_connections_received:{}\r\nrejected_connections:{}\r\n"
+        "total_net_input_bytes:{}\r\ntotal_net_output_bytes:{}\r\n",
+        traffic.accepted, traffic.rejected, traffic.input_bytes, traffic.output_bytes);
+  });
+  engine.info_sections.emplace("memory", [this](std::string& text) {
+    text += fmt::format("mem_held_output:{}\r\n", held_bytes_);
+  });
+}
+
+Clients::~Clients() {
+  // Whoever was to take a connection over may be gone already.
+  for (const auto& [id, connection] : connections_) connection->new_owner_ = nullptr;
+}
+
+void Clients::accept(io::Socket socket) {
+  if (connections_.size() >= settings().maxclients) {
+    ++traffic.rejected;
+    resp::Writer{socket.output()}.error("ERR max number of clients reached");
+    return socket.flush();
+  }
+  ++traffic.accepted;
+  auto connection = std::make_unique<Connection>(*this, std::move(socket));
+  connections_.emplace(connection->id(), std::move(connection));
+}
+
+repl::Ticket Clients::ticket_for(uint64_t mark) const {
+  return {std::min(mark, engine_.stream().offset()), loop_.now()};
+}
+
+void Clients::list(Connection& connection) {
+  if (!std::exchange(connection.listed_, true)) listed_.push_back(&connection);
+  engine_.host().request_turn();
+}
+
+void Clients::serve_soon(Connection& connection) {
+  tasks_.post([this, id = connection.id()] {
+    if (const auto found = connections_.find(id); found != connections_.end())
+      found->second->serve();
+  });
+}
+
+void Clients::issue_tickets() {
+  for (Connection* connection : listed_) connection->take_ticket();
+}
+
+void Clients::release() {
+  const repl::Gate gate = gate_();
+  releasing_.swap(listed_);
+  for (Connection* connection : releasing_) {
+    if (!connection->release(gate)) {
+      connections_.erase(connection->id());
+    } else if (connection->is_waiting() || engine_.busy()) {
+      listed_.push_back(connection);
+    } else {
+      connection->listed_ = false;
+    }
+  }
+  releasing_.clear();
+}
+
+void Clients::close_unreleased() {
+  for (const auto& [id, connection] : connections_) {
+    if (connection->has_unreleased_output()) connection->close(false);
+  }
+}
+
+void Clients::close_all() {
+  for (const auto& [id, connection] : connections_) {
+    connection->close(!connection->has_unreleased_output());
+  }
+}
+
+void Clients::check_timeouts() {
+  const Instant now = loop_.now();
+  for (const auto& [id, connection] : connections_) connection->check_timeouts(now);
+}
+
+}  // namespace picket::node

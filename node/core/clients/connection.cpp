@@ -1,0 +1,189 @@
+#include "node/core/clients/connection.hpp"
+
+#include <algorithm>
+
+#include "common/base/log.hpp"
+#include "node/core/clients/clients.hpp"
+
+namespace picket::node {
+namespace {
+
+/// With this much unsent, a client's further requests wait until it reads. They are still received,
+/// since many clients write a whole pipeline before they read anything.
+constexpr size_t kUnsentOutputLimit = 256 << 20;
+constexpr size_t kUnauthenticatedBufferLimit = 1 << 20;
+
+}  // namespace
+
+using State = Session::State;
+
+Connection::Connection(Clients& clients, io::Socket socket)
+    : clients_(clients), socket_(std::move(socket)), session_(this, socket_.output()) {
+  clients_.engine().open(session_);
+  socket_.start(*this);
+}
+
+Connection::~Connection() {
+  clients_.count_held(released_ - ticketed_);
+  clients_.engine().close(session_);
+  if (new_owner_ && !peer_closed_) new_owner_(std::move(socket_));
+}
+
+void Connection::serve() {
+  // A long command of this very connection is polling the loop. Its arguments must stay put.
+  if (serving_) return socket_.pause_reading();
+  serving_ = true;
+  socket_.set_corked(true);
+  while (can_execute() && execute_batch()) continue;
+  socket_.set_corked(false);
+  serving_ = false;
+
+  const size_t input_limit = session_.identity.authenticated
+                                 ? clients_.settings().client_query_buffer_limit
+                                 : kUnauthenticatedBufferLimit;
+  if (socket_.input().size() > input_limit) drop("its requests exceed client-query-buffer-limit");
+  throttled_ = session_.state == State::Ready && !can_execute();
+  const bool held_back = throttled_ && is_waiting();
+  held_back || session_.state == State::Closing ? socket_.pause_reading()
+                                                : socket_.resume_reading();
+
+  // Most reads, and everything on a node without a log or a replica, can leave at once.
+  take_ticket();
+  if (sends_before_closing_) send_passed(clients_.gate());
+  if (is_waiting() || socket_.backlog() > 0 || throttled_ || clients_.stream_has_news()) {
+    clients_.list(*this);
+  }
+}
+
+bool Connection::can_execute() const {
+  const size_t limit =
+      session_.identity.authenticated ? kUnsentOutputLimit : kUnauthenticatedBufferLimit;
+  return session_.state == State::Ready && socket_.output().size() < limit &&
+         !(is_waiting() && clients_.holds_too_much());
+}
+
+bool Connection::execute_batch() {
+  if (socket_.input().empty()) return false;
+  Engine& engine = clients_.engine();
+  const resp::RequestLimits limits{
+      .max_bulk = static_cast<int64_t>(engine.settings().proto_max_bulk_len),
+      .authenticated = session_.identity.authenticated};
+  const Dataset* data = engine.keyspace().db(session_.db).dataset();
+  if (const Status read = batch_.read(socket_.input(), limits, data); !read) {
+    session_.reply.error(read.message());
+    close(true);
+    return false;
+  }
+
+  engine.refresh_time();
+  for (const Request& request : batch_.requests()) {
+    engine.execute(session_, request);
+    if (session_.state != State::Postponed) {
+      socket_.consume(request.bytes.size());
+      clients_.traffic.input_bytes += request.bytes.size();
+    }
+    if (!can_execute()) [[unlikely]] {
+      batch_.rewind();
+      return false;
+    }
+  }
+  return !batch_.requests().empty();
+}
+
+void Connection::take_ticket() {
+  const uint64_t end = socket_.output_end();
+  // While a command runs, a message that it pushed here may tell of a unit that has no offset yet.
+  if (serving_ || (clients_.engine().busy() && session_.dependency > 0)) return;
+  const uint64_t mark = std::exchange(session_.dependency, 0);
+  if (end == ticketed_) return;
+  clients_.count_held(end - std::exchange(ticketed_, end));
+  // Output that tells nothing of the data needs no lease: its ticket passes any gate.
+  held_.push_back({mark == 0 ? repl::Ticket{0, Instant::min()} : clients_.ticket_for(mark), end});
+}
+
+void Connection::send_passed(const repl::Gate& gate) {
+  const auto first_held =
+      std::ranges::find_if(held_, [&](const Held& held) { return !gate.passed(held.ticket); });
+  if (first_held == held_.begin()) return;
+  const uint64_t end = std::prev(first_held)->end;
+  held_.erase(held_.begin(), first_held);
+  clients_.traffic.output_bytes += end - released_;
+  clients_.count_held(std::exchange(released_, end) - end);
+  socket_.flush_to(end);
+}
+
+bool Connection::release(const repl::Gate& gate) {
+  if (serving_) return true;
+  if (const size_t hard = output_limit().hard; hard > 0 && socket_.output().size() > hard) {
+    drop("its output exceeds client-output-buffer-limit");
+  }
+  if (!sends_before_closing_) return false;
+  send_passed(gate);
+  if (throttled_ && can_execute()) on_resumed();
+  if (session_.state != State::Closing) return true;
+  clients_.engine().reset(session_);
+  return is_waiting() || (socket_.backlog() > 0 && !peer_closed_ && !new_owner_);
+}
+
+void Connection::check_timeouts(Instant now) {
+  const auto idle_limit = clients_.settings().timeout;
+  if (idle_limit > 0s && now - session_.active_at > idle_limit && !session_.is_subscriber() &&
+      !session_.tap && session_.state == State::Ready && !serving_ && !is_waiting()) {
+    return close(false);
+  }
+  const OutputLimit& limit = output_limit();
+  const bool over = limit.soft > 0 && socket_.output().size() > limit.soft;
+  over_soft_limit_since_ = over ? std::min(over_soft_limit_since_, now) : Instant::max();
+  if (over && now - over_soft_limit_since_ > limit.soft_period) {
+    drop("its output stayed over the soft client-output-buffer-limit");
+  }
+}
+
+const OutputLimit& Connection::output_limit() const {
+  const OutputLimits& limits = clients_.settings().client_output_buffer_limit;
+  return session_.is_subscriber() ? limits.pubsub : limits.normal;
+}
+
+void Connection::drop(std::string_view reason) {
+  if (!sends_before_closing_) return;
+  log::warning("closing client {} at {}: {}", session_.id, socket_.remote().text(), reason);
+  close(false);
+}
+
+void Connection::close(bool after_output) {
+  session_.state = State::Closing;
+  sends_before_closing_ &= after_output;
+  socket_.pause_reading();
+  clients_.list(*this);
+}
+
+void Connection::hand_over(NewOwner owner) {
+  new_owner_ = std::move(owner);
+  close(true);
+}
+
+void Connection::on_drained() { clients_.list(*this); }
+
+void Connection::on_closed(std::string_view) {
+  // A client that has only closed its sending half, as netcat does, still gets its replies.
+  peer_closed_ = true;
+  close(true);
+}
+
+void Connection::on_output() { clients_.list(*this); }
+
+void Connection::on_resumed() {
+  throttled_ = false;
+  if (!serving_) clients_.serve_soon(*this);
+}
+
+Transport::Facts Connection::facts() const {
+  return {.remote = socket_.remote(),
+          .local = socket_.local(),
+          .descriptor = socket_.descriptor(),
+          .loopback = socket_.is_loopback(),
+          .input_bytes = socket_.input().size(),
+          .output_bytes = socket_.output().size()};
+}
+
+}  // namespace picket::node

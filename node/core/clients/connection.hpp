@@ -1,0 +1,85 @@
+#pragma once
+
+#include <vector>
+
+#include "common/io/socket.hpp"
+#include "common/settings/settings.hpp"
+#include "node/engine/request_batch.hpp"
+#include "node/engine/session.hpp"
+#include "node/replication/gate.hpp"
+
+namespace picket::node {
+
+class Clients;
+
+/// One client's socket and session: it reads requests, has the engine run them, and holds each
+/// stretch of output until the gate passes its ticket. Keyspace thread only.
+///
+/// Invariant: no byte is sent that tells of a write which a failover could still lose.
+class Connection final : private io::Socket::Handler, private Transport {
+ public:
+  Connection(Clients& clients, io::Socket socket);
+  ~Connection();
+
+  /// Gives the output written since the last call a ticket.
+  void take_ticket();
+  /// Sends the output that `gate` passes. Returns false once the connection is over.
+  [[nodiscard]] bool release(const repl::Gate& gate);
+  /// Whether it needs release() again when the gate moves.
+  [[nodiscard]] bool is_waiting() const { return !held_.empty(); }
+  /// Whether a command has run whose outcome the client has not been told.
+  [[nodiscard]] bool has_unreleased_output() const {
+    return is_waiting() || session_.dependency > 0;
+  }
+
+  /// Goes on with requests that were read but had to wait.
+  void serve();
+  /// Closes the connection if it has been idle, or over its soft output limit, for too long.
+  void check_timeouts(Instant now);
+  void close(bool after_output) override;
+
+  [[nodiscard]] uint64_t id() const { return session_.id; }
+
+ private:
+  friend class Clients;
+
+  /// The output up to `end` may leave once `ticket` passes.
+  struct Held {
+    repl::Ticket ticket;
+    uint64_t end = 0;
+  };
+
+  void on_input() override { serve(); }
+  void on_drained() override;
+  void on_closed(std::string_view cause) override;
+
+  [[nodiscard]] Facts facts() const override;
+  void on_output() override;
+  void on_resumed() override;
+  void hand_over(NewOwner owner) override;
+
+  [[nodiscard]] bool can_execute() const;
+  /// Runs one batch of requests. Returns whether there may be another.
+  bool execute_batch();
+  void send_passed(const repl::Gate& gate);
+  [[nodiscard]] const OutputLimit& output_limit() const;
+  void drop(std::string_view reason);
+
+  Clients& clients_;
+  io::Socket socket_;
+  Session session_;
+  RequestBatch batch_;
+  std::vector<Held> held_;
+  uint64_t ticketed_ = 0;
+  uint64_t released_ = 0;
+  Instant over_soft_limit_since_ = Instant::max();
+  NewOwner new_owner_;
+  bool serving_ = false;
+  bool throttled_ = false;
+  bool sends_before_closing_ = true;
+  bool peer_closed_ = false;
+  /// Whether Clients will look at it at the end of the turn.
+  bool listed_ = false;
+};
+
+}  // namespace picket::node

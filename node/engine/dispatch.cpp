@@ -1,0 +1,279 @@
+// The way of a request through the engine: hold, admit, queue or run, and close the unit.
+#include "common/catalog/command.hpp"
+#include "node/engine/engine.hpp"
+#include "node/engine/expiry_cycle.hpp"
+#include "node/engine/reply_limit.hpp"
+
+namespace picket::node {
+namespace {
+
+using catalog::Category;
+using catalog::Command;
+using catalog::Flag;
+
+bool is_exec(const Command& command) { return command.name == "exec"; }
+bool ends_session(const Command& command) {
+  return command.name == "quit" || command.name == "reset";
+}
+
+bool is_queued_by_multi(const Command& command) {
+  return command.name == "unwatch" ||
+         !(command.has(Category::Transaction) || ends_session(command));
+}
+
+bool is_allowed_while_subscribed(const Command& command) {
+  return command.name.ends_with("subscribe") || command.name == "ping" || ends_session(command);
+}
+
+/// Whether the error only sends the client elsewhere, or asks it to try again.
+bool is_redirection(std::string_view error) {
+  const std::string_view code = error.substr(0, error.find(' '));
+  return code == "MOVED" || code == "ASK" || code == "CROSSSLOT" || code == "CLUSTERDOWN" ||
+         code == "TRYAGAIN";
+}
+
+catalog::Flags flags_of(const Call& call) {
+  return is_exec(call.command) ? call.session.transaction.flags : call.command.flags;
+}
+
+}  // namespace
+
+void Engine::execute(Session& session, const Request& request) {
+  if (request.args.empty()) return;
+  if (unit_open_) [[unlikely]]
+    return execute_while_busy(session, request);
+  session.active_at = now_;
+  const size_t start = session.reply.mark();
+  if (request.command == nullptr) [[unlikely]] {
+    begin_unit(&session);
+    refuse(session, catalog::identify(request.args), catalog::resolve(request.args).message());
+    finish_request(session, nullptr, start, false);
+    return end_unit();
+  }
+
+  const Call call{.session = session,
+                  .command = *request.command,
+                  .args = request.args,
+                  .keys = request.keys,
+                  .bytes = request.is_inline() ? std::string_view{} : request.bytes};
+  if ((hold_ != Hold::Nothing || keyspace_.snapshot_running()) && must_wait(call)) {
+    return postpone(session);
+  }
+  if (postpones && postpones(call)) [[unlikely]]
+    return postpone(session);
+  const Dataset* data = keyspace_.db(session.db).dataset();
+  if (data != nullptr && !data->with_expiring_fields().empty() && shed_fields(*this, call))
+    return postpone(session);
+  session.last_command = request.command;
+  begin_unit(&session);
+  const Status admitted = admit_request(call);
+  if (!admitted) {
+    refuse(session, request.command, admitted.message());
+  } else if (session.transaction.open && is_queued_by_multi(call.command)) {
+    enqueue(call);
+  } else if (const Status outcome = run(call, session.reply); !outcome) {
+    session.reply.error(outcome.message());
+  }
+  if (session.state != Session::State::Blocked) {
+    finish_request(session, request.command, start, admitted.ok());
+  }
+  end_unit();
+}
+
+void Engine::execute_while_busy(Session& session, const Request& request) {
+  // A transaction or a link would have to touch the open unit, so those wait.
+  const bool answerable = request.command != nullptr && !session.transaction.open && !session.tap &&
+                          !request.command->has(Category::Transaction);
+  if (!answerable || (busy_error.empty() && !request.command->has(Flag::AllowBusy))) {
+    return postpone(session);
+  }
+  if (!request.command->has(Flag::AllowBusy)) return refuse(session, request.command, busy_error);
+  const Call call{session, *request.command, request.args};
+  Status outcome = admit(call);
+  if (outcome) outcome = run(call, session.reply);
+  if (!outcome) session.reply.error(outcome.message());
+}
+
+bool Engine::must_wait(const Call& call) {
+  const catalog::Flags flags = flags_of(call);
+  const bool writes = flags.any(Flag::Write | Flag::MayReplicate);
+  const bool reads = flags.has(Flag::ReadOnly) || call.command.has_keys() || is_exec(call.command);
+  const Hold stopped_by = writes ? Hold::Writes : reads ? Hold::Data : Hold::Everything;
+  // Persistence holds back only expiry and eviction: its guard refuses the writes.
+  const Hold hold = std::max(holds_[static_cast<size_t>(Holder::ClientPause)],
+                             holds_[static_cast<size_t>(Holder::Replication)]);
+  // Other Picket processes must get through, or a pause could stall replication.
+  if (hold >= stopped_by &&
+      !(stopped_by == Hold::Everything && call.command.root().name == "picket")) {
+    return true;
+  }
+  if (!writes || !keyspace_.snapshot_running() || call.session.transaction.open) return false;
+
+  bool postponed = false;
+  catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess access) {
+    postponed |= access.flags.has(catalog::KeyFlag::ReadWrite) &&
+                 keyspace_.db(call.session.db).postpones_write(call.args[index]);
+  });
+  return postponed;
+}
+
+void Engine::postpone(Session& session) {
+  session.state = Session::State::Postponed;
+  postponed_.push_back(&session);
+  retry_after_unit_ |= unit_open_;
+}
+
+Status Engine::admit_request(const Call& call) {
+  Session& session = call.session;
+  if (session.tap) TRY(session.tap->admit(call));
+  TRY(admit(call));
+  if (session.transaction.open) [[unlikely]] {
+    if (call.command.has(Flag::NoMulti))
+      return fail("ERR Command not allowed inside a transaction");
+    if (session.transaction.bytes > settings_.client_query_buffer_limit && !is_exec(call.command)) {
+      return fail("ERR the transaction is larger than client-query-buffer-limit");
+    }
+    if (is_exec(call.command) && !session.transaction.spoiled) {
+      for (const auto& [command, words] : session.transaction.queue) {
+        TRY(admit({session, *command, words.args(), Origin::Transaction}));
+      }
+    }
+  }
+  if (session.is_subscriber() && !session.reply.resp3() &&
+      !is_allowed_while_subscribed(call.command)) {
+    return fail(
+        "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
+        "allowed in this context",
+        call.command.name);
+  }
+  return {};
+}
+
+Status Engine::admit(const Call& call) {
+  for (const auto& [stage, guard] : guards_) TRY(guard(call));
+  return {};
+}
+
+void Engine::refuse(Session& session, const Command* command, std::string_view error) {
+  std::string aborted;
+  if (command != nullptr && is_exec(*command)) {
+    session.transaction = {};
+    watches_.unwatch_all(session);
+    if (!is_redirection(error)) {
+      if (error.starts_with("ERR ")) error.remove_prefix(4);
+      error = aborted = fmt::format("EXECABORT Transaction discarded because of: {}", error);
+    }
+  }
+  session.transaction.spoiled |= session.transaction.open;
+  session.reply.error(error);
+  if (observer_ != nullptr) observer_->on_refused(session, command, error);
+}
+
+void Engine::enqueue(const Call& call) {
+  Transaction& transaction = call.session.transaction;
+  call.session.reply.simple("QUEUED");
+  if (transaction.spoiled) return;
+  transaction.queue.push_back({&call.command, OwnedArgs{call.args}});
+  transaction.bytes += transaction.queue.back().words.bytes() + call.args.size_bytes();
+  transaction.flags |= call.command.flags;
+}
+
+Status Engine::run(const Call& call, resp::Writer& reply) {
+  const Registry::Handler& handler = registry_.handler(call.command.id);
+  if (!handler) [[unlikely]]
+    return fail("ERR '{}' is not available on this node", call.command.name);
+  const bool observed = observer_ != nullptr && call.origin != Origin::Stream;
+  if (observed) observer_->on_starting(call);
+  const Instant started = now_;
+  const size_t start = reply.mark();
+  keyspace_.set_known_keys(call.keys);
+  keyspace_.counts_hits = call.command.has(Flag::ReadOnly);
+
+  Context ctx{*this, call, reply};
+  blocked_ = false;
+  stream_.separate_commands();
+  Status outcome = handler(ctx, call.args);
+  stream_.separate_commands();
+  keyspace_.end_command();
+  keyspace_.set_known_keys({});
+  if (is_too_long(reply) && outcome && call.origin != Origin::Stream) [[unlikely]]
+    outcome = fail("ERR the command ran, but its reply would be longer than 1 GB");
+  if (!outcome) reply.buffer().truncate(start);
+
+  if (ctx.verbatim_ && !ctx.rewritten_ && stream_.enabled() && call.origin != Origin::Stream) {
+    call.bytes.empty() ? stream_.append(ctx.db.index(), call.args)
+                       : stream_.append_encoded(ctx.db.index(), call.bytes);
+  }
+  if (observed) {
+    // One reading serves as this command's end and the next one's start.
+    now_ = host_.now();
+    if (!blocked_) observer_->on_finished(call, now_ - started, outcome);
+  }
+  return outcome;
+}
+
+void Engine::replay_unit(Session& session, std::string_view bytes, FunctionRef<void()> commands) {
+  begin_unit(&session);
+  keyspace_.expiry = Expiry::Ignore;
+  session.db = stream_.position().db;
+  commands();
+  stream_.append_unit(bytes, session.db);
+  end_unit();
+}
+
+void Engine::in_unit(FunctionRef<void()> changes) {
+  refresh_time();
+  begin_unit(nullptr);
+  changes();
+  end_unit();
+  host_.request_turn();
+}
+
+void Engine::begin_unit(Session* session) {
+  INVARIANT(!unit_open_);
+  unit_open_ = true;
+  current_ = session;
+  const UnixMillis time = to_millis(now_.time_since_epoch() + unix_minus_boot_);
+  if (time != keyspace_.now()) keyspace_.set_time(time);
+  keyspace_.expiry = may_remove_keys() ? Expiry::Remove : Expiry::Hide;
+  keyspace_.touches = session != nullptr && !session->no_touch;
+  keyspace_.set_write_mark(stream_.offset() + 1);
+  keyspace_.take_dependency();
+}
+
+void Engine::finish_request(Session& session, const Command* command, size_t start, bool ran) {
+  if (session.tap) session.tap->finish(command, session.reply.buffer(), start, ran);
+  if (session.asking && !session.transaction.open && (!command || command->name != "asking")) {
+    session.asking = false;
+  }
+  using enum Session::Replies;
+  if (session.replies == On) [[likely]]
+    return;
+  session.reply.buffer().truncate(start);
+  if (session.replies != Off) session.replies = session.replies == SkipNext ? SkipThis : On;
+}
+
+void Engine::close_unit() {
+  const bool wrote = stream_.unit_has_effects();
+  if (wrote) stream_.close_unit();
+  unit_open_ = false;
+  Session* session = std::exchange(current_, nullptr);
+  if (session == nullptr) return;
+  if (wrote) session->write_offset = stream_.offset();
+  session->dependency = std::max(
+      {session->dependency, keyspace_.take_dependency(), wrote ? stream_.offset() : uint64_t{0}});
+  if (!deferred_pushes_.empty()) [[unlikely]] {
+    session->reply.raw(deferred_pushes_.view());
+    deferred_pushes_ = {};
+  }
+}
+
+void Engine::end_unit() {
+  close_unit();
+  if (waiters_.has_ready_keys() || !due_answers_.empty()) [[unlikely]]
+    serve_waiters();
+  if (std::exchange(retry_after_unit_, false)) [[unlikely]]
+    retry_postponed();
+}
+
+}  // namespace picket::node

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/access/client.hpp"
+#include "common/base/address.hpp"
+#include "common/resp/writer.hpp"
+#include "node/engine/call.hpp"
+
+namespace picket::io {
+class Socket;
+}
+
+namespace picket::node {
+
+/// The connection behind a Session. No call has its effect before control returns to the loop, so
+/// each is safe in the middle of a command.
+class Transport {
+ public:
+  struct Facts {
+    Address remote;
+    Address local;
+    int descriptor = -1;
+    bool loopback = true;
+    size_t input_bytes = 0;
+    size_t output_bytes = 0;
+  };
+  /// Receives the socket with the handshake's reply flushed, and any further input unread. It must
+  /// start() the socket, or destroy it, before it returns.
+  using NewOwner = std::function<void(io::Socket)>;
+
+  [[nodiscard]] virtual Facts facts() const = 0;
+  /// Output was appended other than in answer to a request just read.
+  virtual void on_output() = 0;
+  /// The session can take requests again.
+  virtual void on_resumed() = 0;
+  /// Reads no more. Output is sent first if `after_output`, and dropped otherwise.
+  virtual void close(bool after_output) = 0;
+  /// Ends the session after the running command, and gives its socket away.
+  virtual void hand_over(NewOwner owner) = 0;
+
+ protected:
+  ~Transport() = default;
+};
+
+/// Sees each request of one session and its reply; the proxy's resumable links are built on it.
+class ReplyTap {
+ public:
+  virtual ~ReplyTap() = default;
+
+  /// An Error refuses the request.
+  virtual Status admit(const Call& call) = 0;
+  /// The reply is out[start..], and may be rewritten. The unit is still open, so a record appended
+  /// to the stream now travels with the request's effects. `ran` is false after a refusal.
+  virtual void finish(const catalog::Command* command, Buffer& out, size_t start, bool ran) = 0;
+};
+
+struct Transaction {
+  struct Queued {
+    const catalog::Command* command;
+    OwnedArgs words;
+  };
+
+  bool open = false;
+  /// A command was refused while queueing, so EXEC will abort.
+  bool spoiled = false;
+  std::vector<Queued> queue;
+  size_t bytes = 0;
+  /// The union of the queued commands' flags.
+  catalog::Flags flags;
+};
+
+enum class ChannelKind : uint8_t { Channel, Pattern, ShardChannel };
+
+/// What the engine knows of one client. Keyspace thread only.
+struct Session {
+  enum class State : uint8_t {
+    Ready,
+    Blocked,    ///< Its last command has yet to be answered.
+    Postponed,  ///< Its next command has not started, and is to be offered again.
+    Closing,
+  };
+  enum class Replies : uint8_t { On, Off, SkipNext, SkipThis };
+
+  struct WatchedKey {
+    int db;
+    std::string key;
+    bool existed;
+  };
+
+  Session(Transport* connection, Buffer& output) : transport(connection), reply(output) {}
+
+  [[nodiscard]] std::set<std::string, std::less<>>& subscribed_to(ChannelKind kind) {
+    return subscriptions[static_cast<size_t>(kind)];
+  }
+  [[nodiscard]] bool is_subscriber() const {
+    return !subscriptions[0].empty() || !subscriptions[1].empty() || !subscriptions[2].empty();
+  }
+
+  /// Null for the session that replays the stream.
+  Transport* const transport;
+  resp::Writer reply;
+  uint64_t id = 0;
+  int db = 0;
+  State state = State::Ready;
+  Replies replies = Replies::On;
+  /// Until it has authenticated, its requests must be small.
+  access::ClientIdentity identity;
+  /// Only shown: no client is ever closed to make room for data.
+  bool no_evict = false;
+  bool no_touch = false;
+  bool reads_from_replica = false;
+  /// ASKING was its previous command, or came just before its open transaction.
+  bool asking = false;
+
+  /// The mark (see Keyspace) that the output written since it was last reset depends on; 0 if that
+  /// output tells nothing about the data. The connection resets it.
+  uint64_t dependency = 0;
+  /// Where the stream stood after its latest write.
+  uint64_t write_offset = 0;
+
+  Instant opened_at;
+  Instant active_at;
+  const catalog::Command* last_command = nullptr;
+
+  Transaction transaction;
+  std::vector<WatchedKey> watched;
+  bool watched_key_changed = false;
+  std::array<std::set<std::string, std::less<>>, 3> subscriptions;
+  std::unique_ptr<ReplyTap> tap;
+};
+
+}  // namespace picket::node

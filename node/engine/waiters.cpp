@@ -1,0 +1,77 @@
+#include "node/engine/waiters.hpp"
+
+namespace picket::node {
+
+WaitId Waiters::add(Wait wait) {
+  const WaitId id = ++last_id_;
+  for (const std::string_view key : wait.keys.args()) {
+    by_key_[wait.session->db][std::string{key}].waits.insert(id);
+  }
+  by_deadline_.emplace(wait.deadline, id);
+  by_session_.emplace(wait.session, id);
+  waits_.emplace(id, std::move(wait));
+  return id;
+}
+
+void Waiters::remove(WaitId id) {
+  const Wait& wait = waits_.at(id);
+  auto& lines = by_key_[wait.session->db];
+  for (const std::string_view key : wait.keys.args()) {
+    const auto line = lines.find(key);
+    if (line == lines.end()) continue;  // The command named this key twice.
+    line->second.waits.erase(id);
+    if (line->second.waits.empty()) lines.erase(line);
+  }
+  by_deadline_.erase({wait.deadline, id});
+  by_session_.erase(wait.session);
+  waits_.erase(id);
+}
+
+Waiters::Wait* Waiters::find(WaitId id) {
+  const auto found = waits_.find(id);
+  return found != waits_.end() ? &found->second : nullptr;
+}
+
+std::optional<WaitId> Waiters::wait_of(const Session& session) const {
+  const auto found = by_session_.find(&session);
+  if (found == by_session_.end()) return std::nullopt;
+  return found->second;
+}
+
+void Waiters::on_replaced(int db) {
+  for (const auto& [key, line] : by_key_[db]) mark_ready(db, key);
+}
+
+Waiters::ReadyKey Waiters::take_ready_key() {
+  ReadyKey next = std::move(ready_.front());
+  ready_.pop_front();
+  if (const auto line = by_key_[next.db].find(next.key); line != by_key_[next.db].end()) {
+    line->second.ready = false;
+  }
+  return next;
+}
+
+std::optional<WaitId> Waiters::next_in_line(const ReadyKey& key, WaitId after) const {
+  const auto line = by_key_[key.db].find(key.key);
+  if (line == by_key_[key.db].end()) return std::nullopt;
+  const auto next = line->second.waits.upper_bound(after);
+  if (next == line->second.waits.end()) return std::nullopt;
+  return *next;
+}
+
+Instant Waiters::next_deadline() const {
+  return by_deadline_.empty() ? Instant::max() : by_deadline_.begin()->first;
+}
+
+std::optional<WaitId> Waiters::overdue(Instant now) const {
+  if (next_deadline() > now) return std::nullopt;
+  return by_deadline_.begin()->second;
+}
+
+void Waiters::mark_ready(int db, std::string_view key) {
+  const auto line = by_key_[db].find(key);
+  if (line == by_key_[db].end() || std::exchange(line->second.ready, true)) return;
+  ready_.push_back({db, std::string{key}});
+}
+
+}  // namespace picket::node

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "node/engine/context.hpp"
+#include "node/engine/session.hpp"
+
+namespace picket::node {
+
+/// Names one wait of one session. A later wait has a higher number, which gives arrival order.
+using WaitId = uint64_t;
+
+/// Writes the reply of a command that was waiting, or returns its Error.
+using LateReply = std::function<Status(resp::Writer&)>;
+
+/// The commands that have started and not been answered: who waits for which keys, and until when.
+class Waiters {
+ public:
+  struct Wait {
+    Session* session = nullptr;
+    const catalog::Command* command = nullptr;
+    Instant deadline = Instant::max();
+    LateReply on_timeout;
+
+    // Of a wait for keys.
+    OwnedArgs words;
+    OwnedArgs keys;
+    Type type = Type::List;
+    bool wake_on_loss = false;
+  };
+  struct ReadyKey {
+    int db;
+    std::string key;
+  };
+
+  WaitId add(Wait wait);
+  void remove(WaitId id);
+  /// Null if that wait is over.
+  [[nodiscard]] Wait* find(WaitId id);
+  [[nodiscard]] std::optional<WaitId> wait_of(const Session& session) const;
+  [[nodiscard]] size_t size() const { return waits_.size(); }
+
+  void on_changed(int db, std::string_view key) {
+    if (!by_key_[db].empty()) [[unlikely]]
+      mark_ready(db, key);
+  }
+  void on_replaced(int db);
+  [[nodiscard]] bool has_ready_keys() const { return !ready_.empty(); }
+  ReadyKey take_ready_key();
+  /// The earliest wait for the key that arrived after `after`.
+  [[nodiscard]] std::optional<WaitId> next_in_line(const ReadyKey& key, WaitId after) const;
+
+  [[nodiscard]] Instant next_deadline() const;
+  [[nodiscard]] std::optional<WaitId> overdue(Instant now) const;
+
+ private:
+  struct Line {
+    std::set<WaitId> waits;
+    bool ready = false;
+  };
+
+  void mark_ready(int db, std::string_view key);
+
+  WaitId last_id_ = 0;
+  std::unordered_map<WaitId, Wait> waits_;
+  std::unordered_map<const Session*, WaitId> by_session_;
+  std::array<std::unordered_map<std::string, Line, TextHash, std::equal_to<>>, kDatabaseCount>
+      by_key_;
+  std::set<std::pair<Instant, WaitId>> by_deadline_;
+  std::deque<ReadyKey> ready_;
+};
+
+}  // namespace picket::node

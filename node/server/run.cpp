@@ -1,0 +1,77 @@
+#include "node/server/run.hpp"
+
+#include <csignal>
+
+#include "common/base/log.hpp"
+#include "common/monitor/monitor.hpp"
+#include "common/runtime/client_ports.hpp"
+#include "common/runtime/fault.hpp"
+#include "common/runtime/tls/keys.hpp"
+#include "node/core/shard_core.hpp"
+#include "node/server/grpc_control.hpp"
+#include "node/server/metrics.hpp"
+#include "node/server/migrate_command.hpp"
+#include "node/server/posix_disk.hpp"
+#include "node/server/process.hpp"
+
+namespace picket::node {
+namespace {
+
+/// A ShardCore on a real machine: its ports, certificates and signals.
+class NodeServer {
+ public:
+  explicit NodeServer(Settings settings)
+      : control_(loop_, settings),
+        core_(std::move(settings),
+              {loop_, posix_disk(), process_, control_, Random::from_entropy()}) {}
+
+  Status run() {
+    TRY(start());
+    log::info("node {} is ready on port {}", PICKET_VERSION, core_.settings().main_port());
+    loop_.run();
+    log::info("node stopped");
+    return {};
+  }
+
+ private:
+  Status start() {
+    TRY(core_.open());
+    // Probes are answered while the data loads, and clients only afterwards.
+    TRY(monitor_.listen(core_.settings()));
+    TRY(core_.recover());
+    ports_.emplace(TRY(runtime::ClientPorts::open(
+        loop_, core_.settings(), [this](io::Socket socket) { core_.accept(std::move(socket)); })));
+    TRY(core_.start());
+
+    Engine& engine = core_.engine();
+    monitor_.watch({[this] { return core_.readiness(); },
+                    [&engine](monitor::Metrics& metrics) { measure(engine, metrics); }});
+    engine.on_settings_changed.emplace_back(
+        [this](const Settings&) { return runtime::tls::configure(core_.settings()); });
+    add_migrate_command(engine.registry());
+    engine.registry().add("picket|drill", [](Context& ctx, Args args) -> Status {
+      TRY(runtime::schedule_fault(args, ctx.settings.allow_drills));
+      ctx.reply.ok();
+      return {};
+    });
+    loop_.on_signals({SIGINT, SIGTERM}, [this](int) { core_.stop(); });
+    return {};
+  }
+
+  runtime::EventLoop loop_;
+  PosixProcess process_{loop_};
+  GrpcControl control_;
+  ShardCore core_;
+  monitor::Monitor monitor_{loop_};
+  std::optional<runtime::ClientPorts> ports_;
+};
+
+}  // namespace
+
+Status run(Settings settings) {
+  // Never destroyed once it has served: freeing every key would only delay the exit.
+  static auto* const server = new NodeServer{std::move(settings)};
+  return server->run();
+}
+
+}  // namespace picket::node

@@ -1,0 +1,63 @@
+#include "node/storage/data_folder.hpp"
+
+#include <fmt/format.h>
+
+#include "node/persist/rdb/format.hpp"
+
+namespace picket::node {
+namespace {
+
+constexpr std::string_view kTemporaryPrefix = "picket-temp-";
+
+std::string state_heading(std::string_view state) {
+  constexpr int kStateVersion = 1;
+  return fmt::format("picket-state {} {:016x}\n", kStateVersion, rdb::checksum(0, state));
+}
+
+}  // namespace
+
+FolderLayout::FolderLayout(const Settings& settings)
+    : root(settings.dir),
+      snapshot(root + "/" + settings.dbfilename),
+      log(root + "/" + settings.appenddirname),
+      incoming(root + "/incoming.rdb"),
+      state(root + "/node.state"),
+      redis_manifest(log + "/" + settings.appendfilename + ".manifest"),
+      redis_single_file(root + "/" + settings.appendfilename) {}
+
+Result<DataFolder> DataFolder::lock(io::Disk& disk, const Settings& settings) {
+  io::FilePtr held = TRY(disk.lock_folder(settings.dir));
+  if (held) return DataFolder{disk, FolderLayout{settings}, std::move(held)};
+  return fail("the data folder {} is in use by another node; give each its own --dir",
+              settings.dir);
+}
+
+std::string DataFolder::temporary_path() {
+  return fmt::format("{}/{}{}", paths_.root, kTemporaryPrefix, ++temporaries_);
+}
+
+Status DataFolder::remove_temporaries() const {
+  for (const std::string& name : TRY(disk_.list_folder(paths_.root))) {
+    if (name.starts_with(kTemporaryPrefix)) TRY(disk_.remove(paths_.root + "/" + name));
+  }
+  return {};
+}
+
+Result<std::string> DataFolder::load_state() const {
+  if (!disk_.exists(paths_.state)) return std::string{};
+  const auto file = TRY(disk_.map(paths_.state));
+  const std::string_view state = file->bytes().substr(file->bytes().find('\n') + 1);
+  if (!file->bytes().starts_with(state_heading(state))) {
+    return fail("{} is damaged, or from a newer Picket", paths_.state);
+  }
+  return std::string{state};
+}
+
+Status DataFolder::save_state(std::string_view state) {
+  const io::FilePtr file = TRY(disk_.create(temporary_path()));
+  TRY(file->write_at(0, state_heading(state) += state));
+  TRY(file->sync());
+  return disk_.rename_durably(file->path(), paths_.state);
+}
+
+}  // namespace picket::node

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.hpp"
+#include "common/io/disk.hpp"
+#include "common/io/loop.hpp"
+#include "common/io/process.hpp"
+#include "common/settings/settings.hpp"
+
+namespace picket::node {
+
+class Engine;
+
+/// State beside the keys that snapshots carry, such as the epoch history.
+struct SnapshotExtra {
+  std::string name;
+  /// Called at the snapshot's point in time.
+  std::function<std::string()> save;
+  /// Replaces the state whenever a snapshot is loaded; the text is empty if it had none.
+  std::function<Status(std::string_view)> load;
+};
+
+/// The source of every function library. They are stored as Redis stores them, so peers load them.
+struct SnapshotLibraries {
+  std::function<std::vector<std::string>()> save;
+  std::function<Status(const std::vector<std::string>&)> load;
+};
+
+/// A finished snapshot. The file stays readable when a later snapshot takes its name.
+struct SnapshotFile {
+  std::shared_ptr<const io::File> file;
+  uint64_t size = 0;
+  uint64_t offset = 0;  ///< It holds the effects of the stream up to here.
+};
+
+/// A node's data folder: one snapshot, and the log of the stream that follows it.
+///
+/// Invariant: whenever the process dies, the folder recovers to a whole number of units that
+/// includes everything up to written(). Keyspace thread only; no callback is ever made from inside
+/// the call that asked for it.
+class Persistence {
+ public:
+  using Ticket = uint64_t;
+
+  /// Locks the folder, and adds to `engine` its commands, its INFO section, its reaction to CONFIG
+  /// SET and the guard that refuses writes while the disk fails.
+  static Result<std::unique_ptr<Persistence>> open(io::Loop& loop, io::Disk& disk,
+                                                   io::Process& process, Engine& engine);
+  ~Persistence();
+
+  // Start-up and shutdown.
+
+  void add_extra(SnapshotExtra extra);
+  void set_libraries(SnapshotLibraries libraries);
+  /// Loads the snapshot, replays the log and fsyncs it. Call once, after the two above. Offsets go
+  /// on from where they were; data that Redis wrote has no extras and starts at offset 1.
+  Status recover();
+  /// What went wrong if recover() met logged commands that failed; otherwise empty.
+  [[nodiscard]] const std::string& replay_failure() const;
+  /// Acts on CONFIG SET. Calling it again does nothing.
+  Status reconfigure(const Settings& before);
+  enum class FinalSave : uint8_t { IfConfigured, Always, Never };
+  /// Fsyncs the log and takes the last snapshot. After an Error the node can go on serving.
+  Status prepare_shutdown(FinalSave save);
+
+  /// Saves a snapshot and loads it again, for DEBUG RELOAD.
+  Status reload();
+
+  // The log. All offsets are the stream's.
+
+  /// Takes the stream's next bytes, whole units, and writes them with one system call.
+  void append(std::string_view units);
+  /// Whether a log is kept. If not, the three offsets below are simply the end of the stream.
+  [[nodiscard]] bool logging() const;
+  /// How far write(2) has taken the log. It lags append() only while the disk fails.
+  [[nodiscard]] uint64_t written() const;
+  [[nodiscard]] uint64_t synced() const;
+  /// No reply or acknowledgement may pass this: synced() with `appendfsync always`, else written().
+  [[nodiscard]] uint64_t committed() const;
+  /// Has everything written so far fsynced soon. Requests share fsyncs.
+  void request_sync();
+  /// Adds a listener for when those offsets move outside append().
+  void on_progress(std::function<void()> listener);
+  /// The error for clients' writes while the disk fails; otherwise empty.
+  [[nodiscard]] std::string_view write_refusal() const;
+
+  /// The lowest offset that read() can serve.
+  [[nodiscard]] uint64_t oldest() const;
+  /// Between 1 and `limit` bytes from `offset`, which is in [oldest(), written()).
+  Result<std::string> read(uint64_t offset, size_t limit);
+  /// Keeps the log from `offset` on, whatever snapshots are taken.
+  void pin(std::optional<uint64_t> offset);
+
+  // Snapshot syncs.
+
+  /// Asks for a snapshot that starts no earlier than now. Requests that wait together share one.
+  Ticket request_snapshot(std::function<void(Result<SnapshotFile>)> done);
+  /// Drops the callback, and stops the snapshot if nobody else wants it.
+  void cancel_snapshot(Ticket ticket);
+
+  [[nodiscard]] io::Disk& disk() const;
+  /// A new path in the folder. Whatever is left at such paths is removed at the next start.
+  [[nodiscard]] std::string temporary_path();
+  /// Loads the snapshot at a temporary path on another thread, then in one step makes it the
+  /// node's data, on disk and in memory; the stream and the log start again at its offset. After an
+  /// Error the old data is untouched. The file is gone either way.
+  void install(const std::string& path, std::function<void(Status)> done);
+  /// Abandons an install() whose callback has not come.
+  void cancel_install();
+
+  // A small text that outlives restarts. Both calls wait for the disk.
+
+  /// Empty if none was ever saved.
+  Result<std::string> load_state() const;
+  Status save_state(std::string_view state);
+
+ private:
+  struct State;
+  explicit Persistence(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace picket::node

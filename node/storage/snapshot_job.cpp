@@ -1,0 +1,130 @@
+#include "node/storage/snapshot_job.hpp"
+
+#include <atomic>
+
+namespace picket::node {
+namespace {
+
+constexpr Duration kSliceTime = 400us;
+/// With this much waiting for the disk the walk rests.
+constexpr size_t kRestAbove = 2 << 20;
+/// Writes to unsaved keys add to it even then. With this much they too wait for the disk.
+constexpr size_t kStallAbove = 16 << 20;
+
+}  // namespace
+
+/// The file's side of the job. But for the atomics, it is the disk thread's until commit() ends.
+struct SnapshotJob::Output {
+  void append(std::string_view bytes) {
+    if (stopped) return;
+    checksum = rdb::checksum(checksum, bytes);
+    outcome = put(bytes);
+    if (!outcome) stopped = true;
+  }
+
+  Status put(std::string_view bytes) {
+    constexpr uint64_t kWritebackStep = 4 << 20;
+    if (!file) file = TRY(disk.create(temporary_path));
+    TRY(file->write_at(size, bytes));
+    size += bytes.size();
+    // One large fsync at the end would hold up the log's.
+    if (size >= flushed + kWritebackStep) {
+      file->start_writeback(flushed, size - flushed);
+      flushed = size;
+    }
+    return {};
+  }
+
+  Status commit() {
+    Buffer trailer;
+    append_number(trailer, checksum);
+    TRY(put(trailer.view()));
+    TRY(file->sync());
+    return disk.rename_durably(temporary_path, path);
+  }
+
+  io::Disk& disk;
+  const std::string temporary_path;
+  const std::string path;
+  std::shared_ptr<const io::File> file;
+  uint64_t size = 0;
+  uint64_t flushed = 0;
+  uint64_t checksum = 0;
+  Status outcome;
+  std::atomic<size_t> queued = 0;
+  std::atomic<bool> stopped = false;
+};
+
+SnapshotJob::SnapshotJob(io::Loop& loop, io::Disk& disk, Engine& engine, Background& background,
+                         const SnapshotHeader& header, std::string temporary_path, std::string path,
+                         Done done)
+    : loop_(loop),
+      engine_(engine),
+      background_(background),
+      offset_(header.position->offset),
+      done_(std::move(done)),
+      output_(std::make_shared<Output>(disk, std::move(temporary_path), std::move(path))),
+      rest_(loop) {
+  const SnapshotWalker::Options options{.compress = engine.settings().rdbcompression};
+  SnapshotWalker::Sink& sink = *this;
+  walker_.emplace(engine.keyspace(), header, options, sink);
+  background_.defer([this] { run_slice(); });
+}
+
+SnapshotJob::~SnapshotJob() {
+  background_.abandon();
+  output_->stopped = true;
+  background_.run([output = std::move(output_)] {
+    // If this fails, the next start removes it.
+    (void)output->disk.remove(output->temporary_path);
+  });
+  if (walker_) engine_.retry_postponed();
+}
+
+void SnapshotJob::write(Buffer piece) {
+  background_.wait_until([this] { return output_->queued <= kStallAbove; });
+  output_->queued += piece.size();
+  background_.run([output = output_, piece = std::make_shared<Buffer>(std::move(piece))] {
+    output->append(piece->view());
+    output->queued -= piece->size();
+  });
+}
+
+void SnapshotJob::run_slice() {
+  if (engine_.busy() || output_->queued > kRestAbove) {
+    return rest_.after(1ms, [this] { run_slice(); });
+  }
+  const Instant until = loop_.now() + kSliceTime;
+  do {
+    if (output_->stopped || walker_->step()) return end_walk();
+  } while (loop_.now() < until);
+  if (walker_->take_unblocked()) engine_.retry_postponed();
+  background_.defer([this] { run_slice(); });
+}
+
+void SnapshotJob::end_walk() {
+  walker_.reset();
+  engine_.retry_postponed();
+  const auto commit = [output = output_] {
+    if (!output->stopped) output->outcome = output->commit();
+  };
+  background_.run(commit, [this] { report(); });
+}
+
+void SnapshotJob::complete_now() {
+  if (walker_) {
+    while (!output_->stopped && !walker_->step()) {
+    }
+    end_walk();
+  }
+  background_.wait();
+  report();
+}
+
+void SnapshotJob::report() {
+  const Done done = std::move(done_);
+  if (!output_->outcome) return done(output_->outcome.take_error());
+  done(SnapshotFile{output_->file, output_->size, offset_});
+}
+
+}  // namespace picket::node

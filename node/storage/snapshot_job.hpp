@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/io/loop.hpp"
+#include "node/engine/engine.hpp"
+#include "node/persist/snapshot_walker.hpp"
+#include "node/storage/background.hpp"
+#include "node/storage/persistence.hpp"
+
+namespace picket::node {
+
+/// One snapshot on its way to disk. The keyspace thread walks in short slices between clients'
+/// requests; `background` checksums, writes, fsyncs and renames. Destruction cancels it, and leaves
+/// the file at `path` either as it was or complete.
+class SnapshotJob final : private SnapshotWalker::Sink {
+ public:
+  /// May destroy the job.
+  using Done = std::function<void(Result<SnapshotFile>)>;
+
+  /// The snapshot is of this moment.
+  SnapshotJob(io::Loop& loop, io::Disk& disk, Engine& engine, Background& background,
+              const SnapshotHeader& header, std::string temporary_path, std::string path,
+              Done done);
+  ~SnapshotJob();
+
+  /// Blocks until the file is in place, and calls `done`.
+  void complete_now();
+
+ private:
+  struct Output;
+
+  void write(Buffer piece) override;
+  void discard(Garbage garbage) override { engine_.host().discard(std::move(garbage)); }
+  void run_slice();
+  void end_walk();
+  void report();
+
+  io::Loop& loop_;
+  Engine& engine_;
+  Background& background_;
+  const uint64_t offset_;
+  Done done_;
+  std::shared_ptr<Output> output_;
+  std::optional<SnapshotWalker> walker_;
+  io::Timer rest_;
+};
+
+}  // namespace picket::node
