@@ -1,9 +1,11 @@
-picket_module(serve USES common_settings node_server proxy_server sentinel_server)
+picket_module(serve USES cli_data common_settings node_server proxy_server sentinel_server)
 picket_module(admin USES common_control common_settings Boost::json)
 picket_module(help USES common_base)
 picket_module(local USES cli_admin)
 picket_module(drill USES cli_local)
-picket_module(data USES node_server)
+picket_module(remote USES node_server)
+picket_module(verify USES cli_admin cli_remote)
+picket_module(data USES cli_verify)
 picket_module(reshard USES cli_admin node_server)
 
 add_executable(picket main.cpp)

@@ -13,6 +13,7 @@
 #include "cli/local/up.hpp"
 #include "cli/reshard/commands.hpp"
 #include "cli/serve/serve.hpp"
+#include "cli/verify/commands.hpp"
 #include "common/base/text.hpp"
 #include "common/settings/reference.hpp"
 #include "common/settings/table.hpp"
@@ -255,12 +256,35 @@ void add_import(CommandLine& line) {
                  "The authorities to trust (the system's)");
   app.add_option("--tls-cert-file", options.tls_cert_file, "The certificate to show");
   app.add_option("--tls-key-file", options.tls_key_file, "Its key");
+  app.add_option("--db", options.databases, "FROM:TO gives a database another number; repeatable")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->default_str("");
+  app.add_option("--match", options.patterns, "Take only keys that fit this pattern; repeatable")
+      ->allow_extra_args(false)
+      ->default_str("");
   app.add_flag("--merge", options.merge, "Accept a target with keys; those of the same name go");
   app.add_option("--until-idle", options.until_idle_seconds,
                  "Cut over once the source has had no write for these seconds (on Ctrl-C)")
       ->check(CLI::Range(0.001, 1e6))
       ->default_str("");
   add_file_names(app, options.source);
+}
+
+void add_verify(CommandLine& line) {
+  const auto [app, options] = line.add("verify", "Compare every key; exit 0 if equal", verify);
+  auto* against = app.add_option("--against", options.against,
+                                 "A Redis, Redis Cluster or Picket; rediss://HOST:PORT for TLS");
+  against->required();
+  app.add_option("--against-user", options.against_login.user, "At that server");
+  app.add_option("--against-password", options.against_login.password, "At that server")
+      ->envname("VERIFY_AGAINST_PASSWORD");
+  app.add_option("--node", options.node, "A standalone node or a proxy, in place of --sentinels")
+      ->needs(against);
+  app.add_option("--user", options.login.user, "At Picket");
+  app.add_option("--password", options.login.password, "At Picket (the cluster's secret)")
+      ->envname("VERIFY_PASSWORD");
+  add_access(app, options.access);
 }
 
 Status print_settings() {
@@ -293,6 +317,7 @@ int main(int argc, char** argv) try {
   add_drill(line);
   add_check(line);
   add_import(line);
+  add_verify(line);
   line.add("settings", "List every setting, as Markdown", print_settings);
   return line.run(argc, argv);
 } catch (const std::exception& problem) {

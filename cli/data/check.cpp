@@ -2,6 +2,7 @@
 
 #include "cli/data/commands.hpp"
 #include "cli/data/offline_node.hpp"
+#include "cli/data/rival_files.hpp"
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
 #include "common/resp/request_parser.hpp"
@@ -87,12 +88,16 @@ Status check(const CheckOptions& options) {
     const Status checked = check_segment(options, report);
     if (!checked) return fail("{}: {}", path, checked.message());
   } else {
+    TRY(check_rival_files(options.data));
     OfflineNode offline;
     PlainPrinter printer;
     const node::Recovery::Outcome found = TRY(offline.read(options.data, [&](int db, auto units) {
       if (options.resp) printer.print(db, units);
     }));
     describe(found, offline, report);
+    if (const std::string rest = what_else_belongs_to(options.data); !rest.empty()) {
+      fmt::print(report, "warning: {}\n", rest);
+    }
     if (found.failed_commands > 0) return fail("{} logged commands failed", found.failed_commands);
   }
   fmt::print(report, "{} is sound\n", path);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "cli/remote/endpoint.hpp"
 #include "common/base/result.hpp"
 
 /// The commands that work on data files, and on a Redis that is being left.
@@ -22,11 +24,6 @@ struct CheckOptions {
 /// Reads the data as a node would, and fails at the first damage. It changes nothing.
 Status check(const CheckOptions& options);
 
-struct Login {
-  std::string user;
-  std::string password;
-};
-
 struct ImportOptions {
   /// Its path may also be redis://HOST:PORT, or rediss://HOST:PORT for TLS.
   DataPath source;
@@ -36,6 +33,9 @@ struct ImportOptions {
   std::string tls_ca_cert_file;
   std::string tls_cert_file;
   std::string tls_key_file;
+  /// Each is FROM:TO.
+  std::vector<std::string> databases;
+  std::vector<std::string> patterns;
   bool merge = false;
   /// Zero: follow a live source until a signal.
   double until_idle_seconds = 0;

@@ -1,67 +1,79 @@
 #include "cli/data/import_target.hpp"
 
 #include <array>
-#include <cstdio>
 
+#include "cli/remote/store.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/clock.hpp"
 #include "node/persist/dump.hpp"
-#include "node/server/posix_disk.hpp"
-#include "node/storage/snapshot_loader.hpp"
 
 namespace picket::cli {
+namespace {
 
-Status connect_as(node::BlockingClient& client, const Address& address, const Login& login) {
-  const auto attempt = [&]() -> Status {
-    TRY(client.connect(address));
-    if (!login.password.empty()) {
-      TRY(login.user.empty() ? client.call({"AUTH", login.password})
-                             : client.call({"AUTH", login.user, login.password}));
-    }
-    TRY(client.call({"PING"}));
-    return {};
+ImportTarget::OnReply must_succeed(std::string what) {
+  return [what = std::move(what)](std::string_view error) -> Status {
+    if (error.empty()) return {};
+    return fail("the target refused {}: {}", what, error);
   };
-  const Status connected = attempt();
-  if (!connected) return fail("cannot use {}: {}", address.text(), connected.message());
-  return {};
 }
 
-Status ImportTarget::open(const Address& address, const ImportOptions& options) {
-  TRY(connect_as(client_, address, options.target_login));
-  for (int db = kDatabaseCount - 1; db >= 0 && !options.merge; --db) {
-    if (const auto selected = client_.call({"SELECT", NumberText{db}}); !selected) {
-      return fail("{} is neither a proxy nor a standalone node: {}", options.target,
-                  selected.message());
+Error not_empty(int db, const RemoteServer& target) {
+  return fail(
+      "database {} of {} has keys; empty it, or pass --merge to overwrite those of the same name",
+      db, target.name());
+}
+
+}  // namespace
+
+Result<ImportTarget> ImportTarget::open(const Endpoint& endpoint, Selection selection,
+                                        bool merging) {
+  ImportTarget target;
+  target.server_ = TRY(RemoteServer::open(endpoint));
+  target.selection_ = std::move(selection);
+  target.merging_ = merging;
+  RemoteServer& server = *target.server_;
+  for (int db = kDatabaseCount - 1; db >= 0 && !merging; --db) {
+    if (const auto selected = server.call({"SELECT", NumberText{db}}); !selected) {
+      return fail("the target is neither a proxy nor a standalone node: {}", selected.message());
     }
-    if (TRY(client_.call({"DBSIZE"})).integer > 0) {
-      return fail(
-          "database {} of {} has keys; empty it, or pass --merge to overwrite those of the same "
-          "name",
-          db, options.target);
-    }
+    target.occupied_[db] = TRY(server.call({"DBSIZE"})).integer > 0;
+    if (target.occupied_[db] && !target.selection_.maps_databases()) return not_empty(db, server);
   }
-  return {};
+  target.evictions_at_start_ = target.evictions();
+  return target;
+}
+
+Result<int> ImportTarget::claim(int db) {
+  const int number = TRY(selection_.target_of(db));
+  if (occupied_[number]) return not_empty(number, *server_);
+  claimed_[db] = true;
+  return number;
 }
 
 Status ImportTarget::send(int db, Args words, OnReply on_reply) {
+  if (const int number = TRY(claim(db)); std::exchange(selected_, number) != number) {
+    const NumberText text{number};
+    TRY(require(std::array<std::string_view, 2>{"SELECT", text}, "SELECT"));
+  }
+  return enqueue(words, std::move(on_reply));
+}
+
+Status ImportTarget::enqueue(Args words, OnReply on_reply) {
   constexpr size_t kMostCommands = 1000;
   constexpr size_t kMostBytes = 4 << 20;
-  if (std::exchange(db_, db) != db) {
-    const NumberText number{db};
-    TRY(require(db, std::array<std::string_view, 2>{"SELECT", number}, "SELECT"));
-  }
-  client_.requests().bulks(words);
+  server_->requests().bulks(words);
   unanswered_.push_back(std::move(on_reply));
   const bool full =
-      unanswered_.size() >= kMostCommands || client_.requests().buffer().size() >= kMostBytes;
+      unanswered_.size() >= kMostCommands || server_->requests().buffer().size() >= kMostBytes;
   return full ? settle() : Status{};
 }
 
 Status ImportTarget::require(int db, Args words, std::string what) {
-  return send(db, words, [what = std::move(what)](std::string_view error) -> Status {
-    if (error.empty()) return {};
-    return fail("the target refused {}: {}", what, error);
-  });
+  return send(db, words, must_succeed(std::move(what)));
+}
+
+Status ImportTarget::require(Args words, std::string what) {
+  return enqueue(words, must_succeed(std::move(what)));
 }
 
 Status ImportTarget::restore(int db, std::string_view key, UnixMillis deadline,
@@ -78,54 +90,58 @@ Status ImportTarget::copy(int db, const node::Entry& entry) {
   return restore(db, entry.key(), entry.deadline(), node::dump_value(entry, /*compress=*/false));
 }
 
-Status ImportTarget::load_library(std::string_view source) {
-  const std::array<std::string_view, 4> words{"FUNCTION", "LOAD", "REPLACE", source};
-  return require(db_, words, "a function library");
+Status ImportTarget::erase(int db, std::string_view key) {
+  return require(db, std::array<std::string_view, 2>{"DEL", key}, "DEL");
+}
+
+Status ImportTarget::erase_if(int db, FunctionRef<bool(std::string_view key)> unwanted) {
+  TRY(settle());
+  RemoteStore store = TRY(RemoteStore::open(endpoint()));
+  TRY(store.select(TRY(claim(db))));
+  return store.scan([&](std::span<const std::string> keys) -> Status {
+    for (const std::string& key : keys) {
+      if (unwanted(key)) TRY(erase(db, key));
+    }
+    return {};
+  });
+}
+
+Status ImportTarget::set_libraries(const Libraries& wanted) {
+  // Those that change go first as well, since a function may have moved to another library.
+  for (const auto& [name, code] : loaded_.code_by_name) {
+    const auto kept = wanted.code_by_name.find(name);
+    if (kept != wanted.code_by_name.end() && kept->second == code) continue;
+    TRY(require(std::array<std::string_view, 3>{"FUNCTION", "DELETE", name}, "FUNCTION DELETE"));
+  }
+  for (const auto& [name, code] : wanted.code_by_name) {
+    if (loaded_.code_by_name[name] == code) continue;
+    TRY(require(std::array<std::string_view, 4>{"FUNCTION", "LOAD", "REPLACE", code},
+                "the library " + quote(name)));
+  }
+  loaded_ = wanted;
+  return settle();
 }
 
 Status ImportTarget::settle() {
   for (; !unanswered_.empty(); unanswered_.pop_front()) {
-    const Result<resp::Value> reply = client_.read();
-    if (!reply) return fail("lost the target: {}", reply.message());
-    TRY(unanswered_.front()(reply->type == resp::Value::Type::Error ? reply->text : ""));
+    const resp::Value reply = TRY(server_->read());
+    TRY(unanswered_.front()(is_error(reply) ? reply.text : ""));
   }
   return {};
 }
 
-bool ProgressLine::due() {
-  const Instant now = runtime::now();
-  if (now < next_) return false;
-  next_ = now + 1s;
-  return true;
+/// Zero if the login may not ask.
+uint64_t ImportTarget::evictions() {
+  const Result<InfoFields> stats = server_->info("stats");
+  return stats ? to_unsigned((*stats)["evicted_keys"]).value_or(0) : 0;
 }
 
-void ProgressLine::print(std::string_view text) {
-  fmt::print("{}\n", text);
-  std::fflush(stdout);
-}
-
-Result<int> copy_snapshot(const std::string& path, ImportTarget& target,
-                          FunctionRef<Status(int db, const node::Entry&)> after_key) {
-  runtime::EventLoop loop;
-  io::Disk& disk = node::posix_disk();
-  const uint64_t size = TRY(TRY(disk.open(path))->size());
-  // A first pass, so that damage or an unsupported type shows before anything is written.
-  const auto look = [&](int db, node::EntryPtr entry, uint64_t) { return after_key(db, *entry); };
-  const uint64_t keys = TRY(node::read_snapshot(loop, disk, path, {}, look)).keys;
-
-  ProgressLine progress;
-  const auto copy = [&](int db, node::EntryPtr entry, uint64_t read_bytes) -> Status {
-    TRY(target.copy(db, *entry));
-    if (progress.due()) {
-      ProgressLine::print(fmt::format("copying: {}%, {} of {} keys", 100 * read_bytes / size,
-                                      target.keys_copied(), keys));
-    }
-    return after_key(db, *entry);
-  };
-  const node::SnapshotHeader header = TRY(node::read_snapshot(loop, disk, path, {}, copy)).header;
-  for (const std::string& source : header.libraries) TRY(target.load_library(source));
-  TRY(target.settle());
-  return header.stream_db;
+Status ImportTarget::check_room() {
+  TRY(settle());
+  const uint64_t evicted = evictions();
+  if (evicted <= evictions_at_start_) return {};
+  return fail("the target evicted {} keys meanwhile, so it may lack some: raise its maxmemory",
+              evicted - evictions_at_start_);
 }
 
 }  // namespace picket::cli

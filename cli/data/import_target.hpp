@@ -1,63 +1,71 @@
 #pragma once
 
+#include <bitset>
 #include <deque>
 #include <functional>
 #include <string>
 #include <string_view>
 
-#include "cli/data/commands.hpp"
-#include "common/base/text.hpp"
-#include "node/server/blocking_client.hpp"
+#include "cli/data/libraries.hpp"
+#include "cli/data/selection.hpp"
+#include "cli/remote/server.hpp"
+#include "common/base/function_ref.hpp"
 #include "node/store/entry.hpp"
 
 namespace picket::cli {
 
-/// Connects, and logs in if there is a password.
-Status connect_as(node::BlockingClient& client, const Address& address, const Login& login);
-
 /// Where an import goes: a proxy, or a standalone node. Commands are pipelined, so a failure shows
-/// in a later call.
+/// in a later call. Every `db` is the source's number. One thread.
+///
+/// Invariant: unless it is merging, it writes only to databases that were empty at the start.
 class ImportTarget {
  public:
   /// Takes the error that a command got, or nothing. Returning an Error ends the import.
   using OnReply = std::function<Status(std::string_view error)>;
 
-  /// Unless `merge` is set, the target must be empty.
-  Status open(const Address& address, const ImportOptions& options);
+  static Result<ImportTarget> open(const Endpoint& endpoint, Selection selection, bool merging);
+
+  [[nodiscard]] const Endpoint& endpoint() const { return server_->endpoint(); }
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  [[nodiscard]] bool is_merging() const { return merging_; }
+  /// Returns the target's number for a database that is about to get keys, if it may.
+  Result<int> claim(int db);
+  [[nodiscard]] bool has_claimed(int db) const { return db < kDatabaseCount && claimed_[db]; }
 
   Status send(int db, Args words, OnReply on_reply);
   /// For a command that must succeed. `what` names it in the Error.
   Status require(int db, Args words, std::string what);
+  /// The same for a command that concerns no database.
+  Status require(Args words, std::string what);
   /// Replaces a key by a payload of DUMP.
   Status restore(int db, std::string_view key, UnixMillis deadline, std::string_view payload);
   Status copy(int db, const node::Entry& entry);
-  Status load_library(std::string_view source);
+  Status erase(int db, std::string_view key);
+  Status erase_if(int db, FunctionRef<bool(std::string_view key)> unwanted);
+  /// Loads these, and deletes the others that this import has loaded.
+  Status set_libraries(const Libraries& wanted);
   /// Waits for every reply.
   Status settle();
 
   [[nodiscard]] uint64_t keys_copied() const { return keys_copied_; }
+  /// Fails if the target has evicted keys since open().
+  Status check_room();
 
  private:
-  node::BlockingClient client_{60s};
+  ImportTarget() = default;
+  Status enqueue(Args words, OnReply on_reply);
+  uint64_t evictions();
+
+  std::unique_ptr<RemoteServer> server_;
+  Selection selection_;
+  bool merging_ = false;
+  std::bitset<kDatabaseCount> occupied_;  ///< By the target's numbers.
+  std::bitset<kDatabaseCount> claimed_;
   std::deque<OnReply> unanswered_;
-  int db_ = 0;
+  int selected_ = 0;
+  Libraries loaded_;
   uint64_t keys_copied_ = 0;
+  uint64_t evictions_at_start_ = 0;
 };
-
-/// Prints a line of progress at most once a second.
-class ProgressLine {
- public:
-  [[nodiscard]] bool due();
-  static void print(std::string_view text);
-
- private:
-  Instant next_;
-};
-
-/// Copies the keys and libraries of an RDB file without holding them in memory, and returns the
-/// database that the commands after it start in. It reads the file twice; `after_key` is called
-/// both times, and may end it with an Error.
-Result<int> copy_snapshot(const std::string& path, ImportTarget& target,
-                          FunctionRef<Status(int db, const node::Entry&)> after_key);
 
 }  // namespace picket::cli

@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include <boost/utility/base_from_member.hpp>
 
 #include "cli/data/commands.hpp"
+#include "cli/data/libraries.hpp"
 #include "common/runtime/event_loop.hpp"
 #include "node/storage/recovery.hpp"
 
@@ -22,8 +22,9 @@ class OfflineNode final : private boost::base_from_member<runtime::EventLoop>, p
       const DataPath& data, const std::function<void(int db, std::string_view)>& on_replay = {});
 
   node::Keyspace& keyspace() { return engine_.keyspace(); }
-  /// The FUNCTION commands that, in this order, make the data's libraries.
-  [[nodiscard]] const std::vector<OwnedArgs>& function_commands() const { return functions_; }
+  /// Expired ones too.
+  Status for_each_key(FunctionRef<Status(int db, const node::Entry&)> visit);
+  [[nodiscard]] const Libraries& libraries() const { return libraries_; }
 
  private:
   [[nodiscard]] size_t used_memory() const override;
@@ -34,7 +35,11 @@ class OfflineNode final : private boost::base_from_member<runtime::EventLoop>, p
   runtime::EventLoop& loop_ = member;
   Settings settings_;
   node::Engine engine_{settings_, *this, Random::from_entropy()};
-  std::vector<OwnedArgs> functions_;
+  Libraries libraries_;
 };
+
+node::FolderLayout layout_of(const DataPath& folder);
+/// If the path is plainly only a part of some data, a sentence that says so.
+std::string what_else_belongs_to(const DataPath& data);
 
 }  // namespace picket::cli

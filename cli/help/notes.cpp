@@ -65,7 +65,11 @@ constexpr Note kNotes[] = {
   picket check backup.rdb)"},
     {"import", "A live source is copied, then followed until Ctrl-C or --until-idle.", R"(
   picket import backup.rdb --to 127.0.0.1:6379
-  picket import redis://old:6379 --until-idle 5)"},
+  picket import redis://old:6379 --until-idle 5
+  picket import redis://queues:6379 --db 0:1 --match 'bull:*')"},
+    {"verify", "It reads every key once, and names those that differ.", R"(
+  picket verify --against old:6379 --sentinels s0:26379,s1:26379,s2:26379
+  picket verify --against old:6379 --node 127.0.0.1:6379)"},
     {"settings", "Each works as a flag, a line of a file, and a PICKET_ variable.", R"(
   picket settings | grep maxmemory)"},
 };

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/data/rival_files.hpp"
 #include "common/base/log.hpp"
 #include "common/runtime/files.hpp"
 #include "common/runtime/tls/keys.hpp"
@@ -114,9 +115,14 @@ class PidFile {
   std::string path_;
 };
 
-Status run_role(const Settings& settings) {
+Status run_role(const Settings& settings, const settings::Loader& loader) {
   if (settings.role == ProcessRole::Sentinel) return sentinel::run(settings);
   if (settings.role == ProcessRole::Proxy) return proxy::run(settings);
+  // Redis's default is no, so without the line its append-only file may be long out of use.
+  if (!loader.was_given("appendonly")) {
+    TRY(check_rival_files(
+        {settings.dir, settings.dbfilename, settings.appenddirname, settings.appendfilename}));
+  }
   return node::run(settings);
 }
 
@@ -146,7 +152,7 @@ Status serve(ProcessRole role, const std::vector<std::string>& arguments) {
   TRY(runtime::tls::configure(settings));
 
   const PidFile pid_file{settings.pidfile};
-  Status outcome = run_role(settings);
+  Status outcome = run_role(settings, loader);
   if (!outcome && (!settings.logfile.empty() || settings.log_format != LogFormat::Text))
     log::error("{}", outcome.message());
   return outcome;

@@ -168,6 +168,7 @@ Status Loader::set(const Setting& setting, const Directive& directive) {
     const std::string shown = is_private ? "" : " " + quote(join_words(words));
     return fail("{}: {}{}: {}", origin, name, shown, assigned.message());
   }
+  given_.emplace(setting.name);
   if (!setting.applies_to(settings_.role)) unused_.insert(name);
   return {};
 }

@@ -33,6 +33,8 @@ class Loader {
   /// Checks what no single setting can: that they make sense together.
   [[nodiscard]] Status validate() const;
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  /// Whether any source has set it, if only to its default.
+  [[nodiscard]] bool was_given(const std::string& name) const { return given_.contains(name); }
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
@@ -48,6 +50,7 @@ class Loader {
   int include_depth_ = 0;
   bool source_has_save_ = false;
   std::map<std::string, std::string> shard_values_;  ///< What sentinel.conf gave for some shard.
+  std::set<std::string> given_;
   std::set<std::string> unused_;
   std::vector<std::string> warnings_;
 };

@@ -1,5 +1,8 @@
 #include "node/persist/unit_splitter.hpp"
 
+#include "common/resp/writer.hpp"
+#include "node/persist/foreign_forms.hpp"
+
 namespace picket::node {
 
 Result<UnitSplitter::Unit> UnitSplitter::next(std::string_view input) {
@@ -19,11 +22,17 @@ Result<UnitSplitter::Unit> UnitSplitter::next(std::string_view input) {
     if (length == 0) break;
     if (words_.empty()) return fail("a command has no words");
 
-    const std::string_view command = rest.substr(0, length);
-    if (taken_ == 0 && !iequals(words_[0], "multi")) return Unit{length, command, words_[0]};
+    const std::string_view name = words_[0];
+    std::string_view command = rest.substr(0, length);
+    if (drop_foreign_words(words_)) {
+      rewritten_.clear();
+      if (!words_.empty()) resp::Writer{rewritten_}.bulks(words_);
+      command = rewritten_.view();
+    }
+    if (taken_ == 0 && !iequals(name, "multi")) return Unit{length, command, name};
     transaction_ += command;
     taken_ += length;
-    if (iequals(words_[0], "exec")) return Unit{std::exchange(taken_, 0), transaction_, words_[0]};
+    if (iequals(name, "exec")) return Unit{std::exchange(taken_, 0), transaction_, name};
   }
   if (input.size() > kMaxUnitBytes) return fail("a command or transaction is longer than 2 GB");
   return Unit{};

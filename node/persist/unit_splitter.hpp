@@ -4,12 +4,14 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/buffer.hpp"
 #include "common/resp/request_parser.hpp"
 
 namespace picket::node {
 
 /// Cuts the commands of Redis's append-only file or replication stream into units: one command, or
-/// all from MULTI to EXEC. It drops the comment lines that the file may have.
+/// all from MULTI to EXEC. It drops the comment lines that the file may have, and the words
+/// that drop_foreign_words() does.
 class UnitSplitter {
  public:
   static constexpr size_t kMaxUnitBytes = size_t{2} << 30;
@@ -28,6 +30,7 @@ class UnitSplitter {
  private:
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;
+  Buffer rewritten_;
   /// The commands of an open transaction, and the input that they took.
   std::string transaction_;
   size_t taken_ = 0;

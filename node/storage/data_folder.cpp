@@ -22,6 +22,7 @@ FolderLayout::FolderLayout(const Settings& settings)
       log(root + "/" + settings.appenddirname),
       incoming(root + "/incoming.rdb"),
       state(root + "/node.state"),
+      holdings(root + "/node.slots"),
       redis_manifest(log + "/" + settings.appendfilename + ".manifest"),
       redis_single_file(root + "/" + settings.appendfilename) {}
 
@@ -43,21 +44,21 @@ Status DataFolder::remove_temporaries() const {
   return {};
 }
 
-Result<std::string> DataFolder::load_state() const {
-  if (!disk_.exists(paths_.state)) return std::string{};
-  const auto file = TRY(disk_.map(paths_.state));
+Result<std::string> load_record(io::Disk& disk, const std::string& path) {
+  if (!disk.exists(path)) return std::string{};
+  const auto file = TRY(disk.map(path));
   const std::string_view state = file->bytes().substr(file->bytes().find('\n') + 1);
   if (!file->bytes().starts_with(state_heading(state))) {
-    return fail("{} is damaged, or from a newer Picket", paths_.state);
+    return fail("{} is damaged, or from a newer Picket", path);
   }
   return std::string{state};
 }
 
-Status DataFolder::save_state(std::string_view state) {
+Status DataFolder::save_record(const std::string& path, std::string_view state) {
   const io::FilePtr file = TRY(disk_.create(temporary_path()));
   TRY(file->write_at(0, state_heading(state) += state));
   TRY(file->sync());
-  return disk_.rename_durably(file->path(), paths_.state);
+  return disk_.rename_durably(file->path(), path);
 }
 
 }  // namespace picket::node

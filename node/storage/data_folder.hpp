@@ -19,10 +19,14 @@ struct FolderLayout {
   /// A received snapshot that has replaced all other data, while the rest is being cleared away.
   std::string incoming;
   std::string state;
+  std::string holdings;
   /// Redis's append-only file, in its two forms.
   std::string redis_manifest;
   std::string redis_single_file;
 };
+
+/// Reads what DataFolder::save_record() wrote. Empty if there is no such file.
+Result<std::string> load_record(io::Disk& disk, const std::string& path);
 
 /// A data folder that no other process may use while this object lives.
 class DataFolder {
@@ -34,8 +38,8 @@ class DataFolder {
   [[nodiscard]] std::string temporary_path();
   Status remove_temporaries() const;
 
-  Result<std::string> load_state() const;
-  Status save_state(std::string_view state);
+  /// Replaces a small file in one step, with a checksum.
+  Status save_record(const std::string& path, std::string_view state);
 
  private:
   DataFolder(io::Disk& disk, FolderLayout paths, io::FilePtr lock)

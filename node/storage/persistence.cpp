@@ -352,8 +352,15 @@ Status Persistence::State::replace_files() {
   return disk.rename_durably(folder.paths().incoming, folder.paths().snapshot);
 }
 
-Result<std::string> Persistence::load_state() const { return state_->folder.load_state(); }
-Status Persistence::save_state(std::string_view state) { return state_->folder.save_state(state); }
+Result<std::string> Persistence::load_state() const {
+  return load_record(state_->folder.disk(), state_->folder.paths().state);
+}
+
+Status Persistence::save_state(std::string_view state) {
+  return folder().save_record(folder().paths().state, state);
+}
+
+DataFolder& Persistence::folder() { return state_->folder; }
 
 void Persistence::State::describe(std::string& info) const {
   const auto field = [&](std::string_view name, const auto& value) {

@@ -16,6 +16,7 @@
 
 namespace picket::node {
 
+class DataFolder;
 class Engine;
 
 /// State beside the keys that snapshots carry, such as the epoch history.
@@ -120,6 +121,7 @@ class Persistence {
   /// Empty if none was ever saved.
   Result<std::string> load_state() const;
   Status save_state(std::string_view state);
+  [[nodiscard]] DataFolder& folder();
 
  private:
   struct State;

@@ -64,6 +64,16 @@ Status apply_foreign_unit(Replayer& replayer, std::string_view commands) {
   return fail("Picket cannot run {}", quote(commands.substr(0, kShown)));
 }
 
+Result<std::string> find_redis_log(io::Disk& disk, const FolderLayout& paths) {
+  for (const std::string& log : {paths.redis_manifest, paths.redis_single_file}) {
+    if (!disk.exists(log)) continue;
+    const bool taken_over = disk.exists(paths.incoming) || is_own_snapshot(disk, paths.snapshot) ||
+                            !TRY(list_segments(disk, paths.log)).empty();
+    return taken_over ? "" : log;
+  }
+  return "";
+}
+
 Result<Recovery::Outcome> Recovery::read_folder(const FolderLayout& paths, bool prefer_redis_log) {
   if (disk_.exists(paths.incoming)) {
     TRY(load(paths.incoming));
@@ -71,10 +81,9 @@ Result<Recovery::Outcome> Recovery::read_folder(const FolderLayout& paths, bool 
     return std::move(outcome_);
   }
   const bool has_snapshot = disk_.exists(paths.snapshot);
-  if ((prefer_redis_log || !has_snapshot) && !is_own_snapshot(disk_, paths.snapshot) &&
-      TRY(list_segments(disk_, paths.log)).empty()) {
-    if (disk_.exists(paths.redis_manifest)) return read_file(paths.redis_manifest);
-    if (disk_.exists(paths.redis_single_file)) return read_file(paths.redis_single_file);
+  if (prefer_redis_log || !has_snapshot) {
+    const std::string log = TRY(find_redis_log(disk_, paths));
+    if (!log.empty()) return read_file(log);
   }
 
   TRY(has_snapshot ? load(paths.snapshot) : on_header_({}));

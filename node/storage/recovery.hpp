@@ -20,6 +20,9 @@ void replace_data(Engine& engine, LoadedSnapshot& loaded);
 /// Applies one unit that Redis wrote. A command that fails or is unknown is an Error.
 Status apply_foreign_unit(Replayer& replayer, std::string_view commands);
 
+/// Redis's append-only file or its manifest. Empty if there is none, or Picket has files there too.
+Result<std::string> find_redis_log(io::Disk& disk, const FolderLayout& paths);
+
 /// Rebuilds an empty engine's data from files, which it never changes.
 class Recovery {
  public:

@@ -70,8 +70,10 @@ class RedisFollower::State final : private RedisLink::Listener {
 RedisFollower::RedisFollower(io::Loop& loop, Engine& engine, Persistence& persistence,
                              const Settings& settings, Address source,
                              std::function<void()> on_replaced) {
+  // A Redis Sentinel takes over whatever the source lists as a replica: it could promote this node,
+  // and after the cut-over would make it a replica again. Port 0 leads it nowhere.
   const RedisLink::Options options{std::move(source), settings.masteruser, settings.masterauth,
-                                   settings.main_port(), settings.repl_timeout};
+                                   settings.announce_port, settings.repl_timeout};
   state_ = std::make_unique<State>(loop, engine, persistence, options, std::move(on_replaced));
 }
 

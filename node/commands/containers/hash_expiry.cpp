@@ -28,6 +28,8 @@ Result<UnixMillis> parse_field_deadline(const Context& ctx, DeadlineForm form,
   if (amount < 0) return fail("ERR invalid expire time, must be >= 0");
   const UnixMillis deadline = TRY(form.deadline(ctx, amount));
   if (deadline <= kLatestFieldDeadline) return deadline;
+  // Valkey takes any deadline. It is cut to 48 bits, as when it comes in a snapshot.
+  if (ctx.is_replayed()) return std::min(deadline, (UnixMillis{1} << 48) - 1);
   return fail("ERR invalid expire time in '{}' command", ctx.command.name);
 }
 

@@ -53,6 +53,7 @@ void Cluster::stand_alone() {
   }
   view_.self = state_.member = {engine_.chance().id(), 1};
   state_.shard = "default";
+  holdings_.begin(0);
   topology::Topology lone{.shards = topology::spread_over({state_.shard}), .nodes = {own_record()}};
   lone.shards[0].primary = view_.self;
   lone.shards[0].in_sync = {view_.self};
@@ -73,6 +74,7 @@ Status Cluster::begin_incarnation() {
   state_.member.incarnation =
       std::max<uint64_t>(state_.member.incarnation + 1, loop_.unix_millis());
   view_.self = state_.member;
+  holdings_.begin(view_.self.incarnation);
   replication_.start({view_.self, state_.shard, own_record().addresses.peer.port});
   // It kept no log, or its files were replaced by older ones.
   if (replication_.core().position() < state_.clean_position) state_.clean_incarnation = 0;
@@ -107,6 +109,7 @@ void Cluster::on_topology(const topology::TopologyPtr& topology) {
     replication_.core().history() = {};
   }
   set_view(topology);
+  holdings_.update(holdings_of(*view_.shard));
   if (state_.cluster_id.empty()) pin_cluster();
   if (topology->shards.size() > 1) settings_.cluster_enabled = true;
   bus_.on_topology();

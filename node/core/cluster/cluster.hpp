@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/io/sentinels.hpp"
+#include "node/core/cluster/holdings_record.hpp"
 #include "node/core/cluster/message_bus.hpp"
 #include "node/core/cluster/node_state.hpp"
 #include "node/core/migration/migration.hpp"
@@ -63,6 +64,7 @@ class Cluster {
   Clients& clients_;
   const Scripting& scripting_;
   NodeState state_;
+  HoldingsRecord holdings_{persistence_};
   ClusterView view_;
   Replication replication_{loop_, engine_, persistence_, clients_};
   ReplicationCommands commands_{engine_, persistence_, replication_};

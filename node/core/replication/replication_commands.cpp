@@ -132,7 +132,13 @@ Status ReplicationCommands::replicaof(Context& ctx, Args args) {
       ctx.reply.simple("OK Already connected to specified master");
       return {};
     }
+    // It may know this address from a replica that was here before.
+    if (has_left_redis_ && ctx.session.identity.name.starts_with("sentinel-")) {
+      log::warning("refusing to let a Redis Sentinel undo the cut-over; run SENTINEL RESET there");
+      return fail("ERR this node has taken over from its primary");
+    }
   }
+  has_left_redis_ = primary.host.empty() && (has_left_redis_ || replication_.redis_follower());
   replication_.follow(primary);
   if (!ctx.may_block()) return answer_ok(ctx.reply);
   role_changes_.push_back(engine_.suspend(ctx, 0ms, answer_ok));

@@ -47,6 +47,8 @@ class ReplicationCommands {
   /// REPLICAOF is answered when the turn has ended, so that the next command sees the new role.
   std::vector<WaitId> role_changes_;
   std::list<Download> downloads_;
+  /// The node followed a Redis until REPLICAOF NO ONE.
+  bool has_left_redis_ = false;
 };
 
 /// ROLE, and replication's part of INFO.

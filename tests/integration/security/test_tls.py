@@ -297,6 +297,8 @@ def test_import_and_replicaof_speak_tls_to_redis(lab, identity):
     plain.call("SAVE")
     picket("import", plain.dir / "dump.rdb", "--to", f"rediss://{encrypted.address}", *files)
     assert encrypted.call("GET", "key") == "value"
+    for ours in (plain.address, f"rediss://{encrypted.address}"):
+        picket("verify", "--against", f"rediss://{redis.address}", "--node", ours, *files)
 
     encrypted.call("REPLICAOF", redis.host, redis.port)
     redis.call("SET", "key", "later")
