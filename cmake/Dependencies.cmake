@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context json)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
@@ -10,8 +10,10 @@ find_package(gRPC REQUIRED CONFIG)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
-# Its pkg-config file asks for PUC Lua, in whose place LuaJIT stands.
+# The C++ build raises errors as exceptions, where the C build's longjmp would skip destructors.
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1-c++)
+# Their pkg-config files ask for the C build.
+find_library(LUA_BIT_LIBRARY lua5.1-bitop REQUIRED)
 find_library(LUA_CJSON_LIBRARY lua5.1-cjson REQUIRED)
 find_library(MSGPUCK_LIBRARY msgpuck REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)

@@ -30,7 +30,6 @@ class OfflineNode final : private boost::base_from_member<runtime::EventLoop>, p
   [[nodiscard]] size_t used_memory() const override;
   void discard(node::Garbage /*garbage*/) override {}
   void request_turn() override {}
-  void poll() override {}
 
   runtime::EventLoop& loop_ = member;
   Settings settings_;

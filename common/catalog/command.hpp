@@ -28,6 +28,10 @@ class EnumSet {
     return *this;
   }
   constexpr EnumSet operator|(EnumSet other) const { return other |= *this; }
+  [[nodiscard]] constexpr EnumSet without(EnumSet other) const {
+    other.bits_ = bits_ & ~other.bits_;
+    return other;
+  }
   constexpr bool operator==(const EnumSet&) const = default;
 
  private:

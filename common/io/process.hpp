@@ -36,8 +36,6 @@ class Process {
 
   /// Serves nobody meanwhile.
   virtual void sleep(Duration span) = 0;
-  /// Runs the loop's handlers that are ready, from inside a handler.
-  virtual void poll() = 0;
   /// Ends the process when the running handler has returned.
   virtual void stop() = 0;
   /// Ends it as a crash does. Only a simulated one returns, cut off from its disk and its network.

@@ -24,9 +24,4 @@ void Socket::flush_to(uint64_t position) {
   if (!driver_->writing) driver_->write();
 }
 
-void Socket::set_corked(bool corked) {
-  driver_->corked = corked;
-  if (backlog() > 0 && !driver_->writing) driver_->write();
-}
-
 }  // namespace picket::io

@@ -32,7 +32,7 @@ class Socket {
     /// Goes on filling `input` and telling `handler`, for as long as it is not `paused`.
     virtual void read() = 0;
     /// Starts sending: takes bytes off the front of `output` and adds them to `sent`, until that
-    /// reaches `flushed`. Nothing is taken while it is `corked`. It sets `writing` for as long as
+    /// reaches `flushed`. It sets `writing` for as long as
     /// it waits for the peer, and calls on_drained() when that wait has ended.
     virtual void write() = 0;
     /// The Socket is gone, and `handler` is null.
@@ -50,7 +50,6 @@ class Socket {
     uint64_t flushed = 0;
     bool writing = false;
     bool paused = false;
-    bool corked = false;
   };
 
   explicit Socket(std::shared_ptr<Driver> driver) : driver_(std::move(driver)) {}
@@ -76,8 +75,6 @@ class Socket {
   void flush_to(uint64_t position);
   /// The number of bytes ever appended to output().
   [[nodiscard]] uint64_t output_end() const { return driver_->sent + driver_->output.size(); }
-  /// While corked nothing is sent, so indexes into output() stay valid even if the loop is polled.
-  void set_corked(bool corked);
   /// Flushed bytes that the peer has not taken yet.
   [[nodiscard]] size_t backlog() const { return driver_->flushed - driver_->sent; }
 

@@ -118,7 +118,6 @@ struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<St
   }
 
   void write() override {
-    if (corked) return;
     error_code error;
     if (encryption) [[unlikely]]
       error = write_sealed();

@@ -60,14 +60,6 @@ void ShardCore::request_turn() {
   if (!std::exchange(turn_requested_, true)) tasks_.post([this] { end_turn(); });
 }
 
-void ShardCore::poll() {
-  polling_ = true;
-  process_.poll();
-  polling_ = false;
-  // Whatever found the engine busy gets another turn.
-  request_turn();
-}
-
 void ShardCore::end_turn() {
   turn_requested_ = false;
   clients_.issue_tickets();
@@ -78,6 +70,7 @@ void ShardCore::end_turn() {
   clients_.release();
   watch_wait_deadlines();
   expiry_.end_turn();
+  engine_.resumable().proceed();
 }
 
 void ShardCore::hand_on_stream() {
@@ -136,8 +129,10 @@ Status ShardCore::shutdown_command(Context& ctx, Args args) {
       return syntax_error();
     }
   }
-  if (polling_ && save != Never) return fail("BUSY A script is running; use SHUTDOWN NOSAVE.");
-  if (cluster_->has_sentinels() && !now && !polling_) {
+  if (in_script() && save != Never) {
+    return fail(engine_.busy_error.empty() ? "BUSY A script is running" : engine_.busy_error);
+  }
+  if (cluster_->has_sentinels() && !now && !in_script()) {
     leave_and_shut_down(save);
   } else if (!shut_down(save, force)) {
     return fail("ERR Errors trying to SHUTDOWN. Check logs.");
@@ -148,7 +143,7 @@ Status ShardCore::shutdown_command(Context& ctx, Args args) {
 
 void ShardCore::stop() {
   // A snapshot taken now would hold half of what the script does.
-  if (polling_) return stop_timer_.after(10ms, [this] { stop(); });
+  if (in_script()) return stop_timer_.after(10ms, [this] { stop(); });
   if (cluster_->has_sentinels()) return leave_and_shut_down(Persistence::FinalSave::IfConfigured);
   (void)shut_down(Persistence::FinalSave::IfConfigured, false);
 }
@@ -156,7 +151,7 @@ void ShardCore::stop() {
 void ShardCore::leave_and_shut_down(Persistence::FinalSave save) {
   // Having left, it cannot serve on, whatever the disk says.
   cluster_->leave(
-      [this, save] { (void)shut_down(polling_ ? Persistence::FinalSave::Never : save, true); });
+      [this, save] { (void)shut_down(in_script() ? Persistence::FinalSave::Never : save, true); });
 }
 
 Status ShardCore::shut_down(Persistence::FinalSave save, bool force) {
@@ -167,8 +162,9 @@ Status ShardCore::shut_down(Persistence::FinalSave save, bool force) {
     log::error("not stopping, since that would lose data: {}", saved.message());
     return saved;
   }
-  // The script might never return to the loop.
-  polling_ ? process_.exit_at_once(true) : process_.stop();
+  // A script must not go on to write, or to answer, after the files have been closed.
+  engine_.resumable().abandon();
+  process_.stop();
   return {};
 }
 

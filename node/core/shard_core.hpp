@@ -66,9 +66,9 @@ class ShardCore final : private Host {
   [[nodiscard]] size_t used_memory() const override { return process_.used_bytes(); }
   void discard(Garbage garbage) override;
   void request_turn() override;
-  void poll() override;
 
   void end_turn();
+  bool in_script() { return engine_.resumable().is_suspended(); }
   [[nodiscard]] repl::Gate gate() const;
   void expire_keys();
   void evict_keys();
@@ -103,8 +103,6 @@ class ShardCore final : private Host {
   io::Timer wait_timer_{loop_};
   io::Timer stop_timer_{loop_};
   Instant wait_timer_due_ = Instant::max();
-  /// Inside poll(), and so in the middle of somebody's script.
-  bool polling_ = false;
 };
 
 }  // namespace picket::node

@@ -26,7 +26,14 @@ struct Call {
   KnownKeys keys;
   /// The request as it arrived, if in RESP form, so that replicating it is one copy.
   std::string_view bytes;
+  /// What guards and holds go by: the command's flags, amended by what a script declares.
+  catalog::Flags flags = command.flags;
 };
+
+/// EVAL, FCALL and their kin.
+inline bool runs_script(const catalog::Command& command) {
+  return command.has(catalog::Category::Scripting) && command.has_keys();
+}
 
 /// Watches every call, for statistics, the slow log, MONITOR and client-side caching.
 class CallObserver {

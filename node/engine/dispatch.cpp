@@ -33,7 +33,7 @@ bool is_redirection(std::string_view error) {
 }
 
 catalog::Flags flags_of(const Call& call) {
-  return is_exec(call.command) ? call.session.transaction.flags : call.command.flags;
+  return is_exec(call.command) ? call.session.transaction.flags : call.flags;
 }
 
 }  // namespace
@@ -51,11 +51,12 @@ void Engine::execute(Session& session, const Request& request) {
     return end_unit();
   }
 
-  const Call call{.session = session,
-                  .command = *request.command,
-                  .args = request.args,
-                  .keys = request.keys,
-                  .bytes = request.is_inline() ? std::string_view{} : request.bytes};
+  Call call{.session = session,
+            .command = *request.command,
+            .args = request.args,
+            .keys = request.keys,
+            .bytes = request.is_inline() ? std::string_view{} : request.bytes};
+  add_declared_flags(call);
   if ((hold_ != Hold::Nothing || keyspace_.snapshot_running()) && must_wait(call)) {
     return postpone(session);
   }
@@ -71,8 +72,11 @@ void Engine::execute(Session& session, const Request& request) {
     refuse(session, request.command, admitted.message());
   } else if (session.transaction.open && is_queued_by_multi(call.command)) {
     enqueue(call);
-  } else if (const Status outcome = run(call, session.reply); !outcome) {
-    session.reply.error(outcome.message());
+  } else if (runs_script(call.command) ||
+             (session.transaction.has_script && is_exec(call.command))) {
+    return start_script(call);
+  } else {
+    run_request(call);
   }
   if (session.state != Session::State::Blocked) {
     finish_request(session, request.command, start, admitted.ok());
@@ -80,18 +84,60 @@ void Engine::execute(Session& session, const Request& request) {
   end_unit();
 }
 
-void Engine::execute_while_busy(Session& session, const Request& request) {
-  // A transaction or a link would have to touch the open unit, so those wait.
-  const bool answerable = request.command != nullptr && !session.transaction.open && !session.tap &&
-                          !request.command->has(Category::Transaction);
-  if (!answerable || (busy_error.empty() && !request.command->has(Flag::AllowBusy))) {
-    return postpone(session);
+void Engine::add_declared_flags(Call& call) const {
+  if (runs_script(call.command) && flags_of_script) [[unlikely]]
+    call.flags = flags_of_script(call);
+}
+
+void Engine::run_request(const Call& call) {
+  resp::Writer& reply = call.session.reply;
+  if (const Status outcome = run(call, reply); !outcome) reply.error(outcome.message());
+}
+
+void Engine::start_script(const Call& call) {
+  resumable_.start(call);
+  if (resumable_.is_suspended() && call.session.state == Session::State::Ready) {
+    call.session.state = Session::State::Suspended;
   }
-  if (!request.command->has(Flag::AllowBusy)) return refuse(session, request.command, busy_error);
+}
+
+void Engine::finish_script(const Call& call, size_t start) {
+  Session& session = call.session;
+  finish_request(session, &call.command, start, true);
+  if (session.state == Session::State::Suspended) {
+    session.state = Session::State::Ready;
+    session.transport->on_resumed();
+  }
+  end_unit();
+}
+
+void Engine::execute_while_busy(Session& session, const Request& request) {
+  const bool allowed = request.command != nullptr && request.command->has(Flag::AllowBusy);
+  // A link's reply would have to be stored in the open unit, so it waits.
+  if (session.tap || (busy_error.empty() && !allowed)) return postpone(session);
+  const size_t start = session.reply.mark();
+  if (request.command == nullptr) {
+    refuse(session, catalog::identify(request.args), catalog::resolve(request.args).message());
+    return finish_request(session, nullptr, start, false);
+  }
   const Call call{session, *request.command, request.args};
-  Status outcome = admit(call);
-  if (outcome) outcome = run(call, session.reply);
-  if (!outcome) session.reply.error(outcome.message());
+  const Status admitted = allowed ? admit_request(call) : turn_away_as_busy(call);
+  if (!admitted) {
+    refuse(session, request.command, admitted.message());
+  } else if (session.transaction.open && is_queued_by_multi(call.command)) {
+    enqueue(call);
+  } else {
+    run_request(call);
+  }
+  finish_request(session, request.command, start, admitted.ok());
+}
+
+Status Engine::turn_away_as_busy(const Call& call) {
+  // The later guards may evict keys, which must not happen under a script.
+  for (const auto& [stage, guard] : guards_) {
+    if (stage == GuardStage::Access) TRY(guard(call));
+  }
+  return fail(busy_error);
 }
 
 bool Engine::must_wait(const Call& call) {
@@ -135,7 +181,9 @@ Status Engine::admit_request(const Call& call) {
     }
     if (is_exec(call.command) && !session.transaction.spoiled) {
       for (const auto& [command, words] : session.transaction.queue) {
-        TRY(admit({session, *command, words.args(), Origin::Transaction}));
+        Call queued{session, *command, words.args(), Origin::Transaction};
+        add_declared_flags(queued);
+        TRY(admit(queued));
       }
     }
   }
@@ -176,6 +224,7 @@ void Engine::enqueue(const Call& call) {
   transaction.queue.push_back({&call.command, OwnedArgs{call.args}});
   transaction.bytes += transaction.queue.back().words.bytes() + call.args.size_bytes();
   transaction.flags |= call.command.flags;
+  transaction.has_script |= runs_script(call.command);
 }
 
 Status Engine::run(const Call& call, resp::Writer& reply) {

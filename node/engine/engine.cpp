@@ -25,7 +25,9 @@ void Engine::open(Session& session) {
 }
 
 void Engine::close(Session& session) {
-  INVARIANT(current_ != &session);
+  // Its unit stays open for good, so half of a script never reaches the stream.
+  if (resumable_.holds(session)) resumable_.abandon();
+  if (current_ == &session) current_ = nullptr;
   if (observer_ != nullptr) observer_->on_closed(session);
   reset(session);
   std::erase(postponed_, &session);

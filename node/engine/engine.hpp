@@ -12,6 +12,7 @@
 #include "node/engine/effect_stream.hpp"
 #include "node/engine/registry.hpp"
 #include "node/engine/request_batch.hpp"
+#include "node/engine/resumable_call.hpp"
 #include "node/engine/session.hpp"
 #include "node/engine/waiters.hpp"
 #include "node/engine/watches.hpp"
@@ -32,8 +33,6 @@ class Host {
   virtual void discard(Garbage garbage) = 0;
   /// Asks for the end of a turn, at which the stream's pending bytes go to the log and replicas.
   virtual void request_turn() = 0;
-  /// Serves other connections for a moment from inside a long command; see Engine::busy().
-  virtual void poll() = 0;
 
  protected:
   ~Host() = default;
@@ -52,8 +51,8 @@ enum class Holder : uint8_t { ClientPause, Replication, Persistence };
 /// Runs commands for sessions, against the keyspace, and records their effects. It has no socket,
 /// file or clock of its own. Keyspace thread only.
 ///
-/// Invariant: between calls no unit is open, and the keyspace is exactly what the stream up to
-/// stream().offset() makes it.
+/// Invariant: between calls, unless a script is suspended, no unit is open, and the keyspace is
+/// exactly what the stream up to stream().offset() makes it.
 class Engine final : private KeyspaceObserver {
  public:
   using Guard = std::function<Status(const Call&)>;
@@ -71,6 +70,7 @@ class Engine final : private KeyspaceObserver {
   Channels& channels() { return channels_; }
   Watches& watches() { return watches_; }
   Waiters& waiters() { return waiters_; }
+  ResumableCall& resumable() { return resumable_; }
   /// A new source of chance. All of them follow from the one that the engine was given.
   Random chance() { return Random{chance_.next()}; }
 
@@ -80,6 +80,8 @@ class Engine final : private KeyspaceObserver {
   /// them, before the first one runs; a script's pass one by one.
   void add_guard(GuardStage stage, Guard guard);
   void set_observer(CallObserver& observer) { observer_ = &observer; }
+  /// Gives Call::flags for a command that runs_script().
+  std::function<catalog::Flags(const Call&)> flags_of_script;
   /// INFO's sections by lower-case name. Several services may add to one.
   std::multimap<std::string, InfoSection, std::less<>> info_sections;
   /// Called after CONFIG SET has changed settings(); an Error makes it undo the change.
@@ -92,6 +94,7 @@ class Engine final : private KeyspaceObserver {
   // Sessions.
 
   void open(Session& session);
+  /// A session that resumable() holds is closed only by a node that is being destroyed.
   void close(Session& session);
   /// By id, which is also by age.
   [[nodiscard]] const std::map<uint64_t, Session*>& sessions() const { return sessions_; }
@@ -105,7 +108,8 @@ class Engine final : private KeyspaceObserver {
   /// Reads the clocks. Call it before a run of execute().
   void refresh_time();
   [[nodiscard]] Instant now() const { return now_; }
-  /// Runs, queues or refuses a client's request, unless that leaves the session Postponed.
+  /// Runs, queues or refuses a client's request, unless that leaves the session Postponed. A script
+  /// may leave it Suspended, and the engine busy().
   void execute(Session& session, const Request& request);
   /// The two halves of a command inside a transaction or a script. Neither writes an Error.
   Status admit(const Call& call);
@@ -150,10 +154,10 @@ class Engine final : private KeyspaceObserver {
   /// Has every Postponed session offer its request again.
   void retry_postponed();
 
-  /// Whether a command is running. Other code sees true only during Host::poll(): it must then
-  /// leave the keyspace, the stream's open unit and the role alone, and try again later.
+  /// Whether a command is running. Other code sees true only while a script is suspended: it must
+  /// then leave the keyspace, the stream's open unit and the role alone, and try again later.
   [[nodiscard]] bool busy() const { return unit_open_; }
-  /// The error for requests that arrive during Host::poll(). While it is empty, they wait.
+  /// The error for requests that arrive meanwhile. While it is empty, they wait.
   std::string busy_error;
 
  private:
@@ -164,11 +168,16 @@ class Engine final : private KeyspaceObserver {
   void discard(Garbage garbage) override { host_.discard(std::move(garbage)); }
 
   void execute_while_busy(Session& session, const Request& request);
+  Status turn_away_as_busy(const Call& call);
   [[nodiscard]] bool must_wait(const Call& call);
   void postpone(Session& session);
   Status admit_request(const Call& call);
   void refuse(Session& session, const catalog::Command* command, std::string_view error);
   void enqueue(const Call& call);
+  void run_request(const Call& call);
+  void start_script(const Call& call);
+  void finish_script(const Call& call, size_t start);
+  void add_declared_flags(Call& call) const;
   void begin_unit(Session* session);
   void finish_request(Session& session, const catalog::Command* command, size_t start, bool ran);
   void close_unit();
@@ -213,6 +222,8 @@ class Engine final : private KeyspaceObserver {
   /// Set by block(): the command that just returned has written no reply.
   bool blocked_ = false;
   bool retry_after_unit_ = false;
+  ResumableCall resumable_{host_, [this](const Call& call) { run_request(call); },
+                           [this](const Call& call, size_t start) { finish_script(call, start); }};
 };
 
 }  // namespace picket::node

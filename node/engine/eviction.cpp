@@ -17,7 +17,7 @@ bool needs_memory(const Call& call) {
   const bool queued = call.origin == Origin::Client && call.session.transaction.open &&
                       !call.command.has(catalog::Category::Transaction) &&
                       !call.command.has(catalog::Flag::AllowBusy);
-  return queued || call.command.has(catalog::Flag::DenyOom);
+  return queued || call.flags.has(catalog::Flag::DenyOom);
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ struct Transaction {
   bool open = false;
   /// A command was refused while queueing, so EXEC will abort.
   bool spoiled = false;
+  bool has_script = false;
   std::vector<Queued> queue;
   size_t bytes = 0;
   /// The union of the queued commands' flags.
@@ -82,6 +83,7 @@ struct Session {
     Ready,
     Blocked,    ///< Its last command has yet to be answered.
     Postponed,  ///< Its next command has not started, and is to be offered again.
+    Suspended,  ///< Its last command, a script, has been set aside half way.
     Closing,
   };
   enum class Replies : uint8_t { On, Off, SkipNext, SkipThis };

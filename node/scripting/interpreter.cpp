@@ -1,6 +1,8 @@
 #include "node/scripting/interpreter.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <new>
 
 #include <fmt/format.h>
 
@@ -10,12 +12,6 @@ namespace picket::node {
 namespace {
 
 using lua::Machine;
-
-// LuaJIT does not limit recursion through C functions such as gsub, which take 9 KB a level. The
-// hook runs often enough to stop that well inside a thread's usual 8 MB.
-constexpr int kInstructionsPerHook = 200;
-constexpr ptrdiff_t kMaxNativeStack = 2 << 20;
-constexpr unsigned kHooksPerPoll = 100;
 
 constexpr std::pair<std::string_view, bool ScriptFlags::*> kScriptFlags[] = {
     {"no-writes", &ScriptFlags::no_writes},
@@ -29,60 +25,66 @@ const char* chunk_name(const Machine& machine) {
   return machine.kind == Interpreter::Kind::Scripts ? "@user_script" : "@user_function";
 }
 
-void* allocate_within_limit(void* owner, void* block, size_t old_size, size_t new_size) {
+std::string out_of_memory(const Machine& machine) {
+  return fmt::format("ERR not enough memory: maxmemory-scripts allows {} MB", machine.budget >> 20);
+}
+
+/// Unlike `new`, malloc does not count towards maxmemory.
+void* allocate_within_budget(void* owner, void* block, size_t old_size, size_t new_size) {
   auto& machine = *static_cast<Machine*>(owner);
-  if (new_size > old_size && machine.memory + (new_size - old_size) > Interpreter::kMaxMemory) {
+  if (new_size == 0) {
+    std::free(block);
+    machine.memory -= old_size;
     return nullptr;
   }
-  void* moved = machine.allocate(machine.arena, block, old_size, new_size);
-  if (moved != nullptr || new_size == 0) machine.memory += new_size - old_size;
+  const size_t memory = machine.memory + new_size - old_size;
+  if (new_size > old_size && memory > machine.budget && machine.enforces_budget) return nullptr;
+  void* moved = block == nullptr ? std::malloc(new_size) : std::realloc(block, new_size);
+  if (moved != nullptr) machine.memory = memory;
   return moved;
 }
 
-void watch_script(lua_State* state, lua_Debug* event);
-
-[[noreturn]] void abort_script(lua_State* state, std::string_view reason) {
+/// Lua panics, and then exits, if a coroutine that is not running is refused room for the values
+/// that it is resumed with. The protected call of the thread that is running catches this instead.
+int end_script_in_panic(lua_State* state) {
   Machine& machine = lua::machine_of(state);
-  if (machine.abort_reason.empty()) machine.abort_reason = reason;
+  machine.abort_reason = out_of_memory(machine);
+  throw std::bad_alloc{};
+}
+
+void collect_garbage(Machine& machine, lua_State* state) {
+  lua_gc(state, LUA_GCCOLLECT, 0);
+  machine.survived = machine.memory;
+}
+
+/// Lua's collector lets memory double between cycles, and does not run when an allocation fails.
+/// Without help, garbage would fail scripts that need little over half of the budget.
+bool is_short_of_room(Machine& machine) {
+  machine.survived = std::min(machine.survived, machine.memory);
+  const size_t room = machine.budget - std::min(machine.budget, machine.survived);
+  return machine.memory - machine.survived > std::max(room / 2, machine.budget / 32);
+}
+
+void on_instructions(lua_State* state, lua_Debug* /*event*/) {
+  lua::spend(state, lua::kInstructionsPerHook);
+}
+
+[[noreturn]] void abort_script(lua_State* state) {
   // From now on, code that catches the error fails again at its next instruction.
-  lua_sethook(state, watch_script, LUA_MASKCOUNT, 1);
-  lua::raise(state, machine.abort_reason);
+  lua_sethook(state, on_instructions, LUA_MASKCOUNT, 1);
+  lua::raise(state, lua::machine_of(state).abort_reason);
 }
 
-void watch_script(lua_State* state, lua_Debug* /*event*/) {
-  Machine& machine = lua::machine_of(state);
-  if (machine.stack_base - static_cast<char*>(__builtin_frame_address(0)) > kMaxNativeStack) {
-    abort_script(state, "ERR C stack overflow");
-  }
-  if (!machine.abort_reason.empty() || ++machine.hooks % kHooksPerPoll == 0) lua::poll_host(state);
-}
-
-/// The message handler: notes where in the script the error arose, while its frames still exist.
-int note_error_line(lua_State* state) {
-  Machine& machine = lua::machine_of(state);
+/// The message handler: notes where the error arose, while its frames still exist. That is the
+/// function that raised it or, if that one is native, its caller.
+int note_error_place(lua_State* state) {
   lua_Debug frame;
-  for (int level = 0; level < 16 && lua_getstack(state, level, &frame) != 0; ++level) {
+  for (int level = 1; level <= 2 && lua_getstack(state, level, &frame) != 0; ++level) {
     lua_getinfo(state, "Sl", &frame);
-    if (std::string_view{frame.source} == chunk_name(machine)) {
-      machine.error_line = frame.currentline;
-      break;
-    }
+    lua::machine_of(state).error_place = fmt::format("{}:{}", frame.source, frame.currentline);
+    if (std::string_view{frame.what} != "C") break;
   }
   return 1;
-}
-
-/// `return f()` leaves no frame to ask for its line. If just one line can hold such a call, that is
-/// the one; otherwise 0.
-int only_tail_call_line(std::string_view source) {
-  int found = 0;
-  for (int number = 1; !source.empty(); ++number) {
-    const std::string_view line = source.substr(0, source.find('\n'));
-    source.remove_prefix(std::min(source.size(), line.size() + 1));
-    if (line.find('(', line.find("return")) == std::string_view::npos) continue;
-    if (found != 0) return 0;
-    found = number;
-  }
-  return found;
 }
 
 /// The reply for the error value on top of the stack.
@@ -114,38 +116,42 @@ Status protect(Machine& machine, FunctionRef<Status(lua_State*)> body) {
     return 0;
   };
   const size_t before = machine.memory;
-  if (lua_cpcall(machine.state, enter, &call) != 0) {
-    call.status = fail("ERR {}", lua::text_at(machine.state, -1));
+  machine.enforces_budget = true;
+  const int outcome = lua_cpcall(machine.state, enter, &call);
+  machine.enforces_budget = false;
+  if (outcome != 0) {
+    call.status = fail(outcome == LUA_ERRRUN ? error_text(machine.state) : out_of_memory(machine));
     lua_settop(machine.state, 0);
   }
-  // The collector paces itself by growth, so this much garbage could starve the next script.
-  if (machine.memory > before + Interpreter::kMaxMemory / 16)
-    lua_gc(machine.state, LUA_GCCOLLECT, 0);
+  if (machine.thrown) std::rethrow_exception(std::exchange(machine.thrown, nullptr));
+  // What a script has built is garbage now, and this much of it could starve the next one.
+  if (machine.memory > before + machine.budget / 16 || is_short_of_room(machine)) {
+    collect_garbage(machine, machine.state);
+  }
   return std::move(call.status);
 }
 
 /// Calls the function below its `arguments` on the stack, under watch, and leaves its one result.
-Status call_watched(Machine& machine, int arguments, FunctionRef<Status()> poll) {
+Status call_watched(Machine& machine, int arguments, FunctionRef<Status()> check_in) {
   lua_State* state = machine.state;
   const int handler = lua_gettop(state) - arguments;
-  lua_pushcfunction(state, note_error_line);
+  lua_rawgeti(state, LUA_REGISTRYINDEX, machine.message_handler);
   lua_insert(state, handler);
 
-  machine.poll = &poll;
-  machine.stack_base = static_cast<char*>(__builtin_frame_address(0));
+  machine.check_in = &check_in;
+  machine.steps = 0;
   machine.abort_reason.clear();
-  machine.error_line = 0;
-  lua_sethook(state, watch_script, LUA_MASKCOUNT, kInstructionsPerHook);
+  machine.error_place.clear();
+  lua_sethook(state, on_instructions, LUA_MASKCOUNT, lua::kInstructionsPerHook);
   const int outcome = lua_pcall(state, arguments, 1, handler);
-  lua_sethook(state, nullptr, 0, 0);
-  machine.poll = nullptr;
+  machine.check_in = nullptr;
 
   if (!machine.abort_reason.empty()) return fail(machine.abort_reason);
-  if (outcome == LUA_ERRMEM) {
-    return fail("ERR not enough memory: scripts may use {} MB", Interpreter::kMaxMemory >> 20);
-  }
-  if (outcome != 0) return fail(error_text(state));
-  return {};
+  if (outcome == 0) return {};
+  if (outcome == LUA_ERRRUN || outcome == LUA_ERRERR) return fail(error_text(state));
+  // Anything else is Lua's error for a lack of memory, or that of C++.
+  machine.survived = 0;
+  return fail(out_of_memory(machine));
 }
 
 void push_list(lua_State* state, Args words) {
@@ -166,7 +172,7 @@ int push_invocation(const Machine& machine, const Interpreter::Invocation& invoc
     push_list(state, invocation.arguments);
     return 2;
   }
-  lua::push_writable_globals(state);
+  lua_rawgeti(state, LUA_REGISTRYINDEX, machine.globals);
   push_list(state, invocation.keys);
   lua_setfield(state, -2, "KEYS");
   push_list(state, invocation.arguments);
@@ -177,21 +183,40 @@ int push_invocation(const Machine& machine, const Interpreter::Invocation& invoc
 
 }  // namespace
 
-void lua::poll_host(lua_State* state) {
-  const Machine& machine = machine_of(state);
-  if (machine.poll == nullptr) return;
-  if (!machine.abort_reason.empty()) abort_script(state, machine.abort_reason);
-  if (const Status status = (*machine.poll)(); !status) abort_script(state, status.message());
+void lua::spend(lua_State* state, size_t steps) {
+  Machine& machine = machine_of(state);
+  machine.steps += steps;
+  if (machine.abort_reason.empty()) {
+    if (machine.steps < kInstructionsPerHook) return;
+    machine.steps = 0;
+    if (is_short_of_room(machine)) collect_garbage(machine, state);
+    Status status;
+    ask_host(state, [&] { status = (*machine.check_in)(); });
+    if (status) return;
+    machine.abort_reason = status.message();
+  }
+  abort_script(state);
 }
 
-LuaFunction::LuaFunction(lua_State* main, lua_State* from)
+void lua::ask_host(lua_State* state, FunctionRef<void()> question) {
+  Machine& machine = machine_of(state);
+  try {
+    return question();
+  } catch (...) {
+    machine.thrown = std::current_exception();
+  }
+  machine.abort_reason = "ERR the script was abandoned";
+  abort_script(state);
+}
+
+LuaReference::LuaReference(lua_State* main, lua_State* from)
     : state_(main), reference_(luaL_ref(from, LUA_REGISTRYINDEX)) {}
 
-LuaFunction::~LuaFunction() {
+LuaReference::~LuaReference() {
   if (state_ != nullptr) luaL_unref(state_, LUA_REGISTRYINDEX, reference_);
 }
 
-void LuaFunction::push() const { lua_rawgeti(state_, LUA_REGISTRYINDEX, reference_); }
+void LuaReference::push() const { lua_rawgeti(state_, LUA_REGISTRYINDEX, reference_); }
 
 bool ScriptFlags::set(std::string_view name) {
   for (const auto& [known, field] : kScriptFlags) {
@@ -218,37 +243,37 @@ Status check_function_name(std::string_view name) {
       "one character long");
 }
 
-Interpreter::Interpreter(Kind kind) : machine_(std::make_unique<Machine>()) {
-  Machine& machine = *machine_;
-  machine.kind = kind;
-  machine.state = luaL_newstate();
-  INVARIANT(machine.state != nullptr);
-  machine.allocate = lua_getallocf(machine.state, &machine.arena);
-  machine.memory =
-      size_t{1024} * lua_gc(machine.state, LUA_GCCOUNT, 0) + lua_gc(machine.state, LUA_GCCOUNTB, 0);
-  lua_setallocf(machine.state, allocate_within_limit, &machine);
-  lua::install_sandbox(machine.state);
+Interpreter::Interpreter(Kind kind, const size_t& budget)
+    : machine_(std::make_unique<Machine>(Machine{kind, budget})) {
+  lua_State* state = machine_->state = lua_newstate(allocate_within_budget, machine_.get());
+  INVARIANT(state != nullptr);
+  lua_atpanic(state, end_script_in_panic);
+  lua::install_sandbox(state);
+  lua_pushcfunction(state, note_error_place);
+  machine_->message_handler = luaL_ref(state, LUA_REGISTRYINDEX);
 }
 
-Interpreter::~Interpreter() {
-  // LuaJIT gives up its arena only if it finds its own allocator in place.
-  lua_setallocf(machine_->state, machine_->allocate, machine_->arena);
-  lua_close(machine_->state);
+Interpreter::~Interpreter() { lua_close(machine_->state); }
+
+Interpreter::Text Interpreter::keep(std::string_view text) {
+  lua_State* state = machine_->state;
+  auto* copy = static_cast<char*>(lua_newuserdata(state, text.size()));
+  return {{copy, text.copy(copy, text.size())}, LuaReference{state, state}};
 }
 
 size_t Interpreter::memory() const { return machine_->memory; }
 
-Result<LuaFunction> Interpreter::compile(std::string_view source) {
+Result<LuaReference> Interpreter::compile(std::string_view source) {
   // The line end stays, so that line numbers count the first line.
   if (source.starts_with("#!")) source.remove_prefix(std::min(source.size(), source.find('\n')));
-  LuaFunction function;
+  LuaReference function;
   TRY(protect(*machine_, [&](lua_State* state) -> Status {
-    if (luaL_loadbufferx(state, source.data(), source.size(), chunk_name(*machine_), "t") != 0) {
+    if (lua::load_source(state, source, chunk_name(*machine_)) != 0) {
       return fail("ERR Error compiling {}: {}",
                   machine_->kind == Kind::Scripts ? "script (new function)" : "function",
                   lua::text_at(state, -1));
     }
-    function = LuaFunction{state, state};
+    function = LuaReference{state, state};
     return {};
   }));
   return function;
@@ -261,13 +286,11 @@ Status Interpreter::run(const Invocation& invocation, ScriptHost& host, resp::Wr
   const size_t mark = reply.mark();
   Status outcome = protect(machine, [&](lua_State* state) -> Status {
     const int parameters = push_invocation(machine, invocation);
-    const Status status = call_watched(machine, parameters, [&host] { return host.poll(); });
+    const Status status = call_watched(machine, parameters, [&host] { return host.check_in(); });
     if (status) return lua::write_reply(state, reply);
-    const int line =
-        machine.error_line > 0 ? machine.error_line : only_tail_call_line(invocation.source);
-    if (line == 0) return fail("{} script: {}", status.message(), invocation.name);
-    return fail("{} script: {}, on {}:{}.", status.message(), invocation.name, chunk_name(machine),
-                line);
+    if (machine.error_place.empty())
+      return fail("{} script: {}", status.message(), invocation.name);
+    return fail("{} script: {}, on {}.", status.message(), invocation.name, machine.error_place);
   });
   if (!outcome) reply.buffer().truncate(mark);
   machine.host = nullptr;
@@ -276,14 +299,14 @@ Status Interpreter::run(const Invocation& invocation, ScriptHost& host, resp::Wr
   return outcome;
 }
 
-Result<std::vector<RegisteredFunction>> Interpreter::run_library(const LuaFunction& body,
-                                                                 FunctionRef<Status()> poll) {
+Result<std::vector<RegisteredFunction>> Interpreter::run_library(const LuaReference& body,
+                                                                 FunctionRef<Status()> check_in) {
   std::vector<RegisteredFunction> functions;
   machine_->registered = &functions;
   lua::set_loading(machine_->state, true);
   const Status status = protect(*machine_, [&](lua_State* /*state*/) {
     body.push();
-    return call_watched(*machine_, 0, poll);
+    return call_watched(*machine_, 0, check_in);
   });
   lua::set_loading(machine_->state, false);
   machine_->registered = nullptr;

@@ -10,39 +10,59 @@
 #include "common/base/function_ref.hpp"
 #include "common/base/result.hpp"
 #include "common/base/text.hpp"
+#include "common/base/time.hpp"
 #include "common/resp/writer.hpp"
 
 struct lua_State;
 
 namespace picket::node {
 
-/// What a running script may ask of the server.
+/// The generator behind math.random. It is POSIX's lrand48, so a seed gives Redis's numbers.
+class ScriptRandom {
+ public:
+  void seed(uint32_t seed) { state_ = uint64_t{seed} << 16 | 0x330E; }
+  /// 31 bits.
+  uint32_t next() {
+    state_ = (state_ * 0x5DEECE66D + 0xB) & 0xFFFF'FFFF'FFFF;
+    return static_cast<uint32_t>(state_ >> 17);
+  }
+
+ private:
+  uint64_t state_ = 0x1234'ABCD'330E;
+};
+
+/// What a running script may ask of the server. An exception from call() or check_in() ends the
+/// script, and comes out of Interpreter::run.
 class ScriptHost {
  public:
   /// Runs a command. Its reply, an error included, goes to `reply`.
   virtual void call(Args args, resp::Writer& reply) = 0;
   /// Whether the script's user may run a command.
   virtual Result<bool> permits(Args args) = 0;
-  /// Called every few tens of microseconds of a long run. An Error ends it, whatever it catches.
-  virtual Status poll() = 0;
+  /// Called after a fixed amount of work, some microseconds' worth. The host may set the script
+  /// aside meanwhile. An Error ends it, whatever it catches.
+  virtual Status check_in() = 0;
+  /// For os.clock: the time since some moment in the past.
+  [[nodiscard]] virtual Duration clock() const = 0;
+  virtual ScriptRandom& random() = 0;
 
  protected:
   ~ScriptHost() = default;
 };
 
-/// Keeps a Lua function alive. It must not outlive its Interpreter.
-class LuaFunction {
+/// Keeps a Lua value alive. It must not outlive its Interpreter.
+class LuaReference {
  public:
-  LuaFunction() = default;
-  /// Takes the function off the top of `from`'s stack. `main` is the thread that outlives it.
-  LuaFunction(lua_State* main, lua_State* from);
-  LuaFunction(LuaFunction&& other) noexcept { *this = std::move(other); }
-  LuaFunction& operator=(LuaFunction&& other) noexcept {
+  LuaReference() = default;
+  /// Takes the value off the top of `from`'s stack. `main` is the thread that outlives it.
+  LuaReference(lua_State* main, lua_State* from);
+  LuaReference(LuaReference&& other) noexcept { *this = std::move(other); }
+  LuaReference& operator=(LuaReference&& other) noexcept {
     std::swap(state_, other.state_);
     std::swap(reference_, other.reference_);
     return *this;
   }
-  ~LuaFunction();
+  ~LuaReference();
 
   void push() const;
 
@@ -69,7 +89,7 @@ struct RegisteredFunction {
   std::string name;
   std::optional<std::string> description;
   ScriptFlags flags;
-  LuaFunction callback;
+  LuaReference callback;
 };
 
 /// Checks the name of a library or of a function.
@@ -79,37 +99,44 @@ namespace lua {
 struct Machine;
 }
 
-/// A sandboxed Lua 5.1 (LuaJIT's interpreter). Keyspace thread only.
+/// A sandboxed Lua 5.1. Keyspace thread only.
 /// Invariant: a script can reach nothing outside the interpreter but its ScriptHost, and cannot
 /// change the globals or the libraries that the next script sees.
 class Interpreter {
  public:
-  static constexpr size_t kMaxMemory = size_t{1} << 30;
-
   /// EVAL's scripts find their arguments in KEYS and ARGV; functions get them as parameters.
   enum class Kind : uint8_t { Scripts, Functions };
 
   struct Invocation {
-    const LuaFunction& function;
-    std::string_view name;    ///< For error messages: the SHA-1, or the function's name.
-    std::string_view source;  ///< Likewise.
+    const LuaReference& function;
+    std::string_view name;  ///< For error messages: the SHA-1, or the function's name.
     Args keys;
     Args arguments;
   };
 
-  explicit Interpreter(Kind kind);
+  /// Text that counts towards the interpreter's memory instead of the node's.
+  struct Text {
+    std::string_view view;
+    LuaReference owner;
+  };
+
+  /// `budget` limits memory(). It may change at any time, and must outlive the interpreter.
+  Interpreter(Kind kind, const size_t& budget);
   ~Interpreter();
 
+  /// Goes over the budget if it must, so that stored source is never lost.
+  Text keep(std::string_view text);
+
   /// Takes source text only, never bytecode. A first line that starts with "#!" is skipped.
-  Result<LuaFunction> compile(std::string_view source);
+  Result<LuaReference> compile(std::string_view source);
 
   /// Runs a function and writes what it returns. On an Error it has written nothing.
   Status run(const Invocation& invocation, ScriptHost& host, resp::Writer& reply);
 
-  /// Runs a library's body, which can do nothing but log and register functions. `poll` is as in
-  /// ScriptHost.
-  Result<std::vector<RegisteredFunction>> run_library(const LuaFunction& body,
-                                                      FunctionRef<Status()> poll);
+  /// Runs a library's body, which can do nothing but log and register functions. `check_in` is as
+  /// in ScriptHost.
+  Result<std::vector<RegisteredFunction>> run_library(const LuaReference& body,
+                                                      FunctionRef<Status()> check_in);
 
   [[nodiscard]] size_t memory() const;
 

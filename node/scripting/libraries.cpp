@@ -1,5 +1,8 @@
 #include "node/scripting/libraries.hpp"
 
+#include <algorithm>
+
+#include "common/base/log.hpp"
 #include "common/base/pattern.hpp"
 #include "common/catalog/describe.hpp"
 #include "node/commands/arguments.hpp"
@@ -56,29 +59,57 @@ Libraries::Libraries(Engine& engine, ScriptRunner& runner) : engine_(engine), ru
     return {};
   });
   engine.info_sections.emplace("memory", [this](std::string& text) {
+    const auto is_broken = [](const auto& entry) { return !entry.second->problem.empty(); };
     text += fmt::format(
-        "used_memory_vm_functions:{}\r\nnumber_of_functions:{}\r\nnumber_of_libraries:{}\r\n",
-        interpreter_.memory(), functions_.size(), shelf_.size());
+        "used_memory_vm_functions:{}\r\nnumber_of_functions:{}\r\nnumber_of_libraries:{}\r\n"
+        "number_of_broken_libraries:{}\r\n",
+        interpreter_.memory(), functions_.size(), shelf_.size(),
+        std::ranges::count_if(shelf_, is_broken));
   });
 }
 
-Result<std::shared_ptr<const Libraries::Library>> Libraries::build(std::string_view source,
-                                                                   bool timed) {
-  const LuaFunction body = TRY(interpreter_.compile(source));
-  const Instant deadline = timed ? engine_.host().now() + kLoadTimeLimit : Instant::max();
+Result<std::vector<RegisteredFunction>> Libraries::functions_of(std::string_view source,
+                                                                Instant deadline) {
+  const LuaReference body = TRY(interpreter_.compile(source));
   auto functions = TRY(interpreter_.run_library(body, [&]() -> Status {
     if (engine_.host().now() > deadline) return fail("ERR FUNCTION LOAD timeout");
     return {};
   }));
   if (functions.empty()) return fail("ERR No functions registered");
-  return std::make_shared<const Library>(Library{std::string(source), std::move(functions)});
+  return functions;
+}
+
+Result<std::shared_ptr<const Libraries::Library>> Libraries::build(std::string_view name,
+                                                                   std::string_view source,
+                                                                   bool stored) {
+  auto functions =
+      functions_of(source, stored ? Instant::max() : engine_.host().now() + kLoadTimeLimit);
+  if (!functions && !stored) return functions.take_error();
+  Library library{interpreter_.keep(source)};
+  if (functions) {
+    library.functions = functions.take();
+  } else {
+    library.problem = functions.message();
+    log::warning("the stored library {} is kept, but its functions cannot be called: {}", name,
+                 library.problem);
+  }
+  return std::make_shared<const Library>(std::move(library));
+}
+
+Error Libraries::not_found() const {
+  for (const auto& [name, library] : shelf_) {
+    if (library->problem.empty()) continue;
+    return fail("ERR Function not found. It may be in the library {}, which does not load: {}",
+                name, library->problem);
+  }
+  return fail("ERR Function not found");
 }
 
 Status Libraries::commit(Shelf shelf) {
-  std::unordered_map<std::string, Callable> functions;
+  std::unordered_map<std::string, const RegisteredFunction*> functions;
   for (const auto& [name, library] : shelf) {
     for (const RegisteredFunction& function : library->functions) {
-      if (!functions.emplace(to_lower(function.name), Callable{library.get(), &function}).second) {
+      if (!functions.emplace(to_lower(function.name), &function).second) {
         return fail("ERR Function {} already exists", function.name);
       }
     }
@@ -97,7 +128,7 @@ Status Libraries::commit(Context& ctx, Shelf shelf) {
 std::vector<std::string> Libraries::save() const {
   std::vector<std::string> sources;
   sources.reserve(shelf_.size());
-  for (const auto& [name, library] : shelf_) sources.push_back(library->source);
+  for (const auto& [name, library] : shelf_) sources.emplace_back(library->source.view);
   return sources;
 }
 
@@ -105,23 +136,28 @@ Status Libraries::load(const std::vector<std::string>& sources) {
   Shelf shelf;
   for (const std::string& source : sources) {
     const std::string name = TRY(library_name(source));
-    shelf[name] = TRY(build(source, false));
+    shelf[name] = TRY(build(name, source, true));
   }
   mark_ = 0;
   return commit(std::move(shelf));
 }
 
+std::optional<ScriptFlags> Libraries::flags_for(const Call& call) const {
+  const auto found = functions_.find(to_lower(call.args[1]));
+  if (found == functions_.end()) return std::nullopt;
+  return found->second->flags;
+}
+
 Status Libraries::fcall(Context& ctx, Args args) {
   ctx.keyspace.depend_on(mark_);
   const auto found = functions_.find(to_lower(args[1]));
-  if (found == functions_.end()) return fail("ERR Function not found");
+  if (found == functions_.end()) return not_found();
   const auto key_count = to_integer(args[2]);
   if (!key_count) return fail("ERR Bad number of keys provided");
   const auto [keys, arguments] = TRY(split_keys(args, *key_count));
-  const auto& [library, function] = found->second;
-  return runner_.run(ctx, {interpreter_,
-                           {function->callback, function->name, library->source, keys, arguments},
-                           function->flags});
+  const RegisteredFunction* function = found->second;
+  return runner_.run(
+      ctx, {interpreter_, {function->callback, function->name, keys, arguments}, function->flags});
 }
 
 Status Libraries::function_load(Context& ctx, Args args) {
@@ -133,7 +169,7 @@ Status Libraries::function_load(Context& ctx, Args args) {
   if (options.empty() && shelf_.contains(name))
     return fail("ERR Library '{}' already exists", name);
   Shelf shelf = shelf_;
-  shelf[name] = TRY(build(args.back(), !ctx.is_replayed()));
+  shelf[name] = TRY(build(name, args.back(), ctx.is_replayed()));
   ctx.reply.bulk(name);
   return commit(ctx, std::move(shelf));
 }
@@ -166,7 +202,7 @@ Status Libraries::function_restore(Context& ctx, Args args) {
     const std::string name = TRY(library_name(source));
     if (policy != "replace" && shelf.contains(name))
       return fail("ERR Library {} already exists", name);
-    shelf[name] = TRY(build(source, !ctx.is_replayed()));
+    shelf[name] = TRY(build(name, source, ctx.is_replayed()));
   }
   ctx.reply.ok();
   return commit(ctx, std::move(shelf));
@@ -193,14 +229,20 @@ Status Libraries::function_list(Context& ctx, Args args) {
   for (const auto& [name, library] : shelf_) {
     if (pattern && !glob_match(*pattern, name, true)) continue;
     ++count;
-    reply.map(with_code ? 4 : 3);
+    const bool broken = !library->problem.empty();
+    reply.map(3 + (with_code ? 1 : 0) + (broken ? 1 : 0));
     for (const std::string_view word : {"library_name", name.c_str(), "engine", "LUA", "functions"})
       reply.bulk(word);
     reply.array(library->functions.size());
     for (const auto& function : library->functions) describe_registered(function, reply);
-    if (!with_code) continue;
-    reply.bulk("library_code");
-    reply.bulk(library->source);
+    if (with_code) {
+      reply.bulk("library_code");
+      reply.bulk(library->source.view);
+    }
+    if (broken) {
+      reply.bulk("error");
+      reply.bulk(library->problem);
+    }
   }
   reply.array_at(start, count);
   return {};

@@ -20,6 +20,9 @@ class Libraries {
 
   Libraries(Engine& engine, ScriptRunner& runner);
 
+  /// What the function that an FCALL names has declared, if there is one.
+  [[nodiscard]] std::optional<ScriptFlags> flags_for(const Call& call) const;
+
   /// For a snapshot: the source of each library.
   [[nodiscard]] std::vector<std::string> save() const;
   /// Replaces all libraries.
@@ -27,14 +30,12 @@ class Libraries {
 
  private:
   struct Library {
-    std::string source;
+    Interpreter::Text source;
     std::vector<RegisteredFunction> functions;
+    /// Why a stored library has no functions.
+    std::string problem;
   };
   using Shelf = std::map<std::string, std::shared_ptr<const Library>, std::less<>>;
-  struct Callable {
-    const Library* library;
-    const RegisteredFunction* function;
-  };
 
   Status fcall(Context& ctx, Args args);
   Status function_load(Context& ctx, Args args);
@@ -44,8 +45,12 @@ class Libraries {
   Status function_restore(Context& ctx, Args args);
   Status function_stats(Context& ctx, Args args);
 
-  /// What loaded once must load again on a busy replica, so only a client's library is `timed`.
-  Result<std::shared_ptr<const Library>> build(std::string_view source, bool timed);
+  /// A `stored` library, from a snapshot or the stream, was accepted once. It may take any time,
+  /// and is kept even if it no longer loads.
+  Result<std::shared_ptr<const Library>> build(std::string_view name, std::string_view source,
+                                               bool stored);
+  Result<std::vector<RegisteredFunction>> functions_of(std::string_view source, Instant deadline);
+  [[nodiscard]] Error not_found() const;
   /// Makes `shelf` the libraries.
   Status commit(Shelf shelf);
   /// Likewise, as the effect of a command.
@@ -53,9 +58,9 @@ class Libraries {
 
   Engine& engine_;
   ScriptRunner& runner_;
-  Interpreter interpreter_{Interpreter::Kind::Functions};
+  Interpreter interpreter_{Interpreter::Kind::Functions, engine_.settings().maxmemory_scripts};
   Shelf shelf_;
-  std::unordered_map<std::string, Callable> functions_;  ///< By lower-case name.
+  std::unordered_map<std::string, const RegisteredFunction*> functions_;  ///< By lower-case name.
   /// As Dataset::mark(): no reply may show a change to the libraries before that is safe.
   uint64_t mark_ = 0;
 };

@@ -24,6 +24,7 @@ Status ScriptRunner::check_flags(const Context& ctx, const ScriptFlags& flags) c
     return fail("ERR Can not run script on cluster, 'no-cluster' flag is set.");
   }
   if (flags.no_writes) return {};
+  // The guards have not seen the flags of a script that was loaded in the same transaction.
   if (engine_.is_replica())
     return fail("READONLY Can not run script with write flag on readonly replica");
   if (ctx.command.has(Flag::ReadOnly)) {
@@ -48,7 +49,7 @@ Status ScriptRunner::run(Context& ctx, const Job& job) {
       .read_only = ctx.command.has(Flag::ReadOnly) || (job.flags && job.flags->no_writes),
       .confined = ctx.settings.cluster_enabled && job.flags && !job.flags->allow_cross_slot_keys,
       .started = engine_.now(),
-      .polled = engine_.now()});
+      .resumed = engine_.now()});
 
   stays_in_slot(ctx.call);
   Status outcome = job.interpreter.run(job.invocation, *this, ctx.reply);
@@ -86,6 +87,9 @@ Status ScriptRunner::admit(const Call& call) {
   if (admitted ? !stays_in_slot(call) : admitted.message().starts_with("CROSSSLOT")) {
     return fail("ERR Script attempted to access keys that do not hash to the same slot");
   }
+  if (!admitted && admitted.message().starts_with("MASTERDOWN")) {
+    return fail("ERR Can not execute the command on a stale replica");
+  }
   constexpr std::string_view kDenied = "NOPERM ";
   if (!admitted && admitted.message().starts_with(kDenied)) {
     return fail("ERR ACL failure in script: {}", admitted.message().substr(kDenied.size()));
@@ -96,7 +100,9 @@ Status ScriptRunner::admit(const Call& call) {
 void ScriptRunner::call(Args args, resp::Writer& reply) {
   const catalog::Command* command = catalog::identify(args);
   if (command == nullptr) return reply.error("ERR Unknown Redis command called from script");
-  const Call call{run_->ctx.session, *command, args, Origin::Script};
+  Call call{run_->ctx.session, *command, args, Origin::Script};
+  // Once it has written, stopping half way for want of replicas or a disk would be worse.
+  if (run_->wrote) call.flags = call.flags.without(Flag::Write);
   Status outcome = admit(call);
   if (outcome && command->has(Flag::Write)) {
     run_->wrote = true;
@@ -113,21 +119,18 @@ Result<bool> ScriptRunner::permits(Args args) {
   return !run_->ctx.session.identity.user->check(*command, args);
 }
 
-Status ScriptRunner::poll() {
-  constexpr Duration kPollPeriod = 1ms;
-  const Instant now = engine_.host().now();
+Status ScriptRunner::check_in() {
   const Millis threshold = engine_.settings().busy_reply_threshold;
-  if (threshold == 0ms || to_millis(now - run_->started) < threshold.count() ||
-      now - run_->polled < kPollPeriod) {
-    return {};
-  }
+  if (threshold == 0ms || !engine_.resumable().can_suspend()) return {};
+  const Instant now = engine_.host().now();
+  if (to_millis(now - run_->started) < threshold.count() || now - run_->resumed < kSlice) return {};
   if (engine_.busy_error.empty()) {
     log::warning("the script {} has run for {} ms; other clients now get BUSY", run_->name,
                  to_millis(now - run_->started));
     engine_.busy_error = busy_with(run_->is_function).message();
   }
-  run_->polled = now;
-  engine_.host().poll();
+  engine_.resumable().yield();
+  run_->resumed = engine_.host().now();
   if (run_->killed) return fail("ERR Script killed by user with SCRIPT KILL...");
   return {};
 }
@@ -161,6 +164,15 @@ Status ScriptRunner::describe_function(resp::Writer& reply) const {
   reply.bulk("duration_ms");
   reply.integer(to_millis(engine_.host().now() - run_->started));
   return {};
+}
+
+catalog::Flags flags_of_run(const catalog::Command& command,
+                            const std::optional<ScriptFlags>& declared) {
+  catalog::Flags flags = command.flags;
+  if (!declared || !declared->allow_stale) flags = flags.without(Flag::Stale);
+  if (!declared) return flags;
+  if (declared->no_writes) return flags.without(Flag::MayReplicate);
+  return declared->allow_oom ? flags | Flag::Write : flags | Flag::Write | Flag::DenyOom;
 }
 
 Result<std::pair<Args, Args>> split_keys(Args args, int64_t key_count) {

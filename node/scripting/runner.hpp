@@ -22,6 +22,9 @@ class ScriptRunner final : private ScriptHost {
     std::optional<ScriptFlags> flags;
   };
 
+  /// Past busy-reply-threshold, a script lets the node have a turn this often.
+  static constexpr Duration kSlice = 1ms;
+
   explicit ScriptRunner(Engine& engine);
 
   Status run(Context& ctx, const Job& job);
@@ -41,12 +44,14 @@ class ScriptRunner final : private ScriptHost {
     bool wrote = false;
     bool killed = false;
     Instant started;
-    Instant polled;
+    Instant resumed;
   };
 
   void call(Args args, resp::Writer& reply) override;
   Result<bool> permits(Args args) override;
-  Status poll() override;
+  Status check_in() override;
+  [[nodiscard]] Duration clock() const override { return engine_.host().now() - created_; }
+  ScriptRandom& random() override { return random_; }
 
   Status check_flags(const Context& ctx, const ScriptFlags& flags) const;
   Status admit(const Call& call);
@@ -54,8 +59,14 @@ class ScriptRunner final : private ScriptHost {
   Status kill(Context& ctx, Args args);
 
   Engine& engine_;
+  const Instant created_ = engine_.host().now();
+  ScriptRandom random_;
   std::optional<Run> run_;
 };
+
+/// What `command` amounts to, for the guards, when it runs a script that has declared this.
+catalog::Flags flags_of_run(const catalog::Command& command,
+                            const std::optional<ScriptFlags>& declared);
 
 /// The keys and the other arguments of EVAL or FCALL, whose args[2] is `key_count`.
 Result<std::pair<Args, Args>> split_keys(Args args, int64_t key_count);

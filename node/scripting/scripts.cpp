@@ -1,6 +1,7 @@
 #include "node/scripting/scripts.hpp"
 
 #include "common/base/digest.hpp"
+#include "common/base/log.hpp"
 #include "common/resp/reply_parser.hpp"
 #include "node/commands/arguments.hpp"
 
@@ -50,48 +51,80 @@ Scripts::Scripts(Engine& engine, ScriptRunner& runner) : engine_(engine), runner
   engine.info_sections.emplace("memory", [this](std::string& text) {
     text += fmt::format(
         "used_memory_lua:{0}\r\nused_memory_vm_eval:{0}\r\nused_memory_scripts_eval:{1}\r\n"
-        "number_of_cached_scripts:{2}\r\n",
-        interpreter_->memory(), source_bytes_, cache_.size());
+        "maxmemory_scripts:{2}\r\nnumber_of_cached_scripts:{3}\r\nnumber_of_broken_scripts:{4}\r\n",
+        interpreter_->memory(), source_bytes_, engine_.settings().maxmemory_scripts, cache_.size(),
+        broken_);
   });
+  clear();
 }
 
-Result<Scripts::Cached*> Scripts::cache(std::string_view source) {
+Result<Scripts::Cached*> Scripts::cache(std::string_view source, bool stored) {
   std::string sha = sha1_hex(source);
-  if (const auto found = cache_.find(sha); found != cache_.end()) return &*found;
+  const auto found = cache_.find(sha);
+  if (found != cache_.end() && (stored || found->second.function)) return &*found;
   const auto flags = TRY(declared_flags(source));
-  LuaFunction function = TRY(interpreter_->compile(source));
+  Result<LuaReference> function = interpreter_->compile(source);
+  if (!function && !stored) return function.take_error();
+  if (found != cache_.end()) {
+    // All that it lacked was memory.
+    found->second.function = std::move(function);
+    --broken_;
+    return &*found;
+  }
+  if (!function) {
+    log::warning("the stored script {} is kept, but cannot run: {}", sha, function.message());
+    ++broken_;
+  }
 
   source_bytes_ += source.size();
-  while (!cache_.empty() && (cache_.size() == kMaxScripts || source_bytes_ > kMaxSourceBytes)) {
-    source_bytes_ -= by_age_.front()->second.source.size();
-    cache_.erase(cache_.find(by_age_.front()->first));
-    by_age_.pop_front();
+  const size_t budget = engine_.settings().maxmemory_scripts;
+  const size_t most_scripts = std::min(kMaxScripts, budget / kBudgetPerScript);
+  const size_t most_bytes = std::min(kMaxSourceBytes, budget / kBudgetPerSourceByte);
+  while (!cache_.empty() && (cache_.size() >= most_scripts || source_bytes_ > most_bytes)) {
+    forget_oldest();
   }
-  Cached& cached =
-      *cache_.emplace(std::move(sha), Script{std::string(source), flags, std::move(function)})
-           .first;
+  Script script{interpreter_->keep(source), flags, std::move(function)};
+  Cached& cached = *cache_.emplace(std::move(sha), std::move(script)).first;
   by_age_.push_back(&cached);
   return &cached;
+}
+
+void Scripts::forget_oldest() {
+  const auto& [sha, script] = *by_age_.front();
+  source_bytes_ -= script.source.view.size();
+  if (!script.function) --broken_;
+  cache_.erase(cache_.find(sha));
+  by_age_.pop_front();
 }
 
 void Scripts::replicate(Context& ctx, Script& script) {
   // A replica, or a primary that is handing over, must add nothing to the stream. The script stays
   // local until it is used again.
   if (script.replicated || !(ctx.is_replayed() || engine_.may_remove_keys())) return;
-  ctx.replicate_as({"SCRIPT", "LOAD", script.source});
+  ctx.replicate_as({"SCRIPT", "LOAD", script.source.view});
   script.replicated = true;
 }
 
 void Scripts::clear() {
   by_age_.clear();
   cache_.clear();
-  source_bytes_ = 0;
-  interpreter_.emplace(Interpreter::Kind::Scripts);
+  source_bytes_ = broken_ = 0;
+  interpreter_.emplace(Interpreter::Kind::Scripts, engine_.settings().maxmemory_scripts);
+}
+
+std::optional<ScriptFlags> Scripts::flags_for(const Call& call) const {
+  if (!call.command.name.starts_with("evalsha")) {
+    const auto flags = declared_flags(call.args[1]);
+    return flags ? *flags : std::nullopt;
+  }
+  auto found = cache_.find(call.args[1]);
+  if (found == cache_.end()) found = cache_.find(to_lower(call.args[1]));
+  return found != cache_.end() ? found->second.flags : std::nullopt;
 }
 
 Status Scripts::eval(Context& ctx, Args args) {
   const auto arguments = TRY(split_keys(args, TRY(parse_integer(args[2]))));
-  return run(ctx, *TRY(cache(args[1])), arguments);
+  return run(ctx, *TRY(cache(args[1], false)), arguments);
 }
 
 Status Scripts::evalsha(Context& ctx, Args args) {
@@ -106,14 +139,15 @@ Status Scripts::evalsha(Context& ctx, Args args) {
 
 Status Scripts::run(Context& ctx, Cached& cached, const std::pair<Args, Args>& arguments) {
   auto& [sha, script] = cached;
+  if (!script.function) TRY(cache(script.source.view, false));
   replicate(ctx, script);
-  return runner_.run(ctx, {*interpreter_,
-                           {script.function, sha, script.source, arguments.first, arguments.second},
-                           script.flags});
+  return runner_.run(
+      ctx,
+      {*interpreter_, {*script.function, sha, arguments.first, arguments.second}, script.flags});
 }
 
 Status Scripts::script_load(Context& ctx, Args args) {
-  auto& [sha, script] = *TRY(cache(args[2]));
+  auto& [sha, script] = *TRY(cache(args[2], ctx.is_replayed()));
   replicate(ctx, script);
   ctx.reply.bulk(sha);
   return {};
@@ -139,7 +173,7 @@ Status Scripts::script_flush(Context& ctx, Args args) {
 
 std::vector<std::string_view> Scripts::sources() const {
   std::vector<std::string_view> sources;
-  for (const Cached* cached : by_age_) sources.push_back(cached->second.source);
+  for (const Cached* cached : by_age_) sources.push_back(cached->second.source.view);
   return sources;
 }
 
@@ -160,7 +194,7 @@ Status Scripts::load(std::string_view saved) {
     return fail("the snapshot's scripts are in a format that this version does not know");
   }
   for (const resp::Value& source : std::span{list->elements}.subspan(1)) {
-    TRY(cache(source.text))->second.replicated = true;
+    TRY(cache(source.text, true))->second.replicated = true;
   }
   return {};
 }

@@ -16,8 +16,14 @@ class Scripts {
   /// Beyond either limit, the script that was cached first is forgotten.
   static constexpr size_t kMaxScripts = 65'536;
   static constexpr size_t kMaxSourceBytes = 128 << 20;
+  /// A small maxmemory-scripts lowers both, so that the cache leaves scripts room to run.
+  static constexpr size_t kBudgetPerScript = 4096;
+  static constexpr size_t kBudgetPerSourceByte = 8;
 
   Scripts(Engine& engine, ScriptRunner& runner);
+
+  /// What the script that an EVAL or an EVALSHA names has declared, if anything.
+  [[nodiscard]] std::optional<ScriptFlags> flags_for(const Call& call) const;
 
   /// The oldest first. Valid until the cache changes.
   [[nodiscard]] std::vector<std::string_view> sources() const;
@@ -28,9 +34,9 @@ class Scripts {
 
  private:
   struct Script {
-    std::string source;
+    Interpreter::Text source;
     std::optional<ScriptFlags> flags;
-    LuaFunction function;
+    Result<LuaReference> function;
     bool replicated = false;
   };
   using Cache = std::unordered_map<std::string, Script, TextHash, std::equal_to<>>;
@@ -43,16 +49,19 @@ class Scripts {
   Status script_exists(Context& ctx, Args args);
   Status script_flush(Context& ctx, Args args);
 
-  Result<Cached*> cache(std::string_view source);
+  /// A `stored` source is kept even if it does not compile, and then fails whenever it is called.
+  Result<Cached*> cache(std::string_view source, bool stored);
+  void forget_oldest();
   void replicate(Context& ctx, Script& script);
   void clear();
 
   Engine& engine_;
   ScriptRunner& runner_;
-  std::optional<Interpreter> interpreter_{Interpreter::Kind::Scripts};
+  std::optional<Interpreter> interpreter_;
   Cache cache_;  ///< By SHA-1.
   std::deque<const Cached*> by_age_;
   size_t source_bytes_ = 0;
+  size_t broken_ = 0;
 };
 
 }  // namespace picket::node

@@ -18,7 +18,6 @@ class PosixProcess final : public io::Process {
   Result<std::string> read_file(const std::string& path) override;
   Status replace_file(const std::string& path, std::string_view text) override;
   void sleep(Duration span) override;
-  void poll() override { loop_.poll(); }
   void stop() override { loop_.stop(); }
   void exit_at_once(bool succeeded) override;
 

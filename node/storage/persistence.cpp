@@ -84,7 +84,7 @@ Result<std::unique_ptr<Persistence>> Persistence::open(io::Loop& loop, io::Disk&
 
   Persistence& persistence = *self;
   engine.add_guard(GuardStage::Storage, [&persistence](const Call& call) -> Status {
-    if (!call.command.has(catalog::Flag::Write) || persistence.write_refusal().empty()) return {};
+    if (!call.flags.has(catalog::Flag::Write) || persistence.write_refusal().empty()) return {};
     return fail(persistence.write_refusal());
   });
   engine.on_settings_changed.emplace_back(

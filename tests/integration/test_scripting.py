@@ -49,7 +49,7 @@ error('x')
 error({err='MY x'})
 error()
 return x
-return os.exit
+return io.open
 x = 1
 redis.call = 1
 string.rep = 1
@@ -245,8 +245,8 @@ def test_scripts_see_only_the_documented_globals(client):
     names = client("EVAL", "local r = {} for k in pairs(_G) do r[#r + 1] = k end return r", 0)
     assert " ".join(sorted(names)) == (
         "ARGV KEYS _G _VERSION assert bit cjson cmsgpack collectgarbage coroutine error gcinfo "
-        "getmetatable ipairs load loadstring math next pairs pcall rawequal rawget rawset redis "
-        "select setmetatable string struct table tonumber tostring type unpack xpcall"
+        "getmetatable ipairs load loadstring math next os pairs pcall rawequal rawget rawset redis "
+        "select server setmetatable string struct table tonumber tostring type unpack xpcall"
     )
 
 
@@ -257,6 +257,10 @@ def test_scripts_see_only_the_documented_globals(client):
         "local _, behind = pairs(string) behind.rep = nil",
         "table.foreach(_G, function(k, v) v.rep = nil end)",
         "getmetatable('').__index.rep = nil",
+        "getmetatable(string).__index.rep = nil",
+        "getmetatable(_G).__index.tonumber = nil",
+        "for _, v in next, getmetatable('') do v.rep = nil end",
+        "rawset(rawget(_G, 'string'), 'rep', false)",
     ],
 )
 def test_a_script_cannot_change_what_the_next_one_sees(client, script):
@@ -280,7 +284,11 @@ def wait_busy(client):
         "while true do pcall(function() while true do redis.call('ping') end end) end",
         "local function spin() while true do end end while true do xpcall(spin, spin) end",
         "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
-        "tostring(setmetatable({}, {__tostring = tostring}))",
+        "while true do pcall(tostring, setmetatable({}, {__tostring = tostring})) end",
+        "local function f(n) if n > 0 then for i = 1, 9 do coroutine.wrap(f)(n - 1) end end end f(50)",
+        "table.insert({}, -2^31, 1)",
+        "load(os.clock)",
+        "local t = {} for i = 1, 15 do t = {t, t, t, t, t} end cmsgpack.pack(t)",
         "while true do pcall(string.find, ('a'):rep(1000), ('.-'):rep(20) .. 'b') end",
         "string.gsub(('a'):rep(100), ('a?'):rep(100) .. 'b', '')",
     ],

@@ -30,13 +30,7 @@ Connection::~Connection() {
 }
 
 void Connection::serve() {
-  // A long command of this very connection is polling the loop. Its arguments must stay put.
-  if (serving_) return socket_.pause_reading();
-  serving_ = true;
-  socket_.set_corked(true);
   while (can_execute() && execute_batch()) continue;
-  socket_.set_corked(false);
-  serving_ = false;
 
   const size_t input_limit = session_.identity.authenticated
                                  ? clients_.settings().client_query_buffer_limit
@@ -93,7 +87,7 @@ bool Connection::execute_batch() {
 void Connection::take_ticket() {
   const uint64_t end = socket_.output_end();
   // While a command runs, a message that it pushed here may tell of a unit that has no offset yet.
-  if (serving_ || (clients_.engine().busy() && session_.dependency > 0)) return;
+  if (clients_.engine().busy() && session_.dependency > 0) return;
   const uint64_t mark = std::exchange(session_.dependency, 0);
   if (end == ticketed_) return;
   clients_.count_held(end - std::exchange(ticketed_, end));
@@ -113,7 +107,8 @@ void Connection::send_passed(const repl::Gate& gate) {
 }
 
 bool Connection::release(const repl::Gate& gate) {
-  if (serving_) return true;
+  // Its script runs to the end, even if the client has gone.
+  if (clients_.engine().resumable().holds(session_)) return true;
   if (const size_t hard = output_limit().hard; hard > 0 && socket_.output().size() > hard) {
     drop("its output exceeds client-output-buffer-limit");
   }
@@ -128,7 +123,7 @@ bool Connection::release(const repl::Gate& gate) {
 void Connection::check_timeouts(Instant now) {
   const auto idle_limit = clients_.settings().timeout;
   if (idle_limit > 0s && now - session_.active_at > idle_limit && !session_.is_subscriber() &&
-      !session_.tap && session_.state == State::Ready && !serving_ && !is_waiting()) {
+      !session_.tap && session_.state == State::Ready && !is_waiting()) {
     return close(false);
   }
   const OutputLimit& limit = output_limit();
@@ -174,7 +169,7 @@ void Connection::on_output() { clients_.list(*this); }
 
 void Connection::on_resumed() {
   throttled_ = false;
-  if (!serving_) clients_.serve_soon(*this);
+  clients_.serve_soon(*this);
 }
 
 Transport::Facts Connection::facts() const {

@@ -74,7 +74,6 @@ class Connection final : private io::Socket::Handler, private Transport {
   uint64_t released_ = 0;
   Instant over_soft_limit_since_ = Instant::max();
   NewOwner new_owner_;
-  bool serving_ = false;
   bool throttled_ = false;
   bool sends_before_closing_ = true;
   bool peer_closed_ = false;

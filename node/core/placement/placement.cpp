@@ -96,9 +96,7 @@ Status Placement::admit(const Call& call) const {
   const Settings& settings = engine_.settings();
   if (settings.cluster_enabled) TRY(check_owner(call));
   if (engine_.is_replica()) return check_replica(call);
-  // NOREPLICAS means "not executed", so it must not stop a script that has begun to write.
-  if (settings.min_replicas_to_write > 0 && call.command.has(Flag::Write) &&
-      !engine_.stream().unit_has_effects() &&
+  if (settings.min_replicas_to_write > 0 && call.flags.has(Flag::Write) &&
       replication_.core().good_replicas(settings.min_replicas_max_lag) <
           settings.min_replicas_to_write) {
     return fail("NOREPLICAS Not enough good replicas to write.");
@@ -133,10 +131,10 @@ Status Placement::check_owner(const Call& call) const {
 }
 
 Status Placement::check_replica(const Call& call) const {
-  if (call.command.has(Flag::Write)) {
+  if (call.flags.has(Flag::Write)) {
     return fail("READONLY You can't write against a read only replica.");
   }
-  if (!engine_.settings().replica_serve_stale_data && !call.command.has(Flag::Stale) &&
+  if (!engine_.settings().replica_serve_stale_data && !call.flags.has(Flag::Stale) &&
       !replication_.link_up()) {
     return fail("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
   }

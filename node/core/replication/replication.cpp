@@ -59,7 +59,7 @@ void Replication::on_stream(std::string_view units) {
 }
 
 void Replication::end_turn() {
-  // A script is polling the loop. Another turn follows it.
+  // A script is suspended. Another turn follows its end.
   if (engine_.busy()) return;
   if (!primary_is_foreign_) redis_follower_.reset();
   const Instant now = loop_.now();

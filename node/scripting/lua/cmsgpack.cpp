@@ -30,7 +30,6 @@ void pack_value(lua_State* state, int index, int depth, Buffer& out);
 
 /// A table is an array if its keys are exactly 1 to n.
 void pack_table(lua_State* state, int table, int depth, Buffer& out) {
-  luaL_checkstack(state, 3, "nested tables");
   uint32_t count = 0;
   double highest = 0;
   for (lua_pushnil(state); lua_next(state, table) != 0; lua_pop(state, 1), ++count) {
@@ -56,9 +55,17 @@ void pack_table(lua_State* state, int table, int depth, Buffer& out) {
 }
 
 void pack_value(lua_State* state, int index, int depth, Buffer& out) {
-  if (out.size() > kMaxPackedBytes) luaL_error(state, "The value is too large to pack.");
+  if (out.size() > std::min(kMaxPackedBytes, machine_of(state).budget / 2)) {
+    luaL_error(state, "The value is too large to pack.");
+  }
   const int type = lua_type(state, index);
-  if (type == LUA_TTABLE && depth < kMaxPackDepth) return pack_table(state, index, depth, out);
+  spend(state, 1);
+  if (type == LUA_TTABLE && depth < kMaxPackDepth) {
+    luaL_checkstack(state, 6, "nested tables");
+    const int top = lua_gettop(state);
+    pack_table(state, contents_of(state, index), depth, out);
+    return lua_settop(state, top);
+  }
   char* at = out.reserve(kMaxPackedHeader);
   if (type == LUA_TSTRING) {
     const std::string_view text = text_at(state, index);
@@ -91,6 +98,7 @@ class Unpacker {
 
   void push_next(int depth) {
     if (depth > kMaxUnpackDepth) luaL_error(state_, "Too many nested values in input.");
+    spend(state_, 1);
     luaL_checkstack(state_, 3,
                     "too many return values at once; use unpack_one or unpack_limit instead.");
     // MsgPuck's decoders do not check for the end, so they get a copy that is long enough.
@@ -201,6 +209,11 @@ void push_cmsgpack_library(lua_State* state) {
   };
   lua_newtable(state);
   luaL_register(state, nullptr, kFunctions);
+  // Scripts test for the release whose interface this is.
+  push(state, "cmsgpack");
+  lua_setfield(state, -2, "_NAME");
+  push(state, "lua-cmsgpack 0.4.0");
+  lua_setfield(state, -2, "_VERSION");
 }
 
 }  // namespace picket::node::lua

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,28 +10,38 @@
 
 #include "node/scripting/interpreter.hpp"
 
-/// The inside of an Interpreter. LuaJIT raises errors by unwinding the stack as C++ does, so the
+/// The inside of an Interpreter. This is Lua's C++ build, which raises errors as exceptions, so the
 /// functions that Lua calls may hold objects with destructors.
 namespace picket::node::lua {
 
-struct Machine {
-  Interpreter::Kind kind = Interpreter::Kind::Scripts;
-  lua_State* state = nullptr;
+/// A script checks in with its host after this many instructions, or steps of native code.
+inline constexpr int kInstructionsPerHook = 2000;
+/// What a call from native code counts for. Such calls can go round without any instruction.
+inline constexpr size_t kStepsPerCall = 20;
 
-  // LuaJIT's own allocator, behind ours, which counts.
-  lua_Alloc allocate = nullptr;
-  void* arena = nullptr;
+struct Machine {
+  const Interpreter::Kind kind;
+  const size_t& budget;
+  lua_State* state = nullptr;
   size_t memory = 0;
+  /// What was in use when the garbage was last collected in full.
+  size_t survived = 0;
+  /// Lua can survive a refused allocation only inside a protected call.
+  bool enforces_budget = false;
+  // References into Lua's registry. The globals are the tables behind the views.
+  int message_handler = LUA_NOREF;
+  int globals = LUA_NOREF;
+  int loading_globals = LUA_NOREF;
 
   // The present run.
-  const FunctionRef<Status()>* poll = nullptr;
+  const FunctionRef<Status()>* check_in = nullptr;
   ScriptHost* host = nullptr;                             ///< Null while a library loads.
   std::vector<RegisteredFunction>* registered = nullptr;  ///< Null unless a library loads.
   resp::Protocol protocol = resp::Protocol::Resp2;        ///< Of the replies to redis.call.
-  const char* stack_base = nullptr;
-  unsigned hooks = 0;
-  std::string abort_reason;  ///< Once set, every instruction raises it.
-  int error_line = 0;
+  size_t steps = 0;                                       ///< Since the last check-in.
+  std::string abort_reason;   ///< Once set, every instruction raises it.
+  std::exception_ptr thrown;  ///< By the host. It goes on its way once Lua has been left.
+  std::string error_place;    ///< Such as "@user_script:3".
 
   // Reused by each redis.call.
   std::vector<std::string_view> words;
@@ -53,6 +65,13 @@ inline std::string_view text_at(lua_State* state, int index) {
   return {text, size};
 }
 
+/// Likewise, but any other type raises.
+inline std::string_view string_argument(lua_State* state, int index) {
+  size_t size = 0;
+  const char* text = luaL_checklstring(state, index, &size);
+  return {text, size};
+}
+
 /// Pushes table[field] without running metamethods, and returns its type.
 inline int push_field(lua_State* state, int table, const char* field) {
   lua_pushstring(state, field);
@@ -60,15 +79,28 @@ inline int push_field(lua_State* state, int table, const char* field) {
   return lua_type(state, -1);
 }
 
+// Running (interpreter.cpp).
+
+/// Counts the work of native code that may run long, as the hook counts instructions. It checks in
+/// with the host when enough has added up, and raises if the script must end.
+void spend(lua_State* state, size_t steps);
+
+/// Runs code of the host's. Lua would swallow an exception from it, so that ends the script
+/// instead.
+void ask_host(lua_State* state, FunctionRef<void()> question);
+
+// Compiling (source.cpp).
+
+/// As luaL_loadbuffer, for source text only: bytecode can break out of any sandbox.
+int load_source(lua_State* state, std::string_view source, const char* name);
+
+// Replies (replies.cpp).
+
 /// Pushes {[field] = text}, the form of status and error replies.
 void push_tagged(lua_State* state, const char* field, std::string_view text);
 
 /// Raises {err = message}.
 [[noreturn]] void raise(lua_State* state, std::string_view message);
-
-/// For native code that may run long: lets the node answer others, and raises if the script must
-/// end.
-void poll_host(lua_State* state);
 
 /// Pushes the Lua form of a command's reply.
 void push_reply(lua_State* state, std::string_view bytes);
@@ -76,21 +108,51 @@ void push_reply(lua_State* state, std::string_view bytes);
 /// Writes the value on top of the stack as a reply. On an Error, part of it has been written.
 Status write_reply(lua_State* state, resp::Writer& reply);
 
-/// Each pushes a library's table.
-void push_redis_library(lua_State* state);
-void push_cmsgpack_library(lua_State* state);
-void push_struct_library(lua_State* state);
-
-/// Gives the string library a find, match, gmatch and gsub that call poll_host().
-void replace_pattern_functions(lua_State* state);
+// The sandbox (sandbox.cpp).
 
 /// Opens the libraries and replaces the globals with their read-only view.
 void install_sandbox(lua_State* state);
 
-/// Pushes the table behind the globals, in which the server may set KEYS and ARGV.
-void push_writable_globals(lua_State* state);
-
 /// Switches between the globals of a library that loads and those of a function that runs.
 void set_loading(lua_State* state, bool loading);
+
+/// If the value at `index` is a read-only view, pushes the table that it shows, which must never
+/// reach a script.
+bool push_behind_view(lua_State* state, int index);
+
+/// Where to read the table at `index`, which is positive: there, or behind it if it is a view.
+inline int contents_of(lua_State* state, int index) {
+  return push_behind_view(state, index) ? lua_gettop(state) : index;
+}
+
+/// Raises if the value at `index` is a view.
+void check_writable(lua_State* state, int index);
+
+/// Puts `functions` into the library on top of the stack. Each may call_stock().
+void amend(lua_State* state, std::span<const luaL_Reg> functions);
+
+/// Runs the function that the running one has replaced, in its frame. So the names and lines in its
+/// errors are what they would be without the detour.
+int call_stock(lua_State* state);
+
+// Each pushes a library's table.
+
+void push_base_library(lua_State* state);
+void push_bit_library(lua_State* state);
+void push_cjson_library(lua_State* state);
+void push_cmsgpack_library(lua_State* state);
+void push_coroutine_library(lua_State* state);
+void push_math_library(lua_State* state);
+void push_os_library(lua_State* state);
+void push_redis_library(lua_State* state);
+void push_string_library(lua_State* state);
+void push_struct_library(lua_State* state);
+void push_table_library(lua_State* state);
+
+/// Pushes the table that one of Lua's own luaopen functions makes.
+inline void push_stock_library(lua_State* state, lua_CFunction open) {
+  lua_pushcfunction(state, open);
+  lua_call(state, 0, 1);
+}
 
 }  // namespace picket::node::lua

@@ -196,11 +196,8 @@ bool PatternMatcher::accepts(std::string_view item, size_t at) {
 }
 
 void PatternMatcher::spend(size_t steps) {
-  constexpr size_t kStepsPerPoll = 10'000;
   steps_ += steps;
-  if (steps_ < kStepsPerPoll) return;
-  steps_ = 0;
-  poll_host(state_);
+  if (steps_ >= kInstructionsPerHook) lua::spend(state_, std::exchange(steps_, 0));
 }
 
 void PatternMatcher::push_capture(int index) const {

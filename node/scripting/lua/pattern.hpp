@@ -8,7 +8,7 @@ struct lua_State;
 
 namespace picket::node::lua {
 
-/// Matches a Lua 5.1 pattern against one subject. Backtracking can take for ever, and LuaJIT's own
+/// Matches a Lua 5.1 pattern against one subject. Backtracking can take for ever, and Lua's own
 /// matcher cannot be interrupted; this one lets the script be killed as it goes. A malformed
 /// pattern raises a Lua error once a match reaches the mistake.
 class PatternMatcher {

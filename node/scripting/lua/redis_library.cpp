@@ -1,4 +1,4 @@
-// The `redis` table of scripts and functions.
+// What scripts and functions ask of the server: the `redis` table, and `os.clock`.
 
 #include <algorithm>
 #include <cmath>
@@ -35,13 +35,15 @@ Status collect_words(lua_State* state, std::vector<std::string_view>& words) {
 /// Pushes the command's reply, and returns whether it is an error.
 bool call_command(lua_State* state) {
   Machine& machine = machine_of(state);
+  // A script that has been killed must not write, even if it never reaches another instruction.
+  spend(state, kStepsPerCall);
+  if (const Status status = collect_words(state, machine.words); !status) {
+    push_tagged(state, "err", status.message());
+    return true;
+  }
   machine.reply.clear();
   resp::Writer reply{machine.reply, machine.protocol};
-  if (const Status status = collect_words(state, machine.words)) {
-    machine.host->call(machine.words, reply);
-  } else {
-    reply.error(status.message());
-  }
+  ask_host(state, [&] { machine.host->call(machine.words, reply); });
   push_reply(state, machine.reply.view());
   return machine.reply.view().starts_with('-');
 }
@@ -133,9 +135,14 @@ int redis_replicate_commands(lua_State* state) {
 }
 
 /// redis.debug and redis.breakpoint do nothing outside a debugging session, and there is none.
-int redis_outside_debugger(lua_State* /*state*/) { return 0; }
+int redis_debug(lua_State* /*state*/) { return 0; }
 
-LuaFunction keep_function(lua_State* state, int index) {
+int redis_breakpoint(lua_State* state) {
+  lua_pushboolean(state, 0);
+  return 1;
+}
+
+LuaReference keep_function(lua_State* state, int index) {
   lua_pushvalue(state, index);
   return {machine_of(state).state, state};
 }
@@ -224,14 +231,25 @@ int redis_register_function(lua_State* state) {
   return 0;
 }
 
+int os_clock(lua_State* state) {
+  lua_pushnumber(state, std::chrono::duration<double>{machine_of(state).host->clock()}.count());
+  return 1;
+}
+
 }  // namespace
+
+void push_os_library(lua_State* state) {
+  lua_newtable(state);
+  lua_pushcfunction(state, os_clock);
+  lua_setfield(state, -2, "clock");
+}
 
 void push_redis_library(lua_State* state) {
   static constexpr luaL_Reg kFunctions[] = {
       {"acl_check_cmd", redis_acl_check_cmd},
-      {"breakpoint", redis_outside_debugger},
+      {"breakpoint", redis_breakpoint},
       {"call", redis_call},
-      {"debug", redis_outside_debugger},
+      {"debug", redis_debug},
       {"error_reply", redis_error_reply},
       {"log", redis_log},
       {"pcall", redis_pcall},
@@ -259,6 +277,8 @@ void push_redis_library(lua_State* state) {
   }
   push(state, access::kRedisVersion);
   lua_setfield(state, -2, "REDIS_VERSION");
+  push(state, "picket");
+  lua_setfield(state, -2, "SERVER_NAME");
 }
 
 }  // namespace picket::node::lua

@@ -12,6 +12,7 @@ namespace {
 
 /// Leaves room for the arrays that EXEC and the proxy may put around a script's reply.
 constexpr int kMaxResultDepth = resp::kMaxReplyDepth - 8;
+constexpr size_t kMaxResultBytes = size_t{1} << 30;
 
 void wrap_in_table(lua_State* state, const char* field) {
   lua_createtable(state, 0, 1);
@@ -27,6 +28,7 @@ void push_aggregate(lua_State* state, const resp::Value& value) {
   if (value.type != Map && value.type != Set) {
     lua_createtable(state, count, 0);
     for (int i = 0; i < count; ++i) {
+      spend(state, 1);
       push_value(state, value.elements[i]);
       lua_rawseti(state, -2, i + 1);
     }
@@ -34,6 +36,7 @@ void push_aggregate(lua_State* state, const resp::Value& value) {
   }
   lua_newtable(state);
   for (int i = 0; i < count; ++i) {
+    spend(state, 1);
     push_value(state, value.elements[i]);
     value.type == Map ? push_value(state, value.elements[++i]) : lua_pushboolean(state, 1);
     lua_rawset(state, -3);
@@ -52,7 +55,10 @@ void push_value(lua_State* state, const resp::Value& value) {
     case Simple:
       return push_tagged(state, "ok", value.text);
     case Error:
-      return push_tagged(state, "err", value.text);
+      push_tagged(state, "err", value.text);
+      // Redis's own note, which a script that walks or encodes the table comes across.
+      lua_pushboolean(state, 1);
+      return lua_setfield(state, -2, "ignore_error_stats_update");
     case BigNumber:
       return push_tagged(state, "big_number", value.text);
     case Null:
@@ -79,7 +85,7 @@ void push_value(lua_State* state, const resp::Value& value) {
 class ResultWriter {
  public:
   ResultWriter(lua_State* state, resp::Writer& reply)
-      : state_(state), reply_(reply), limit_(reply.mark() + Interpreter::kMaxMemory) {}
+      : state_(state), reply_(reply), limit_(reply.mark() + kMaxResultBytes) {}
 
   Status write(int index, int depth) {
     // A table may contain itself, or the same table many times over.
@@ -150,7 +156,7 @@ class ResultWriter {
       write_verbatim(text_at(state_, -2), text_at(state_, -1));
     } else if (const bool is_map = has(table, "map", LUA_TTABLE);
                is_map || has(table, "set", LUA_TTABLE)) {
-      TRY(write_entries(lua_gettop(state_), is_map, depth));
+      TRY(write_entries(contents_of(state_, lua_gettop(state_)), is_map, depth));
     } else {
       TRY(write_array(table, depth));
     }

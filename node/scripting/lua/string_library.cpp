@@ -1,19 +1,16 @@
-// The functions of Lua's string library that take a pattern, over PatternMatcher.
+// Lua's string library: the functions that take a pattern, over PatternMatcher, and a `rep` and a
+// `format` that accept what later versions of Lua do.
 
 #include <algorithm>
 #include <cstring>
+
+#include <fmt/printf.h>
 
 #include "node/scripting/lua/machine.hpp"
 #include "node/scripting/lua/pattern.hpp"
 
 namespace picket::node::lua {
 namespace {
-
-std::string_view string_argument(lua_State* state, int index) {
-  size_t size = 0;
-  const char* text = luaL_checklstring(state, index, &size);
-  return {text, size};
-}
 
 /// The third argument, which counts from 1 or from the end, as an index.
 size_t search_start(lua_State* state, std::string_view subject) {
@@ -108,6 +105,7 @@ void expand_template(lua_State* state, const PatternMatcher& matcher, std::strin
 
 void append_replacement(lua_State* state, const PatternMatcher& matcher, std::string_view whole,
                         luaL_Buffer& out) {
+  spend(state, kStepsPerCall);
   if (lua_isfunction(state, kReplacement)) {
     lua_pushvalue(state, kReplacement);
     lua_call(state, matcher.push_captures(), 1);
@@ -156,16 +154,100 @@ int substitute_matches(lua_State* state) {
   return 2;
 }
 
+/// Takes a separator as its third argument.
+int repeat_string(lua_State* state) {
+  const std::string_view text = string_argument(state, 1);
+  const lua_Integer count = luaL_checkinteger(state, 2);
+  const std::string_view separator = lua_isstring(state, 3) != 0 ? text_at(state, 3) : "";
+  const size_t period = text.size() + separator.size();
+  if (count <= 0 || period == 0) {
+    push(state, "");
+    return 1;
+  }
+  // One period too many for the budget is enough to be refused, and cannot overflow.
+  const size_t size = period * std::min<size_t>(count, machine_of(state).budget / period + 1);
+  auto* bytes = static_cast<char*>(lua_newuserdata(state, size));
+  std::ranges::copy(separator, std::ranges::copy(text, bytes).out);
+  for (size_t done = period; done < size; done *= 2) {
+    std::memcpy(bytes + done, bytes, std::min(done, size - done));
+  }
+  push(state, {bytes, size - separator.size()});
+  spend(state, size / 8);
+  return 1;
+}
+
+/// The length of the conversion, such as "%-5.2f", that `format` starts with; 0 if it is malformed.
+size_t conversion_length(std::string_view format) {
+  size_t length = 1;
+  const auto skip = [&](std::string_view among, size_t most) {
+    const size_t start = length;
+    length = std::min({format.find_first_not_of(among, start), start + most, format.size()});
+    return length > start;
+  };
+  skip("-+ #0", 5);
+  skip("0123456789", 2);
+  if (skip(".", 1)) skip("0123456789", 2);
+  return length < format.size() ? length + 1 : 0;
+}
+
+void push_address(lua_State* state, const char* prefix, int index) {
+  const void* address = lua_topointer(state, index);
+  lua_pushfstring(state, address != nullptr ? "%s%p" : "%sNULL", prefix, address);
+}
+
+/// Pushes what `tostring` gives for a value that is no string or number.
+void push_description(lua_State* state, int index) {
+  if (luaL_callmeta(state, index, "__tostring") != 0) return;
+  if (lua_isnil(state, index)) return push(state, "nil");
+  if (lua_isboolean(state, index))
+    return push(state, lua_toboolean(state, index) ? "true" : "false");
+  push_address(state, fmt::format("{}: ", luaL_typename(state, index)).c_str(), index);
+}
+
+/// Turns into strings the arguments that stock Lua would refuse: any value for %s and %q, and those
+/// of %a, %A, %F and %p, which become %s.
+int format_string(lua_State* state) {
+  const std::string_view format = string_argument(state, 1);
+  std::string plain;
+  size_t copied = 0;
+  int argument = 1;
+  for (size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%', at)) {
+    const std::string_view conversion = format.substr(at, conversion_length(format.substr(at)));
+    if (conversion.empty() || (conversion != "%%" && ++argument > lua_gettop(state))) break;
+    const size_t start = std::exchange(at, at + conversion.size());
+    const char kind = conversion.back();
+    if ((kind == 's' || kind == 'q') && lua_isstring(state, argument) == 0) {
+      push_description(state, argument);
+    } else if (kind == 'p') {
+      push_address(state, "", argument);
+      plain.append(format.substr(copied, at - 1 - copied)).append("s");
+      copied = at;
+    } else if (kind == 'a' || kind == 'A' || kind == 'F') {
+      push(state, fmt::sprintf(conversion, luaL_checknumber(state, argument)));
+      plain.append(format.substr(copied, start - copied)).append("%s");
+      copied = at;
+    } else {
+      continue;
+    }
+    lua_replace(state, argument);
+  }
+  if (copied > 0) {
+    push(state, plain.append(format.substr(copied)));
+    lua_replace(state, 1);
+  }
+  return call_stock(state);
+}
+
 }  // namespace
 
-void replace_pattern_functions(lua_State* state) {
-  static constexpr luaL_Reg kFunctions[] = {{"find", search_pattern<true>},
-                                            {"match", search_pattern<false>},
-                                            {"gmatch", iterate_matches},
-                                            {"gsub", substitute_matches},
-                                            {nullptr, nullptr}};
-  luaL_register(state, LUA_STRLIBNAME, kFunctions);
-  lua_pop(state, 1);
+void push_string_library(lua_State* state) {
+  static constexpr luaL_Reg kFunctions[] = {
+      {"find", search_pattern<true>}, {"format", format_string},
+      {"gfind", iterate_matches},     {"gmatch", iterate_matches},
+      {"gsub", substitute_matches},   {"match", search_pattern<false>},
+      {"rep", repeat_string}};
+  push_stock_library(state, luaopen_string);
+  amend(state, kFunctions);
 }
 
 }  // namespace picket::node::lua

@@ -117,10 +117,12 @@ double number_of(uint64_t bits, const Format::Field& field) {
 
 int struct_pack(lua_State* state) {
   Format format{state};
+  // A missing value is reported as nil.
+  lua_pushnil(state);
   std::string out;
   int argument = 1;
   while (const auto field = format.next(out.size())) {
-    if (out.size() > Interpreter::kMaxMemory / 2) luaL_error(state, "result is too large");
+    if (out.size() > machine_of(state).budget / 2) luaL_error(state, "result is too large");
     out.append(field->padding, '\0');
     if (field->code == 'x') {
       out += '\0';

@@ -42,7 +42,6 @@ class Rig final : public io::Clock, public Host {
   [[nodiscard]] size_t used_memory() const override { return meter(); }
   void discard(Garbage) override { ++discarded; }
   void request_turn() override {}
-  void poll() override {}
 
   mutable Duration time = 1000ms;
   Duration reading_takes{};
