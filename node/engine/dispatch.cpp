@@ -309,8 +309,7 @@ void Engine::close_unit() {
   Session* session = std::exchange(current_, nullptr);
   if (session == nullptr) return;
   if (wrote) session->write_offset = stream_.offset();
-  session->dependency = std::max(
-      {session->dependency, keyspace_.take_dependency(), wrote ? stream_.offset() : uint64_t{0}});
+  session->depend_on(std::max(keyspace_.take_dependency(), wrote ? stream_.offset() : 0), epoch);
   if (!deferred_pushes_.empty()) [[unlikely]] {
     session->reply.raw(deferred_pushes_.view());
     deferred_pushes_ = {};

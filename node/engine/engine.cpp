@@ -46,7 +46,7 @@ void Engine::reset(Session& session) {
 
 resp::Writer Engine::push_to(Session& session) {
   // A message sent from inside a unit may tell of that unit's changes.
-  if (unit_open_) session.dependency = Keyspace::kEverything;
+  if (unit_open_) session.depend_on(Keyspace::kEverything, epoch);
   if (&session == current_) return resp::Writer{deferred_pushes_, session.reply.protocol()};
   if (session.transport != nullptr) session.transport->on_output();
   return session.reply;

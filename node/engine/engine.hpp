@@ -142,6 +142,8 @@ class Engine final : private KeyspaceObserver {
   /// A replica expires nothing. Becoming one ends every wait for keys with an UNBLOCKED error.
   void set_replica(bool replica);
   [[nodiscard]] bool is_replica() const { return replica_; }
+  /// In which this node is a cluster's primary; otherwise 0. Output is marked with it.
+  uint64_t epoch = 0;
   void set_hold(Holder holder, Hold hold);
   /// Whether this node may expire and evict keys now.
   [[nodiscard]] bool may_remove_keys() const { return !replica_ && hold_ == Hold::Nothing; }

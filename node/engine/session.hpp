@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <set>
@@ -102,6 +103,10 @@ struct Session {
   [[nodiscard]] bool is_subscriber() const {
     return !subscriptions[0].empty() || !subscriptions[1].empty() || !subscriptions[2].empty();
   }
+  void depend_on(uint64_t mark, uint64_t present_epoch) {
+    dependency = std::max(dependency, mark);
+    if (epoch == 0 && mark != 0) epoch = present_epoch;
+  }
 
   /// Null for the session that replays the stream.
   Transport* const transport;
@@ -122,6 +127,8 @@ struct Session {
   /// The mark (see Keyspace) that the output written since it was last reset depends on; 0 if that
   /// output tells nothing about the data. The connection resets it.
   uint64_t dependency = 0;
+  /// The first epoch, as a cluster's primary, in which that output was made. Reset with the above.
+  uint64_t epoch = 0;
   /// Where the stream stood after its latest write.
   uint64_t write_offset = 0;
 

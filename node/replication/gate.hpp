@@ -7,8 +7,9 @@ namespace picket::node::repl {
 
 /// What some output depends on.
 struct Ticket {
-  Offset offset = 0;  ///< The end of the last write that the output may reveal.
-  Instant time;       ///< Read after the commands were executed.
+  Offset offset = 0;   ///< The end of the last write that the output may reveal.
+  Instant time;        ///< Read after the commands were executed.
+  uint64_t epoch = 0;  ///< In which they ran on a cluster's primary; otherwise 0.
 };
 
 /// Decides when output may leave a node. Keyspace thread only.
@@ -17,11 +18,16 @@ struct Ticket {
 struct Gate {
   Offset released = 0;
   Instant valid_until = Instant::min();
+  uint64_t epoch = 0;  ///< In which this node is a cluster's primary; otherwise 0.
 
   static constexpr Gate open() { return {UINT64_MAX, Instant::max()}; }
 
   [[nodiscard]] bool passed(Ticket ticket) const {
-    return ticket.offset <= released && ticket.time <= valid_until;
+    return ticket.offset <= released && ticket.time <= valid_until && !has_outlived(ticket);
+  }
+  /// Whether the ticket will never pass. Another primary may have put other writes at its offset.
+  [[nodiscard]] bool has_outlived(Ticket ticket) const {
+    return ticket.epoch != 0 && ticket.epoch != epoch;
   }
 
   bool operator==(const Gate&) const = default;

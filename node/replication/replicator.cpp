@@ -117,6 +117,7 @@ Instant Replicator::step(Instant now) {
       feeds_.send([this](std::string_view id) { return primary_ && primary_->waits_for(id); });
   Instant next = follower_ ? follower_->step() : Instant::max();
   gate_ = choose_gate();
+  gate_.epoch = primary_ ? primary_->epoch() : 0;
   if (leave_deadline_) check_departure();
 
   if (has_more) return now;

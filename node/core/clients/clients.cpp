@@ -34,8 +34,8 @@ void Clients::accept(io::Socket socket) {
   connections_.emplace(connection->id(), std::move(connection));
 }
 
-repl::Ticket Clients::ticket_for(uint64_t mark) const {
-  return {std::min(mark, engine_.stream().offset()), loop_.now()};
+repl::Ticket Clients::ticket_for(uint64_t mark, uint64_t epoch) const {
+  return {std::min(mark, engine_.stream().offset()), loop_.now(), epoch};
 }
 
 void Clients::list(Connection& connection) {
@@ -67,12 +67,6 @@ void Clients::release() {
     }
   }
   releasing_.clear();
-}
-
-void Clients::close_unreleased() {
-  for (const auto& [id, connection] : connections_) {
-    if (connection->has_unreleased_output()) connection->close(false);
-  }
 }
 
 void Clients::close_all() {

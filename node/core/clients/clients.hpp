@@ -27,9 +27,6 @@ class Clients {
   void issue_tickets();
   /// The second half: sends what the gate passes, and ends the connections that are over.
   void release();
-  /// For a demotion: a command that ran but was not released may or may not survive, and only a
-  /// closed connection says so truthfully.
-  void close_unreleased();
   void close_all();
 
   struct Traffic {
@@ -49,7 +46,7 @@ class Clients {
   [[nodiscard]] bool stream_has_news() const { return !engine_.stream().pending().empty(); }
   [[nodiscard]] bool holds_too_much() const { return held_bytes_ >= settings().held_output_limit; }
   void count_held(int64_t bytes) { held_bytes_ += bytes; }
-  [[nodiscard]] repl::Ticket ticket_for(uint64_t mark) const;
+  [[nodiscard]] repl::Ticket ticket_for(uint64_t mark, uint64_t epoch) const;
   /// Has the connection looked at when this turn ends, and at each later one while it waits.
   void list(Connection& connection);
   void serve_soon(Connection& connection);

@@ -1,7 +1,5 @@
 #include "node/core/clients/connection.hpp"
 
-#include <algorithm>
-
 #include "common/base/log.hpp"
 #include "node/core/clients/clients.hpp"
 
@@ -24,7 +22,7 @@ Connection::Connection(Clients& clients, io::Socket socket)
 }
 
 Connection::~Connection() {
-  clients_.count_held(released_ - ticketed_);
+  clients_.count_held(-static_cast<int64_t>(held_.held_bytes()));
   clients_.engine().close(session_);
   if (new_owner_ && !peer_closed_) new_owner_(std::move(socket_));
 }
@@ -89,21 +87,18 @@ void Connection::take_ticket() {
   // While a command runs, a message that it pushed here may tell of a unit that has no offset yet.
   if (clients_.engine().busy() && session_.dependency > 0) return;
   const uint64_t mark = std::exchange(session_.dependency, 0);
-  if (end == ticketed_) return;
-  clients_.count_held(end - std::exchange(ticketed_, end));
+  const uint64_t epoch = std::exchange(session_.epoch, 0);
+  if (end == held_.end()) return;
+  clients_.count_held(end - held_.end());
   // Output that tells nothing of the data needs no lease: its ticket passes any gate.
-  held_.push_back({mark == 0 ? repl::Ticket{0, Instant::min()} : clients_.ticket_for(mark), end});
+  held_.hold(end, mark == 0 ? repl::Ticket{0, Instant::min()} : clients_.ticket_for(mark, epoch));
 }
 
 void Connection::send_passed(const repl::Gate& gate) {
-  const auto first_held =
-      std::ranges::find_if(held_, [&](const Held& held) { return !gate.passed(held.ticket); });
-  if (first_held == held_.begin()) return;
-  const uint64_t end = std::prev(first_held)->end;
-  held_.erase(held_.begin(), first_held);
-  clients_.traffic.output_bytes += end - released_;
-  clients_.count_held(std::exchange(released_, end) - end);
-  socket_.flush_to(end);
+  const uint64_t bytes = held_.release(gate);
+  clients_.traffic.output_bytes += bytes;
+  clients_.count_held(-static_cast<int64_t>(bytes));
+  socket_.flush_to(held_.released());
 }
 
 bool Connection::release(const repl::Gate& gate) {
@@ -114,6 +109,7 @@ bool Connection::release(const repl::Gate& gate) {
   }
   if (!sends_before_closing_) return false;
   send_passed(gate);
+  if (held_.is_stranded(gate)) return false;
   if (throttled_ && can_execute()) on_resumed();
   if (session_.state != State::Closing) return true;
   clients_.engine().reset(session_);

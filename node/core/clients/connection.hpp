@@ -1,12 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "common/io/socket.hpp"
 #include "common/settings/settings.hpp"
+#include "node/core/clients/output_queue.hpp"
 #include "node/engine/request_batch.hpp"
 #include "node/engine/session.hpp"
-#include "node/replication/gate.hpp"
 
 namespace picket::node {
 
@@ -43,12 +41,6 @@ class Connection final : private io::Socket::Handler, private Transport {
  private:
   friend class Clients;
 
-  /// The output up to `end` may leave once `ticket` passes.
-  struct Held {
-    repl::Ticket ticket;
-    uint64_t end = 0;
-  };
-
   void on_input() override { serve(); }
   void on_drained() override;
   void on_closed(std::string_view cause) override;
@@ -69,9 +61,7 @@ class Connection final : private io::Socket::Handler, private Transport {
   io::Socket socket_;
   Session session_;
   RequestBatch batch_;
-  std::vector<Held> held_;
-  uint64_t ticketed_ = 0;
-  uint64_t released_ = 0;
+  OutputQueue held_;
   Instant over_soft_limit_since_ = Instant::max();
   NewOwner new_owner_;
   bool throttled_ = false;

@@ -90,7 +90,7 @@ Status Cluster::join() {
     sentinels_->tell(std::move(request), kRequestPatience);
   };
   migration_.emplace(loop_, engine_, scripting_, view_, *sentinels_);
-  replication_.on_demoted = [this] { on_demoted(); };
+  replication_.on_demoted = [this] { just_demoted_ = true; };
   enroll();
   return {};
 }
@@ -156,11 +156,6 @@ void Cluster::end_turn() {
   if (std::exchange(just_demoted_, false) && !settings_.cluster_enabled) {
     tasks_.post([this] { clients_.close_all(); });
   }
-}
-
-void Cluster::on_demoted() {
-  just_demoted_ = true;
-  bus_.drop_unreleased();
 }
 
 Status Cluster::on_settings_changed(const Settings& before) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/io/sentinels.hpp"
+#include "node/core/clients/clients.hpp"
 #include "node/core/cluster/holdings_record.hpp"
 #include "node/core/cluster/message_bus.hpp"
 #include "node/core/cluster/node_state.hpp"
@@ -49,7 +50,6 @@ class Cluster {
   void on_topology(const topology::TopologyPtr& topology);
   void set_view(const topology::TopologyPtr& topology);
   void pin_cluster();
-  void on_demoted();
   Status on_settings_changed(const Settings& before);
   [[nodiscard]] topology::NodeRecord own_record() const;
   [[nodiscard]] topology::Report report() const;
@@ -66,7 +66,7 @@ class Cluster {
   NodeState state_;
   HoldingsRecord holdings_{persistence_};
   ClusterView view_;
-  Replication replication_{loop_, engine_, persistence_, clients_};
+  Replication replication_{loop_, engine_, persistence_};
   ReplicationCommands commands_{engine_, persistence_, replication_};
   Placement placement_{engine_, replication_, view_};
   MessageBus bus_{loop_, engine_, replication_, view_};

@@ -83,7 +83,7 @@ void MessageBus::forward(ChannelKind kind, std::string_view channel, std::string
     if (engine_.is_replica() || core.feeds().all().empty()) return;
     engine_.stream().append({kind == ChannelKind::Channel ? "PUBLISH" : "SPUBLISH", channel, text});
   } else if (view_.topology && held_bytes_ < kMaxWaitingBytes) {
-    held_.push_back({kind, std::string{channel}, std::string{text}});
+    held_.push_back({kind, std::string{channel}, std::string{text}, engine_.epoch});
     held_bytes_ += sizeof(Message) + channel.size() + text.size();
     engine_.host().request_turn();
   }
@@ -94,9 +94,16 @@ void MessageBus::end_turn() {
   for (auto newest = held_.rbegin(); newest != held_.rend() && !newest->after; ++newest) {
     newest->after = engine_.stream().offset();
   }
-  while (!held_.empty() && *held_.front().after <= replication_.core().gate().released) {
+  const repl::Gate& gate = replication_.core().gate();
+  while (!held_.empty()) {
     const Message& message = held_.front();
-    send(message);
+    // A message reveals no data, so it needs no lease.
+    const repl::Ticket ticket{*message.after, Instant::min(), message.epoch};
+    if (gate.passed(ticket)) {
+      send(message);
+    } else if (!gate.has_outlived(ticket)) {
+      break;
+    }
     held_bytes_ -= sizeof(Message) + message.channel.size() + message.text.size();
     held_.pop_front();
   }
@@ -139,11 +146,6 @@ void MessageBus::on_topology() {
       return node.addresses.peer == entry.first;
     });
   });
-}
-
-void MessageBus::drop_unreleased() {
-  held_.clear();
-  held_bytes_ = 0;
 }
 
 }  // namespace picket::node

@@ -12,7 +12,8 @@ namespace picket::node {
 /// Carries PUBLISH to every other node of the cluster and SPUBLISH to those of the shard, over
 /// connections made at the first message. Outside a cluster, messages ride the replication stream.
 /// Delivery is in order and at most once. Keyspace thread only.
-/// Invariant: a message leaves only after the writes before it have passed the gate.
+/// Invariant: a message leaves only after the writes before it have passed the gate. If their
+/// epoch ends first it is dropped, as they may be lost.
 class MessageBus {
  public:
   /// The most that waits for the gate, and for each node. Messages beyond it are dropped.
@@ -24,8 +25,6 @@ class MessageBus {
 
   void end_turn();
   void on_topology();
-  /// For a demotion: the writes that these messages follow may be lost.
-  void drop_unreleased();
 
  private:
   class Route;
@@ -34,6 +33,7 @@ class MessageBus {
     ChannelKind kind;
     std::string channel;
     std::string text;
+    uint64_t epoch = 0;
     std::optional<repl::Offset> after;  ///< Known once its unit has ended.
   };
 

@@ -20,8 +20,8 @@ repl::Options replication_options(const Settings& settings) {
 
 }  // namespace
 
-Replication::Replication(io::Loop& loop, Engine& engine, Persistence& persistence, Clients& clients)
-    : loop_(loop), engine_(engine), persistence_(persistence), clients_(clients) {
+Replication::Replication(io::Loop& loop, Engine& engine, Persistence& persistence)
+    : loop_(loop), engine_(engine), persistence_(persistence) {
   persistence.add_extra({"epochs", [this] { return history().encode(); },
                          [this](std::string_view text) -> Status {
                            history() = TRY(repl::History::decode(text));
@@ -110,7 +110,7 @@ bool Replication::link_up() const {
 void Replication::set_role(repl::Role role) {
   const bool replica = role == repl::Role::Replica;
   if (replica && core_->local().in_cluster()) {
-    clients_.close_unreleased();
+    engine_.epoch = 0;
     on_demoted();
   }
   engine_.set_replica(replica);
@@ -121,6 +121,7 @@ void Replication::hold_commands(bool on) {
 }
 
 repl::Offset Replication::write_marker(const repl::Epoch& epoch) {
+  engine_.epoch = epoch.number;
   const std::vector<std::string> marker = epoch.marker();
   const std::vector<std::string_view> words{marker.begin(), marker.end()};
   engine_.stream().set_enabled(true);

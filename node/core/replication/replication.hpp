@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 
-#include "node/core/clients/clients.hpp"
 #include "node/core/replication/peer_links.hpp"
 #include "node/core/replication/sync_files.hpp"
 #include "node/engine/replayer.hpp"
@@ -18,7 +17,7 @@ namespace picket::node {
 class Replication final : private repl::Host, private PeerLinks::Observer {
  public:
   /// Make it before the data is recovered, which also recovers the epoch history.
-  Replication(io::Loop& loop, Engine& engine, Persistence& persistence, Clients& clients);
+  Replication(io::Loop& loop, Engine& engine, Persistence& persistence);
   ~Replication();
 
   /// Call once the data is recovered, and before anything below.
@@ -95,7 +94,6 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   io::Tasks tasks_{loop_};
   Engine& engine_;
   Persistence& persistence_;
-  Clients& clients_;
   Replayer replayer_{engine_};
   PeerLinks links_{loop_, engine_.settings(), *this};
   SyncFiles files_{engine_, persistence_};
