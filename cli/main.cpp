@@ -272,15 +272,14 @@ void add_import(CommandLine& line) {
 }
 
 void add_verify(CommandLine& line) {
-  const auto [app, options] = line.add("verify", "Compare every key; exit 0 if equal", verify);
-  auto* against = app.add_option("--against", options.against,
-                                 "A Redis, Redis Cluster or Picket; rediss://HOST:PORT for TLS");
-  against->required();
+  const auto [app, options] =
+      line.add("verify", "Compare replicas, or another server, with the primaries", verify);
+  app.add_option("--against", options.against,
+                 "A Redis, Redis Cluster or Picket; rediss://HOST:PORT for TLS");
   app.add_option("--against-user", options.against_login.user, "At that server");
   app.add_option("--against-password", options.against_login.password, "At that server")
       ->envname("VERIFY_AGAINST_PASSWORD");
-  app.add_option("--node", options.node, "A standalone node or a proxy, in place of --sentinels")
-      ->needs(against);
+  app.add_option("--node", options.node, "A standalone node or a proxy, in place of --sentinels");
   app.add_option("--user", options.login.user, "At Picket");
   app.add_option("--password", options.login.password, "At Picket (the cluster's secret)")
       ->envname("VERIFY_PASSWORD");

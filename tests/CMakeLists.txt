@@ -38,6 +38,8 @@ picket_test(unit/proxy proxy_relay node_links)
 picket_test(unit/access common_access)
 picket_test(unit/moves cli_reshard)
 picket_test(unit/replication node_replication)
+picket_test(unit/audit node_audit node_persist)
+target_sources(audit_test PRIVATE unit/persist/values.cpp)
 
 # The simulator is optimised like the product, since it runs for many seeds.
 file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.cpp)

@@ -9,7 +9,8 @@ namespace picket::cli {
 
 struct VerifyOptions {
   ClusterAccess access;
-  /// The other side: HOST:PORT, perhaps after redis:// or rediss://.
+  /// The other side: HOST:PORT, perhaps after redis:// or rediss://. Without one, each primary
+  /// is compared with its replicas.
   std::string against;
   Login against_login;
   /// A standalone node or a proxy, in place of the cluster of `access`.

@@ -76,6 +76,15 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot write its log or its snapshot"
           description: "It may be refusing writes. Its own log gives the cause."
+      - alert: PicketCopyDiffered
+        # A node that finds it at start-up has no earlier sample to rise from.
+        expr: >-
+          increase(picket_copy_differences_total[1h]) > 0
+          or (picket_copy_differences_total > 0 and time() - picket_start_time_seconds < 3600)
+        labels: {severity: critical}
+        annotations:
+          summary: "The data of {{ $labels.instance }} differed from what its primary wrote"
+          description: "A replica refills itself. `picket status` names the key; then run `picket verify`."
       - alert: PicketMemoryNearlyFull
         expr: >-
           picket_used_memory_bytes / (picket_max_memory_bytes > 0) > 0.9

@@ -2,9 +2,11 @@
 
 #include "common/base/log.hpp"
 #include "common/catalog/describe.hpp"
+#include "node/audit/copy.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/engine/engine.hpp"
 #include "node/storage/persistence.hpp"
+#include "node/store/digest.hpp"
 
 namespace picket::node {
 namespace {
@@ -20,6 +22,25 @@ Status debug_object(Context& ctx, std::string_view key) {
   if (entry == nullptr) return no_such_key();
   ctx.reply.simple(fmt::format("Value at:0x0 refcount:1 encoding:{} serializedlength:{} lru:{}",
                                entry->encoding(), entry->memory_usage(), entry->usage()));
+  return {};
+}
+
+/// In the width that Redis has, and like Redis's it is all zeros for nothing.
+void reply_digest(Context& ctx, uint64_t digest) {
+  ctx.reply.simple(fmt::format("{:040x}", digest));
+}
+
+/// Looks at what is stored, so it neither hides nor deletes what has expired.
+Status debug_digest_values(Context& ctx, Args keys) {
+  ctx.reply.array(keys.size());
+  for (const std::string_view key : keys) {
+    Digest digest{""};
+    if (const Entry* entry = ctx.db.all().find(Key::of(key))) {
+      digest_outline(*entry, digest);
+      digest_elements(*entry, {}, digest);
+    }
+    reply_digest(ctx, digest.sum());
+  }
   return {};
 }
 
@@ -56,6 +77,11 @@ Status run_debug(Context& ctx, Args args, Persistence& persistence, io::Process&
   };
   if (is("object", 3)) return debug_object(ctx, args[2]);
   if (is("populate", 3) || is("populate", 4) || is("populate", 5)) return debug_populate(ctx, args);
+  if (iequals(args[1], "digest-value")) return debug_digest_values(ctx, args.subspan(2));
+  if (is("digest", 2)) {
+    reply_digest(ctx, audit::digest_keys(ctx.keyspace));
+    return {};
+  }
   if (is("log", 3)) {
     log::warning("DEBUG LOG: {}", args[2]);
   } else if (is("reload", 2)) {
@@ -65,7 +91,8 @@ Status run_debug(Context& ctx, Args args, Persistence& persistence, io::Process&
   } else if (is("set-active-expire", 3)) {
     ctx.engine.expires_actively = TRY(parse_integer(args[2])) != 0;
   } else if (is("help", 2)) {
-    ctx.reply.bulks({"LOG <message>: write to the log", "OBJECT <key>: show its encoding and size",
+    ctx.reply.bulks({"DIGEST: sum up every stored key", "DIGEST-VALUE <key>...: sum up each value",
+                     "LOG <message>: write to the log", "OBJECT <key>: show its encoding and size",
                      "POPULATE <count> [<prefix> [<size>]]: add string keys",
                      "RELOAD: save a snapshot and load it again", "SLEEP <seconds>: serve nobody",
                      "SET-ACTIVE-EXPIRE <0|1>: stop or start the expiry cycle"});

@@ -43,6 +43,7 @@ Status Feeds::on_message(LinkId link, const Message& message) {
   Feed& feed = feeds_.at(link);
   feed.last_heard = local_.awake;
   if (const auto* ack = std::get_if<Ack>(&message)) return on_ack(feed, *ack);
+  if (const auto* verdict = std::get_if<Verdict>(&message)) return on_verdict(feed, *verdict);
   if (std::holds_alternative<Keepalive>(message)) return {};
   if (!std::holds_alternative<Hello>(message) || feed.hello) return fail("a message out of turn");
   const auto& hello = std::get<Hello>(message);
@@ -72,6 +73,26 @@ Status Feeds::on_ack(Feed& feed, const Ack& ack) {
     feed.chase_began = local_.awake;
   }
   return {};
+}
+
+Status Feeds::on_verdict(Feed& feed, const Verdict& verdict) {
+  if (!feed.owes_verdict || feed.question) return fail("a verdict that was not asked for");
+  feed.owes_verdict = false;
+  feed.differs = feed.differs || verdict.differences > 0;
+  feed.verdict = verdict;
+  return {};
+}
+
+void Feeds::ask(LinkId link, std::shared_ptr<const Question> question) {
+  Feed& feed = feeds_.at(link);
+  feed.question = std::move(question);
+  feed.owes_verdict = true;
+}
+
+void Feeds::drop_those_that_differ() {
+  refuse_unless([](LinkId, Feed& feed) -> Status {
+    return feed.differs ? fail("the replica's data differs from its primary's") : Status{};
+  });
 }
 
 void Feeds::on_snapshot_made(Result<SnapshotFile> file) {
@@ -195,18 +216,23 @@ Status Feeds::send_snapshot(LinkId link, Feed& feed) {
 }
 
 Status Feeds::send_stream(LinkId link, Feed& feed) {
+  send_question_if_due(link, feed);
   for (int chunks = 0; feed.sent < local_.end() && !local_.host.congested(link); ++chunks) {
     if (chunks == kChunksPerStep) {
       has_more_ = true;
       break;
     }
+    const size_t limit = feed.question
+                             ? std::min<uint64_t>(kMaxChunk, feed.question->offset - feed.sent)
+                             : kMaxChunk;
     const std::string_view bytes = feed.sent >= local_.backlog.start()
-                                       ? local_.backlog.read(feed.sent, kMaxChunk)
-                                       : TRY(local_.host.read_stream(feed.sent, kMaxChunk));
+                                       ? local_.backlog.read(feed.sent, limit)
+                                       : TRY(local_.host.read_stream(feed.sent, limit));
     if (bytes.empty()) break;
     send_data(link, feed, bytes);
+    send_question_if_due(link, feed);
   }
-  // This is also the probe that reads wait for once the lease has run out.
+  // This is also what reads wait for once the lease has run out.
   if (local_.now >= feed.last_send + ping_period() && !local_.host.congested(link)) {
     send_data(link, feed, {});
   }
@@ -219,6 +245,16 @@ void Feeds::send_data(LinkId link, Feed& feed, std::string_view bytes) {
   feed.last_send = local_.now;
   feed.lease_asked = std::max(feed.lease_asked, local_.now + local_.options.lease);
   if (!feed.owing_since) feed.owing_since = local_.awake;
+}
+
+void Feeds::send_question_if_due(LinkId link, Feed& feed) {
+  if (!feed.question || feed.question->offset != feed.sent) return;
+  const std::shared_ptr<const Question> question = std::move(feed.question);
+  for (std::string_view rest = question->bytes; !rest.empty();) {
+    const std::string_view part = rest.substr(0, kMaxChunk);
+    rest.remove_prefix(part.size());
+    local_.host.send(link, Audit{question->offset, rest.size(), part});
+  }
 }
 
 void Feeds::retain() {

@@ -1,12 +1,19 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "node/replication/local.hpp"
 
 namespace picket::node::repl {
+
+/// An encoded probe, to be sent when the stream has been sent up to `offset`.
+struct Question {
+  Offset offset = 0;
+  std::string bytes;
+};
 
 /// The link to one replica.
 struct Feed {
@@ -32,6 +39,12 @@ struct Feed {
   Duration chase_began{};
   Duration last_heard{};
   std::optional<Duration> owing_since;  ///< Since when it owes an answer and made no progress.
+
+  std::shared_ptr<const Question> question;  ///< Until it is sent.
+  bool owes_verdict = false;
+  std::optional<Verdict> verdict;
+  /// It has disagreed with a probe, so its acknowledgements are worth nothing.
+  bool differs = false;
 };
 
 /// Redis's counters of the same names.
@@ -75,6 +88,15 @@ class Feeds {
   /// Closes every link that was answered.
   void dismiss();
 
+  // For the Auditor.
+
+  /// The link must be streaming, and owe no verdict.
+  void ask(LinkId link, std::shared_ptr<const Question> question);
+  std::optional<Verdict> take_verdict(LinkId link) {
+    return std::exchange(feeds_.at(link).verdict, std::nullopt);
+  }
+  void drop_those_that_differ();
+
   [[nodiscard]] const Feed* find(const Member& member) const;
   [[nodiscard]] const std::map<LinkId, Feed>& all() const { return feeds_; }
   [[nodiscard]] const SyncCounters& counters() const { return counters_; }
@@ -82,6 +104,7 @@ class Feeds {
 
  private:
   Status on_ack(Feed& feed, const Ack& ack);
+  static Status on_verdict(Feed& feed, const Verdict& verdict);
   void admit(Feed& feed);
   void keep_evicted(Offset at, std::string_view bytes);
   void retain();
@@ -90,6 +113,7 @@ class Feeds {
   Status send_snapshot(LinkId link, Feed& feed);
   Status send_stream(LinkId link, Feed& feed);
   void send_data(LinkId link, Feed& feed, std::string_view bytes);
+  void send_question_if_due(LinkId link, Feed& feed);
   /// Refuses and closes each link for which `check` fails.
   void refuse_unless(FunctionRef<Status(LinkId, Feed&)> check);
 

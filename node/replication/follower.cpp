@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.hpp"
+#include "node/audit/examine.hpp"
 
 namespace picket::node::repl {
 
@@ -42,6 +43,7 @@ void Follower::on_connected() {
 Status Follower::on_message(const Message& message) {
   last_heard_ = local_.awake;
   if (const auto* data = std::get_if<Data>(&message)) return on_data(*data);
+  if (const auto* audit = std::get_if<Audit>(&message)) return on_audit(*audit);
   if (std::holds_alternative<Keepalive>(message)) return {};
   if (const auto* refusal = std::get_if<Refusal>(&message)) {
     backoff_ = std::max(backoff_, kLongestRedial);
@@ -105,6 +107,24 @@ Status Follower::on_data(const Data& data) {
   return {};
 }
 
+Status Follower::on_audit(const Audit& audit) {
+  if (phase_ == Phase::Greeting && greeted_) phase_ = Phase::Streaming;
+  if (phase_ != Phase::Streaming || local_.copy == nullptr ||
+      audit.offset != local_.copy->offset()) {
+    return fail("an audit out of turn");
+  }
+  partial_probe_.append(audit.bytes);
+  if (audit.bytes_left > 0) return {};
+  const Buffer bytes = std::exchange(partial_probe_, {});
+  audit::Findings findings = examine(*local_.copy, TRY(audit::Probe::decode(bytes.view())));
+  // The primary ends the link, once it has had the keys named.
+  if (findings.count > 0 && local_.differences.unhealed)
+    local_.differences.last = findings.lines[0];
+  if (findings.count > 0 && !local_.differences.unhealed) disown_data(findings.lines[0]);
+  send(Verdict{findings.count, std::move(findings.lines)});
+  return {};
+}
+
 void Follower::disown_data(std::string evidence) {
   log::error("this copy differs from its primary's, and needs a snapshot: {}", evidence);
   // If the last snapshot did not help, the next may not either.
@@ -136,6 +156,7 @@ void Follower::on_closed(std::string_view cause) {
   problem_ = cause;
   linked_ = false;
   partial_unit_ = {};
+  partial_probe_ = {};
   if (phase_ == Phase::Streaming) down_since_ = local_.now;
   if (phase_ == Phase::Receiving) local_.host.discard_stored_snapshot();
   if (phase_ != Phase::Installing) phase_ = Phase::Waiting;
@@ -161,7 +182,8 @@ Instant Follower::step() {
     if (local_.differences.unhealed) local_.history = {};
     received_ = primary_end_ = local_.end();
     send(Hello{target_.cluster_id, local_.self.shard, target_.epoch, local_.self.member,
-               local_.self.port, local_.history.current().id, local_.end()});
+               local_.self.port, local_.history.current().id, local_.end(),
+               local_.copy != nullptr});
   } else if (phase_ == Phase::Streaming) {
     acknowledge();
   } else if (linked_ && phase_ != Phase::Dialing && local_.now >= last_send_ + kKeepalivePeriod) {

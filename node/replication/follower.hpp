@@ -49,6 +49,7 @@ class Follower {
  private:
   Status on_chunk(const SnapshotChunk& chunk);
   Status on_data(const Data& data);
+  Status on_audit(const Audit& audit);
   Status apply(std::string_view bytes);
   void disown_data(std::string evidence);
   void acknowledge();
@@ -70,6 +71,7 @@ class Follower {
   Offset received_ = 0;
   Offset primary_end_ = 0;
   Buffer partial_unit_;
+  Buffer partial_probe_;
   Instant lease_end_;
   std::optional<Ack> last_ack_;
   uint64_t snapshot_size_ = 0;

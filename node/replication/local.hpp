@@ -7,6 +7,10 @@
 #include "node/replication/history.hpp"
 #include "node/replication/host.hpp"
 
+namespace picket::node::audit {
+struct Copy;
+}
+
 namespace picket::node::repl {
 
 struct Identity {
@@ -22,6 +26,7 @@ struct Options {
   Duration lease = 100ms;
   Duration member_timeout = 1s;  ///< How long a primary waits for a member of the in-sync set.
   Duration link_timeout = 60s;
+  Duration audit_period = 100ms;  ///< Zero: only when an operator asks.
   size_t backlog_size = 16 << 20;
   /// How far a replica may fall behind, beyond the size of the snapshot that it was sent.
   uint64_t lag_limit = 1 << 30;
@@ -56,6 +61,8 @@ struct Local {
   /// Every lease that this node has granted is over by then.
   Instant granted_until;
   Differences differences;
+  /// Null on a node that takes no part in audits.
+  const audit::Copy* copy = nullptr;
 
   [[nodiscard]] bool in_cluster() const { return !self.shard.empty(); }
   [[nodiscard]] Offset end() const { return backlog.end(); }

@@ -87,7 +87,7 @@ void Primary::observe(const Topology& topology, const Shard& shard) {
       }
       const bool silent = feed->owing_since && local_.awake - *feed->owing_since > timeout;
       if (silent && awaited.healthy) put_on_probation(member);
-      healthy = feed->phase == Feed::Phase::Streaming && !silent;
+      healthy = feed->phase == Feed::Phase::Streaming && !silent && !feed->differs;
       awaited.link_deadline = local_.awake + (healthy ? kRelinkGrace : 0s);
     }
     awaited.healthy = healthy && !topology.should_drop(shard, member);
@@ -113,7 +113,7 @@ void Primary::put_on_probation(const Member& member) {
 
 void Primary::recruit(const Topology& topology) {
   for (const auto& [link, feed] : feeds_.all()) {
-    if (feed.phase != Feed::Phase::Streaming || !feed.keeping_up) continue;
+    if (feed.phase != Feed::Phase::Streaming || !feed.keeping_up || feed.differs) continue;
     const Member& member = feed.hello->member;
     if (waits_for(member.id) || !topology.is_current(member)) continue;
     if (topology.node(member.id)->leaving) continue;

@@ -55,6 +55,17 @@ void Replicator::leave(Duration limit) {
   if (!leave_deadline_) leave_deadline_ = local_.awake + limit;
 }
 
+Result<uint64_t> Replicator::verify() {
+  if (may_audit()) return auditor_.verify();
+  return fail("the cluster's feature level is too low for audits; picket status says why");
+}
+
+bool Replicator::may_audit() const {
+  return local_.copy != nullptr &&
+         (!local_.in_cluster() ||
+          (topology_ && topology_->feature_level >= topology::FeatureLevel::Audits));
+}
+
 void Replicator::on_accepted(LinkId link) { feeds_.on_accepted(link); }
 void Replicator::on_connected() { follower_->on_connected(); }
 
@@ -113,9 +124,10 @@ Instant Replicator::step(Instant now) {
   }
   if (primary_) primary_->step(*topology_, *shard_, leave_deadline_.has_value());
   hold_commands(primary_ && primary_->holds_commands());
+  Instant next = may_audit() ? auditor_.step() : Instant::max();
   const bool has_more =
       feeds_.send([this](std::string_view id) { return primary_ && primary_->waits_for(id); });
-  Instant next = follower_ ? follower_->step() : Instant::max();
+  if (follower_) next = std::min(next, follower_->step());
   gate_ = choose_gate();
   gate_.epoch = primary_ ? primary_->epoch() : 0;
   if (leave_deadline_) check_departure();

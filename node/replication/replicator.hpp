@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "common/base/random.hpp"
+#include "node/replication/auditor.hpp"
 #include "node/replication/feeds.hpp"
 #include "node/replication/follower.hpp"
 #include "node/replication/gate.hpp"
@@ -26,6 +27,12 @@ class Replicator {
   /// The data that the node loaded is suspect. It may still lead its shard, if that has nothing
   /// better, but follows only after a snapshot.
   void distrust_data(std::string evidence) { local_.differences.add(std::move(evidence)); }
+
+  /// Lets the node take part in audits. `copy` must outlive this.
+  void audit_with(const audit::Copy& copy) { local_.copy = &copy; }
+  /// Starts a pass over all the data, and returns its number.
+  Result<uint64_t> verify();
+  [[nodiscard]] const Verification& verification() const { return auditor_.verification(); }
 
   void on_stream(Offset at, std::string_view bytes);
   void on_topology(topology::TopologyPtr topology);
@@ -78,12 +85,14 @@ class Replicator {
   void set_role(Role role);
   void hold_commands(bool on);
   void check_departure();
+  [[nodiscard]] bool may_audit() const;
   [[nodiscard]] Gate choose_gate() const;
   [[nodiscard]] Duration tick_period() const;
 
   Local local_;
   Random random_;
   Feeds feeds_{local_};
+  Auditor auditor_{local_, feeds_};
   std::optional<Follower> follower_;
   std::optional<Primary> primary_;  ///< Only in a cluster.
   Role role_ = Role::Replica;

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "common/base/buffer.hpp"
 #include "common/base/result.hpp"
@@ -32,6 +33,7 @@ struct Hello {
   uint64_t port = 0;
   std::string epoch_id;  ///< The epoch that its data ends in, and where.
   Offset offset = 0;
+  bool takes_audits = false;  ///< Absent from a node that knows no Audit.
 };
 
 /// The last message of a link that the primary does not want.
@@ -69,7 +71,21 @@ struct Ack {
   bool operator==(const Ack&) const = default;
 };
 
-using Message = std::variant<Hello, Refusal, Keepalive, SnapshotChunk, Data, Ack>;
+/// The next part of an encoded audit::Probe, which describes the data at `offset`. The stream has
+/// been sent exactly that far.
+struct Audit {
+  Offset offset = 0;
+  uint64_t bytes_left = 0;  ///< After these.
+  std::string_view bytes;
+};
+
+/// The answer to a whole probe: its audit::Findings.
+struct Verdict {
+  uint64_t differences = 0;
+  std::vector<std::string> lines;
+};
+
+using Message = std::variant<Hello, Refusal, Keepalive, SnapshotChunk, Data, Ack, Audit, Verdict>;
 
 void encode(const Message& message, Buffer& out);
 

@@ -248,6 +248,7 @@ inline constexpr Row kServerRows[] = {
     {"picket|resume", 6, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
     {"picket|slotmap", 2, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|unlink", 3, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|verify", -2, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|weigh", 2, kOperator | NoMulti, {}, {}, Refused},
     {"picket|with", -4, Admin | NoScript | NoMulti, {}, {}, Refused},
 };

@@ -2,6 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/topology/holdings.hpp"
+#include "node/scripting/scripting.hpp"
 
 namespace picket::node {
 
@@ -30,7 +31,9 @@ Cluster::Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine,
       settings_(engine.settings()),
       persistence_(persistence),
       clients_(clients),
-      scripting_(scripting) {}
+      scripting_(scripting),
+      copy_{engine.keyspace(), [&engine] { return engine.stream().offset(); },
+            [&scripting] { return scripting.libraries.save(); }} {}
 
 Status Cluster::start() {
   if (settings_.sentinels.empty()) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/io/sentinels.hpp"
+#include "node/audit/copy.hpp"
 #include "node/core/clients/clients.hpp"
 #include "node/core/cluster/holdings_record.hpp"
 #include "node/core/cluster/message_bus.hpp"
@@ -66,7 +67,8 @@ class Cluster {
   NodeState state_;
   HoldingsRecord holdings_{persistence_};
   ClusterView view_;
-  Replication replication_{loop_, engine_, persistence_};
+  audit::Copy copy_;
+  Replication replication_{loop_, engine_, persistence_, copy_};
   ReplicationCommands commands_{engine_, persistence_, replication_};
   Placement placement_{engine_, replication_, view_};
   MessageBus bus_{loop_, engine_, replication_, view_};

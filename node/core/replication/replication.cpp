@@ -15,13 +15,15 @@ repl::Options replication_options(const Settings& settings) {
           .lease = settings.lease_milliseconds,
           .member_timeout = settings.down_after_milliseconds,
           .link_timeout = settings.repl_timeout,
+          .audit_period = settings.audit_period_milliseconds,
           .backlog_size = settings.repl_backlog_size};
 }
 
 }  // namespace
 
-Replication::Replication(io::Loop& loop, Engine& engine, Persistence& persistence)
-    : loop_(loop), engine_(engine), persistence_(persistence) {
+Replication::Replication(io::Loop& loop, Engine& engine, Persistence& persistence,
+                         const audit::Copy& copy)
+    : loop_(loop), engine_(engine), persistence_(persistence), copy_(copy) {
   persistence.add_extra({"epochs", [this] { return history().encode(); },
                          [this](std::string_view text) -> Status {
                            history() = TRY(repl::History::decode(text));
@@ -41,6 +43,7 @@ void Replication::start(repl::Identity self) {
   repl::Host& host = *this;
   core_.emplace(host, std::move(self), replication_options(settings), engine_.stream().offset(),
                 std::move(recovered_history_), engine_.chance(), loop_.now());
+  core_->audit_with(copy_);
   if (const std::string& failure = persistence_.replay_failure(); !failure.empty()) {
     core_->distrust_data(failure);
   }

@@ -17,7 +17,7 @@ namespace picket::node {
 class Replication final : private repl::Host, private PeerLinks::Observer {
  public:
   /// Make it before the data is recovered, which also recovers the epoch history.
-  Replication(io::Loop& loop, Engine& engine, Persistence& persistence);
+  Replication(io::Loop& loop, Engine& engine, Persistence& persistence, const audit::Copy& copy);
   ~Replication();
 
   /// Call once the data is recovered, and before anything below.
@@ -94,6 +94,7 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   io::Tasks tasks_{loop_};
   Engine& engine_;
   Persistence& persistence_;
+  const audit::Copy& copy_;
   Replayer replayer_{engine_};
   PeerLinks links_{loop_, engine_.settings(), *this};
   SyncFiles files_{engine_, persistence_};

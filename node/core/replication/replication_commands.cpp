@@ -98,6 +98,7 @@ ReplicationCommands::ReplicationCommands(Engine& engine, Persistence& persistenc
   registry.add("wait", *this, &ReplicationCommands::wait);
   registry.add("waitaof", *this, &ReplicationCommands::waitaof);
   add_replication_reports(engine, replication);
+  add_verify_command(engine, replication);
 }
 
 ReplicationCommands::~ReplicationCommands() = default;

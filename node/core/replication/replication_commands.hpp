@@ -53,5 +53,6 @@ class ReplicationCommands {
 
 /// ROLE, and replication's part of INFO.
 void add_replication_reports(Engine& engine, const Replication& replication);
+void add_verify_command(Engine& engine, Replication& replication);
 
 }  // namespace picket::node
