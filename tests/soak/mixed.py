@@ -1,9 +1,12 @@
 """Commands of every family through a proxy, during eviction, faults, slot moves and snapshots.
 
+Keys and fields keep getting deadlines of a few milliseconds, and their names are used again for
+other types, so every snapshot, refill and change of role meets some that have just expired.
+
 It is meant for a sanitizer: `PRESET=asan ./run soak mixed`. The time is cut into periods. After
-each, replicas must equal their primaries and no acknowledged write may be missing; then the data is
-flushed and memory measured. The proxy, one node and one sentinel are never restarted, so that what
-they leak adds up.
+each, replicas must equal their primaries, no node may have failed a replay or an audit, and no
+acknowledged write may be missing; then the data is flushed and memory measured. The proxy, one node
+and one sentinel are never restarted, so that what they leak adds up.
 """
 
 import argparse
@@ -34,8 +37,23 @@ DATABASES = [0, 3]
 NODE_SETTINGS = {"maxmemory": "6mb", "maxmemory_policy": "volatile-lru", "repl_backlog_size": "1mb"}
 LOG_SETTINGS = {"aof_segment_size": "1mb", "auto_aof_rewrite_min_size": "4mb"}
 STEP_PAUSE = 0.02
-SECONDS_BETWEEN_EVENTS = 10
+SECONDS_BETWEEN_EVENTS = 4
 MB = 1 << 20
+
+
+def short_lived(dice: random.Random) -> list[Command]:
+    """One name comes back as another type about once a second, soon after its deadline."""
+    tag = b"{brief%d}" % dice.randrange(10)
+    key, other = tag + b"%d" % dice.randrange(10), tag + b"source"
+    millis = b"%d" % dice.randint(1, 9)
+    makers: list[list[Command]] = [
+        [[b"INCR", key]],
+        [[b"RPUSH", key, b"element"]],
+        [[b"ZADD", other, b"1", b"member"], [b"ZRANGESTORE", key, other, b"0", b"-1"]],
+        [[b"HINCRBY", key, b"field", b"1"]],
+        [[b"HSETEX", key, b"PX", millis, b"FIELDS", b"1", b"field", b"text"]],
+    ]
+    return [*dice.choice(makers), *([[b"PEXPIRE", key, millis]] if dice.random() < 0.8 else [])]
 
 
 def send_mixture(proxy: Server, seed: int, stopping: threading.Event) -> int:
@@ -59,7 +77,7 @@ def send_mixture(proxy: Server, seed: int, stopping: threading.Event) -> int:
             for _ in range(100):
                 if stopping.wait(STEP_PAUSE):
                     break
-                commands = [*step(), [b"PING", END_OF_STEP]]
+                commands = [*step(), *short_lived(dice), *short_lived(dice), [b"PING", END_OF_STEP]]
                 connection.send_raw(b"".join(encode(*command) for command in commands))
                 read_step(connection)
                 answered += len(commands)
@@ -105,6 +123,18 @@ class Soak:
         victim.wipe()
         victim.start()
 
+    def refill_and_promote(self) -> None:
+        """A node that has only just loaded a snapshot becomes the primary."""
+        shard = self.dice.choice(SHARDS)
+        if self.cluster.replicas(shard)[0] in self.spared:
+            self.cluster.admin("failover", shard)
+            self.settle()
+        replica = self.cluster.replicas(shard)[0]
+        replica.wipe()
+        replica.start()
+        self.settle()
+        self.cluster.admin("failover", shard)
+
     def freeze(self) -> None:
         """Sometimes for longer than the failure detector waits."""
         victim = self.dice.choice([*self.cluster.nodes, *self.cluster.sentinels])
@@ -131,7 +161,7 @@ class Soak:
 
     def disturb(self, deadline: float) -> None:
         events = [self.kill, self.restart, self.wipe, self.freeze, self.switch_over, self.snapshot]
-        events += [self.move, self.move]
+        events += [self.move, self.move, self.refill_and_promote, self.refill_and_promote]
         while True:
             time.sleep(SECONDS_BETWEEN_EVENTS)
             event = self.dice.choice(events)
@@ -155,6 +185,11 @@ class Soak:
                     time.sleep(3)
                     differing = differing_keys(shard, database)
                     assert not differing, f"{shard} differs in database {database}: {differing[:9]}"
+        self.cluster.admin("verify")
+        # A difference heals by itself, so it shows only in the logs, which outlast restarts.
+        for node in self.cluster.nodes:
+            found = re.findall(r".*(?:a replayed|copy differs).*", node.log())
+            assert not found, f"{node}: {found[:3]}"
 
     def measure_memory(self) -> None:
         node = self.cluster.nodes[0]
@@ -220,7 +255,7 @@ def main() -> None:
     soak.check_memory()
     assert soak.tally["keys evicted"] > 0, "nothing was evicted: run it for longer"
     shutil.rmtree(folder)
-    print("Replicas were equal, no acknowledged write was lost, and memory stayed level.")
+    print("Copies were equal, no replay failed, no write was lost, and memory stayed level.")
 
 
 if __name__ == "__main__":
