@@ -133,7 +133,7 @@ class Sentence:
         elif name == "timeout":
             yield self._words[name][kind == "integer"]
         elif kind != "pure-token":
-            known = next(k for k in (argument.get("token"), name, kind) if k in self._words)
+            known = next(k for k in (argument.get("token", ""), name, kind) if k in self._words)
             yield self._random.choice(self._words[known])
 
 
@@ -151,7 +151,7 @@ class Search:
         self._docs = docs
         self.payloads = dump_samples(scratch)
         scratch.call("FUNCTION", "LOAD", LIBRARY)
-        self._words = WORDS | {
+        self._words: dict[str, list[Word]] = WORDS | {
             "anything": ["new", 1, 5, 3600, 0.1, "ITEMS"],
             "host": ["127.0.0.1"],
             "port": [other_port],
