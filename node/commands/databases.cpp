@@ -33,7 +33,7 @@ Status matching_keys(Context& ctx, Args args) {
 /// at the very last position before the first of them, which tells it to go on at the next slot,
 /// and that call is redirected.
 size_t end_of_scan(const Context& ctx, Cursor start) {
-  if (!ctx.session.tap || slot_in(start) >= kSlotCount) return kSlotCount;
+  if (!is_proxys_scan(ctx) || slot_in(start) >= kSlotCount) return kSlotCount;
   size_t slot = slot_in(start) + 1;
   while (slot < kSlotCount && !ctx.db.hides(static_cast<Slot>(slot))) ++slot;
   return slot;

@@ -15,8 +15,13 @@ Result<uint64_t> parse_cursor(std::string_view text) {
   return negative ? -*cursor : *cursor;
 }
 
+bool is_proxys_scan(const Context& ctx) {
+  return ctx.command.name == "scan" && ctx.session.tap && ctx.call.origin != Origin::Script;
+}
+
 Result<Scan> Scan::parse(const Context& ctx, Args words) {
   Scan scan;
+  if (ctx.command.name == "scan") scan.cursors_ = ScanCursor{ScanCursor::Over::Keys};
   for (Options options{words}; options.more();) {
     if (const auto count = options.take_value("count")) {
       scan.count_ = TRY(parse_integer(*count));
@@ -35,15 +40,30 @@ Result<Scan> Scan::parse(const Context& ctx, Args words) {
   return scan;
 }
 
-Status Scan::run(Context& ctx, uint64_t cursor, FunctionRef<uint64_t(uint64_t)> step) {
-  do {
-    cursor = step(cursor);
-  } while (cursor != 0 && seen_ < count_);
+Status Scan::run(Context& ctx, uint64_t number, FunctionRef<Cursor(Cursor)> step) {
+  // A proxy asks only primaries, and has its own use for the bits that count misses.
+  const bool may_miss = cursors_.is_foreign(number) && !is_proxys_scan(ctx);
+  const auto missed = may_miss ? ScanCursor::after_miss(number) : std::nullopt;
+  const uint64_t cursor = missed ? *missed : fill_page(cursors_.read(number), step);
   ctx.reply.array(2);
   ctx.reply.bulk(NumberText{cursor});
   ctx.reply.array(found_words_);
   ctx.reply.raw(found_.view());
   return {};
+}
+
+uint64_t Scan::fill_page(Cursor place, FunctionRef<Cursor(Cursor)> step) {
+  if (static_cast<TableCursor>(place) != 0) from_ = place;
+  do {
+    place = step(place);
+    from_.reset();
+  } while (place != 0 && !stopped_ && seen_ < count_);
+
+  // A step ends with a bucket, and a page with a grain. So the page takes part of one bucket more.
+  until_ = cursors_.round_up(place);
+  while (place != 0 && !stopped_ && place < *until_) place = step(place);
+  if (!withheld_ && (place == 0 || stopped_)) return place;
+  return cursors_.write(*until_);
 }
 
 void Scan::offer(std::string_view name) {
@@ -57,6 +77,11 @@ void Scan::offer(std::string_view name, std::string_view value) {
 }
 
 bool Scan::admits(std::string_view name) {
+  if (from_ && cursors_.place_of(name) < *from_) return false;
+  if (until_ && cursors_.place_of(name) >= *until_) {
+    withheld_ = true;
+    return false;
+  }
   ++seen_;
   return glob_match(pattern_, name);
 }

@@ -6,11 +6,15 @@
 
 #include "common/base/buffer.hpp"
 #include "common/base/function_ref.hpp"
+#include "node/commands/scan_cursor.hpp"
 #include "node/engine/context.hpp"
 
 namespace picket::node {
 
 Result<uint64_t> parse_cursor(std::string_view text);
+
+/// Whether the running command is a step of a proxy's SCAN over all shards.
+bool is_proxys_scan(const Context& ctx);
 
 /// One call of SCAN, HSCAN, SSCAN or ZSCAN: its options, its effort and its reply.
 class Scan {
@@ -18,26 +22,33 @@ class Scan {
   /// `options` are the words after the cursor. TYPE belongs to SCAN, and NOVALUES to HSCAN.
   static Result<Scan> parse(const Context& ctx, Args options);
 
-  /// Calls `step`, which offers a few elements and returns the next cursor, until there are enough
-  /// or it returns 0. Then replies.
-  Status run(Context& ctx, uint64_t cursor, FunctionRef<uint64_t(uint64_t cursor)> step);
+  /// Goes on from the client's cursor, `number`. Calls `step`, which offers a few elements and
+  /// returns the next place, until there are enough or it returns 0. Then replies.
+  Status run(Context& ctx, uint64_t number, FunctionRef<Cursor(Cursor place)> step);
 
   void offer(std::string_view name);
   void offer(std::string_view name, std::string_view value);
   /// Counts an element that the caller has ruled out towards the effort.
   void skip() { ++seen_; }
-  /// Makes the running step the last of this call.
-  void stop() { count_ = 0; }
+  /// Makes the running step the last of this call. The client gets the place that it returns as is.
+  void stop() { stopped_ = true; }
 
   std::optional<std::string_view> type;
 
  private:
+  uint64_t fill_page(Cursor place, FunctionRef<Cursor(Cursor)> step);
   bool admits(std::string_view name);
   void add(std::string_view word);
 
   std::string_view pattern_ = "*";
   int64_t count_ = 10;
   bool with_values_ = true;
+  ScanCursor cursors_;
+  /// The bounds of the page, each set only while a step may offer what lies beyond it.
+  std::optional<Cursor> from_;
+  std::optional<Cursor> until_;
+  bool withheld_ = false;  ///< Something was offered that belongs to the next page.
+  bool stopped_ = false;
   int64_t seen_ = 0;
   Buffer found_;
   size_t found_words_ = 0;

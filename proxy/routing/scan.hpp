@@ -22,8 +22,9 @@ struct ScanPage {
 /// One SCAN at one node. The proxy walks the slots in order, asking the owner of each.
 ///
 /// A node's cursor is a slot (14 bits) and a position in that slot's table (32 bits), which means
-/// nothing to another process. So the client's cursor adds 7 bits of Routes::era(), and a change
-/// there starts the slot again. The 53 bits also fit a JavaScript number.
+/// nothing to another process. A node notices a position that is not its own, unless it is of the
+/// first release. So the client's cursor adds 7 bits of Routes::era(), and a change there starts
+/// the slot again too. The 53 bits also fit a JavaScript number.
 class ScanStep {
  public:
   ScanStep(const Routes& routes, uint8_t database, uint64_t client_cursor);
