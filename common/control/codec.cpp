@@ -2,7 +2,8 @@
 
 #include <limits>
 
-#include "common/control/fields.hpp"
+#include <boost/pfr/core.hpp>
+
 #include "proto/control.pb.h"
 
 namespace picket::control {
@@ -13,35 +14,31 @@ using Field = const google::protobuf::FieldDescriptor*;
 using topology::Topology;
 using topology::TopologyPtr;
 
-/// Finds the fields of one Protobuf message by name, and checks that none is left out.
-class FieldFinder {
+/// Pairs the members of a struct, in order, with the fields of the message generated from it.
+class FieldWalker {
  public:
-  explicit FieldFinder(const Proto& proto)
+  explicit FieldWalker(const Proto& proto)
       : schema_(*proto.GetDescriptor()), access_(*proto.GetReflection()) {}
 
  protected:
-  Field next(std::string_view name) {
-    INVARIANT(seen_ < schema_.field_count() && schema_.field(seen_)->name() == name);
-    return schema_.field(seen_++);
+  template <class Struct>
+  void for_each_field(Struct& value, auto visit) const {
+    INVARIANT(schema_.field_count() == boost::pfr::tuple_size_v<std::remove_const_t<Struct>>);
+    int index = 0;
+    boost::pfr::for_each_field(value, [&](auto& member) { visit(schema_.field(index++), member); });
   }
-  void check_complete() const { INVARIANT(seen_ == schema_.field_count()); }
 
   const google::protobuf::Descriptor& schema_;
   const google::protobuf::Reflection& access_;
-
- private:
-  int seen_ = 0;
 };
 
-class Encoder : FieldFinder {
+class Encoder : FieldWalker {
  public:
-  explicit Encoder(Proto& proto) : FieldFinder(proto), proto_(proto) {}
+  explicit Encoder(Proto& proto) : FieldWalker(proto), proto_(proto) {}
 
   template <class Struct>
   void write(const Struct& value) {
-    // The field lists serve both directions, so they take a reference that this one only reads.
-    topology::fields(*this, const_cast<Struct&>(value));
-    check_complete();
+    for_each_field(value, [this](Field field, const auto& member) { this->put(field, member); });
   }
   template <class... Kinds>
   void write(const std::variant<Kinds...>& value) {
@@ -49,7 +46,6 @@ class Encoder : FieldFinder {
     const Field field = schema_.field(static_cast<int>(value.index()));
     std::visit([&](const auto& kind) { put(field, kind); }, value);
   }
-  void operator()(std::string_view name, const auto& value) { put(next(name), value); }
 
  private:
   void put(Field field, const std::string& value) { access_.SetString(&proto_, field, value); }
@@ -86,16 +82,15 @@ class Encoder : FieldFinder {
   Proto& proto_;
 };
 
-class Decoder : FieldFinder {
+class Decoder : FieldWalker {
  public:
   /// `status` is set if the message is not acceptable.
   Decoder(const Proto& proto, Status& status)
-      : FieldFinder(proto), proto_(proto), status_(status) {}
+      : FieldWalker(proto), proto_(proto), status_(status) {}
 
   template <class Struct>
   void read(Struct& value) {
-    topology::fields(*this, value);
-    check_complete();
+    for_each_field(value, [this](Field field, auto& member) { this->get(field, member); });
   }
   template <class... Kinds>
   void read(std::variant<Kinds...>& value) {
@@ -107,7 +102,6 @@ class Decoder : FieldFinder {
     int index = 0;
     ((index++ == field->index() ? get(field, value.template emplace<Kinds>()) : void()), ...);
   }
-  void operator()(std::string_view name, auto& value) { get(next(name), value); }
 
  private:
   uint64_t at_most(uint64_t limit, Field field, uint64_t value) {

@@ -88,6 +88,9 @@ struct Replicate {
   TopologyPtr document;  ///< Null if the receiver is known to have it.
   Stamp committed;
   Duration beat{};  ///< Until the next one.
+  /// Takes the place of `document` above the first feature level. The first release then sees no
+  /// document, rather than store one without the fields that it does not know.
+  TopologyPtr raised_document;
 };
 
 struct Stored {

@@ -1,7 +1,8 @@
 """The gRPC messages change only so that old and new processes still understand each other.
 
-control_messages.txt lists every field, enum value and call that has been released. Add lines to it,
-and never change one. A field may go once its number is reserved.
+control_messages.txt lists every field, enum value and call that has been released. The script
+tests/control_schema.py adds lines to it; never change one. A field may go once its number is
+reserved.
 """
 
 import shutil
@@ -11,6 +12,7 @@ import pytest
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+from tests import control_schema
 from tests.harness import ROOT, run
 
 RELEASED = Path(__file__).with_name("control_messages.txt").read_text().splitlines()
@@ -64,9 +66,23 @@ def test_every_released_field_keeps_its_number_and_type(tmp_path):
     assert broken(ROOT, tmp_path) == []
 
 
+def test_the_schemas_are_those_of_the_structs():
+    for path, text in control_schema.schemas(control_schema.declared()).items():
+        assert path.read_text() == text, "run python -m tests.control_schema"
+
+
+def test_a_changed_struct_keeps_its_numbers():
+    before = "  uint32_t drop = 0;\n  uint32_t keep = 0;\n  uint32_t add = 0;\n"
+    after = "  std::vector<Member> seen;\n  uint32_t keep = 0;\n  uint32_t drop = 0;\n"
+    files = control_schema.schemas(control_schema.declared().replace(before, after))
+    fields = "repeated Member seen = 4; uint32 keep = 2; uint32 drop = 1; reserved 3;"
+    assert f"Edit {{ {fields} }}" in " ".join(files[ROOT / "proto/control.proto"].split())
+    assert "picket.wire.Edit 4 seen repeated .picket.wire.Member\n" in control_schema.listing(files)
+
+
 def test_every_field_is_listed(tmp_path):
     new = sorted(describe(ROOT, tmp_path)[0] - set(RELEASED))
-    assert not new, "add to control_messages.txt:\n" + "\n".join(new)
+    assert not new, "run python -m tests.control_schema to list:\n" + "\n".join(new)
 
 
 @pytest.mark.parametrize(
