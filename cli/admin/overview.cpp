@@ -63,6 +63,15 @@ Rows other_rows(const Overview& overview) {
   return rows;
 }
 
+std::string level_text(const Overview& overview) {
+  const std::vector<topology::Remark> holders = overview.holding_back();
+  std::string text = fmt::format("Feature level {}{}\n", overview.topology->feature_level,
+                                 holders.empty() ? "." : ", and it cannot rise yet:");
+  for (const auto& [process, reason] : holders)
+    text += printable(fmt::format("  {} {}", process, reason)) + "\n";
+  return text;
+}
+
 }  // namespace
 
 std::string align_columns(const Rows& rows, std::string_view indent) {
@@ -88,6 +97,8 @@ std::string to_tables(const Overview& overview) {
     text += fmt::format("Still to move from {} to {}: {}\n", move.source, move.target,
                         topology::describe(move.remaining));
   }
+  text += "\n" + level_text(overview);
+  for (const std::string& warning : overview.warnings()) text += printable(warning) + "\n";
   return text;
 }
 

@@ -2,6 +2,7 @@
 #include <boost/json/value.hpp>
 
 #include "cli/admin/overview.hpp"
+#include "common/base/utf8.hpp"
 
 namespace picket::cli {
 namespace {
@@ -22,7 +23,23 @@ json::object node_json(const Overview& overview, const topology::Shard& shard,
           {"offset", report.position.offset},
           {"lag_bytes", report.lag_bytes},
           {"keys", report.keys},
-          {"used_memory", report.used_memory}};
+          {"used_memory", report.used_memory},
+          {"write_problem", as_utf8(report.write_problem)},
+          {"differences", report.differences},
+          {"last_difference", as_utf8(report.last_difference)}};
+}
+
+json::array lines_json(const std::vector<std::string>& lines) {
+  json::array texts;
+  for (const std::string& line : lines) texts.emplace_back(as_utf8(line));
+  return texts;
+}
+
+json::array holders_json(const Overview& overview) {
+  json::array holders;
+  for (const auto& [process, reason] : overview.holding_back())
+    holders.push_back(json::object{{"process", as_utf8(process)}, {"reason", as_utf8(reason)}});
+  return holders;
 }
 
 json::array slots_json(const std::vector<topology::SlotRange>& ranges) {
@@ -80,7 +97,10 @@ std::string to_json(const Overview& overview) {
                                       {"cluster_id", topology.cluster_id},
                                       {"version", topology.version},
                                       {"healthy", problems.empty()},
-                                      {"problems", json::array(problems.begin(), problems.end())},
+                                      {"problems", lines_json(problems)},
+                                      {"warnings", lines_json(overview.warnings())},
+                                      {"feature_level", format_as(topology.feature_level)},
+                                      {"holding_back", holders_json(overview)},
                                       {"shards", shards},
                                       {"moves", moves},
                                       {"sentinels", sentinels},

@@ -162,8 +162,10 @@ void Consensus::replicate(Instant now) {
     if (voter.id == id()) continue;
     const Progress& progress = followers_.try_emplace(voter.id, Progress{{}, now}).first->second;
     const bool behind = progress.stored != stamp_of(state_.document);
-    outbox_.push_back({voter.id, Replicate{state_.term, behind ? state_.document : nullptr,
-                                           stamp_of(committed_), beat_}});
+    Replicate heartbeat{.term = state_.term, .committed = stamp_of(committed_), .beat = beat_};
+    const bool raised = state_.document->feature_level > FeatureLevel::Initial;
+    if (behind) (raised ? heartbeat.raised_document : heartbeat.document) = state_.document;
+    outbox_.push_back({voter.id, std::move(heartbeat)});
   }
   wake_at_ = now + beat_;
 }
@@ -177,8 +179,10 @@ void Consensus::receive(const std::string& from, const Replicate& replicate, Ins
     failed_elections_ = 0;
     stand_by(now, std::clamp<Duration>(replicate.beat, 1ms, kLongestBeat));
     if (stamp_of(state_.document) == replicate.committed) committed_ = state_.document;
-    if (stamp_of(replicate.document) > stamp_of(state_.document))
-      state_.document = replicate.document;
+    const TopologyPtr& sent = replicate.document ? replicate.document : replicate.raised_document;
+    // This binary would drop whatever a higher level has added to the document.
+    if (stamp_of(sent) > stamp_of(state_.document) && sent->feature_level <= kTopFeatureLevel)
+      state_.document = sent;
     if (stamp_of(state_.document) == replicate.committed) committed_ = state_.document;
   }
   outbox_.push_back({from, Stored{state_.term, stamp_of(saved_.document)}});

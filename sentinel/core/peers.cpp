@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "sentinel/core/sentinel.hpp"
+#include "sentinel/planner/features.hpp"
 
 namespace picket::sentinel {
 
@@ -22,8 +23,26 @@ Sentinel::Effects Sentinel::on_peer(const PeerMessage& message, Instant now) {
       consensus_.receive(message.from, body, now);
     }
   };
-  if (admits(message)) std::visit(receive, message.body);
+  if (admits(message))
+    is_too_old(message.supports) ? on_old_peer(message, now) : std::visit(receive, message.body);
   return settle(now);
+}
+
+bool Sentinel::is_too_old(FeatureLevel supports) const {
+  return consensus_.latest() && supports < consensus_.latest()->feature_level;
+}
+
+/// An older sentinel cannot store the document, so it must not help to elect this one or to keep it
+/// in office: nothing would be committed.
+void Sentinel::on_old_peer(const PeerMessage& message, Instant now) {
+  // If a majority has elected it all the same, the rise was never committed.
+  if (const auto* replicate = std::get_if<Replicate>(&message.body))
+    consensus_.receive(message.from, *replicate, now);
+  const auto* gossip = std::get_if<Gossip>(&message.body);
+  if (!gossip || !roster_.turn_away(message, *gossip, now)) return;
+  const Remark refusal =
+      refusal_of("sentinel", gossip->addresses, message.supports, *consensus_.latest());
+  log::error("Refusing {}: it {}", refusal.process, refusal.text);
 }
 
 bool Sentinel::admits(const PeerMessage& message) {
@@ -86,9 +105,9 @@ void Sentinel::gossip() {
 }
 
 void Sentinel::gossip_to(const Address& address) {
-  Gossip gossip{own_addresses_, address, config_.peers, detector_.votes()};
+  Gossip gossip{own_addresses_, address, config_.peers, detector_.votes(), config_.offer.limit};
   out_.sends.push_back({address, PeerMessage{cluster_id(), consensus_.id(), roster_.id_at(address),
-                                             std::move(gossip)}});
+                                             std::move(gossip), config_.offer.supports}});
 }
 
 void Sentinel::send_to_peer(const std::string& id, PeerBody body) {
@@ -96,7 +115,8 @@ void Sentinel::send_to_peer(const std::string& id, PeerBody body) {
   const Voter* voter = consensus_.latest() ? consensus_.latest()->voter(id) : nullptr;
   if (!peer && !voter) return;
   const Address& address = peer ? peer->addresses.peer : voter->addresses.peer;
-  out_.sends.push_back({address, PeerMessage{cluster_id(), consensus_.id(), id, std::move(body)}});
+  out_.sends.push_back({address, PeerMessage{cluster_id(), consensus_.id(), id, std::move(body),
+                                             config_.offer.supports}});
 }
 
 void Sentinel::describe_sentinel(const std::string& id, bool down) {

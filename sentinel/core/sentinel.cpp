@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/base/log.hpp"
+#include "sentinel/planner/features.hpp"
 #include "sentinel/planner/planner.hpp"
 #include "sentinel/planner/promotion.hpp"
 
@@ -38,7 +39,7 @@ Sentinel::Sentinel(Config config, SentinelState state, uint64_t seed, Instant no
 }
 
 View Sentinel::view(Instant now) const {
-  return {detector_, roster_, consensus_.id(), own_addresses_, config_.peers, now};
+  return {detector_, roster_, consensus_.id(), own_addresses_, config_.peers, config_.offer, now};
 }
 
 std::string Sentinel::cluster_id() const {
@@ -165,6 +166,7 @@ void Sentinel::try_founding(Instant now) {
   }
   first.cluster_id = random_.id();
   first.shards = spread_over(config_.shards);
+  first.feature_level = founding_level(first, view(now));
   log::info("Founding cluster {}", first.cluster_id);
   consensus_.found(std::move(first), now);
 }
@@ -226,6 +228,7 @@ void Sentinel::answer(PendingRequests::Answered answered) {
 
 Health Sentinel::health(Instant now) const {
   Health health{consensus_.id(), consensus_.leader()};
+  health.supports = config_.offer.supports;
   if (!published_) return health;
   for (const auto& [id, target] : detector_.targets()) {
     health.processes.push_back({id, target.up(), target.agreed_down, now - target.last_answer,
@@ -241,6 +244,12 @@ Health Sentinel::health(Instant now) const {
     const auto chosen = choose_primary(*published_, shard, view(now));
     health.problems.push_back(
         {shard.name, chosen ? "waiting for the sentinels to promote a node" : chosen.message()});
+  }
+  health.holding_back = holding_back(*published_, view(now));
+  for (const auto& [id, peer] : roster_.peers()) {
+    if (peer.offer.supports < published_->feature_level && now - peer.heard < 2 * down_after())
+      health.refused.push_back(
+          refusal_of("sentinel", peer.addresses, peer.offer.supports, *published_));
   }
   return health;
 }

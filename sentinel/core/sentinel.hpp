@@ -26,6 +26,7 @@ class Sentinel {
     topology::Addresses addresses;
     Detector::Limits limits;
     Duration hand_over_timeout = 10s;
+    LevelOffer offer;
   };
 
   struct Effects {
@@ -64,6 +65,8 @@ class Sentinel {
   /// A connection to `address` was refused, or closed from the other end.
   Effects on_refused(const Address& address, Instant now);
   Effects set_limits(Detector::Limits limits, Duration hand_over_timeout, Instant now);
+  /// Keeps the feature level from rising past `limit`, from the next tick on; 0 lets it go.
+  void hold_feature_level(uint32_t limit) { config_.offer.limit = limit; }
 
   /// The latest commit that this run has seen, or null.
   [[nodiscard]] const topology::TopologyPtr& topology() const { return published_; }
@@ -82,6 +85,8 @@ class Sentinel {
   void try_founding(Instant now);
 
   [[nodiscard]] bool admits(const topology::PeerMessage& message);
+  [[nodiscard]] bool is_too_old(topology::FeatureLevel supports) const;
+  void on_old_peer(const topology::PeerMessage& message, Instant now);
   void on_gossip(const topology::PeerMessage& message, const topology::Gossip& gossip, Instant now);
   void learn_own_address(const Address& address);
   void gossip_to(const Address& address);

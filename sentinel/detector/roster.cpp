@@ -15,7 +15,23 @@ bool Roster::on_gossip(const topology::PeerMessage& message, const topology::Gos
   Peer& peer = peers_[message.from];
   const bool news = !peer.up || peer.addresses != gossip.addresses;
   const bool blank = message.cluster_id.empty() && message.to == self;
-  peer = {gossip.addresses, gossip.peers, blank, true, now};
+  peer = {gossip.addresses,
+          gossip.peers,
+          blank,
+          true,
+          now,
+          {message.supports, gossip.max_feature_level}};
+  return news;
+}
+
+bool Roster::turn_away(const topology::PeerMessage& message, const topology::Gossip& gossip,
+                       Instant now) {
+  const Peer* known = find(message.from);
+  const bool news = !known || known->up || known->offer.supports != message.supports;
+  on_gossip(message, gossip, {}, now);
+  const auto noted = peers_.find(message.from);
+  if (noted == peers_.end()) return false;
+  noted->second.up = false;
   return news;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -8,6 +9,16 @@
 #include "common/topology/messages.hpp"
 
 namespace picket::sentinel {
+
+/// How far one process lets the feature level rise.
+struct LevelOffer {
+  topology::FeatureLevel supports = topology::kTopFeatureLevel;
+  uint32_t limit = 0;  ///< Its max-feature-level; 0 for none.
+
+  [[nodiscard]] topology::FeatureLevel highest() const {
+    return limit == 0 ? supports : std::min(supports, topology::FeatureLevel{limit});
+  }
+};
 
 /// The other sentinels, as their gossip describes them, whether they are voters or not. One thread.
 class Roster {
@@ -20,11 +31,15 @@ class Roster {
     bool blank = false;          ///< It said so in answer to this very disk.
     bool up = false;
     Instant heard;
+    LevelOffer offer;
   };
 
   /// Returns whether the sender is new, back, or has moved.
   bool on_gossip(const topology::PeerMessage& message, const topology::Gossip& gossip,
                  std::string_view self, Instant now);
+  /// Notes a sender that is too old for the cluster, and does not count it as up. Returns whether
+  /// that is news.
+  bool turn_away(const topology::PeerMessage& message, const topology::Gossip& gossip, Instant now);
   /// Each returns the ids of those that were up until now.
   std::vector<std::string> on_refused(const Address& address);
   std::vector<std::string> expire(Instant now, Duration down_after);

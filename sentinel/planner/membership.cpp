@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.hpp"
+#include "sentinel/planner/features.hpp"
 #include "sentinel/planner/promotion.hpp"
 
 namespace picket::sentinel {
@@ -25,6 +26,13 @@ Status check_identity(std::string_view id, const Addresses& addresses) {
       return fail("{} is not an address", quote(address.text().substr(0, kMaxHostBytes)));
   }
   return {};
+}
+
+Status check_version(std::string_view role, const Addresses& addresses, FeatureLevel supports,
+                     const Topology& draft) {
+  if (supports >= draft.feature_level) return {};
+  const Remark refusal = refusal_of(role, addresses, supports, draft);
+  return fail("{} {}", refusal.process, refusal.text);
 }
 
 Status check_known_node(const NodeRecord& known, const NodeRecord& node) {
@@ -106,6 +114,7 @@ Result<Outcome> register_node(Topology& draft, const RegisterNode& request, cons
   TRY(check_shard_name(node.shard));
   if (!request.cluster_id.empty() && request.cluster_id != draft.cluster_id)
     return fail("this node belongs to cluster {}, not {}", request.cluster_id, draft.cluster_id);
+  TRY(check_version("node", node.addresses, request.supports, draft));
 
   if (NodeRecord* known = draft.node(node.member.id)) {
     TRY(check_known_node(*known, node));
@@ -127,6 +136,7 @@ Result<Outcome> register_node(Topology& draft, const RegisterNode& request, cons
 Result<Outcome> register_proxy(Topology& draft, const RegisterProxy& request, const View& view) {
   const ProxyRecord& proxy = request.proxy;
   TRY(check_identity(proxy.id, proxy.addresses));
+  TRY(check_version("proxy", proxy.addresses, request.supports, draft));
   auto place = std::ranges::find(draft.proxies, proxy.id, &ProxyRecord::id);
   if (place == draft.proxies.end()) {
     place = std::ranges::find_if(draft.proxies, [&](const ProxyRecord& other) {
@@ -197,6 +207,7 @@ void plan_voters(Topology& draft, const Topology& committed, const View& view) {
   }
   for (const auto& [id, peer] : view.roster.peers()) {
     if (!peer.up || draft.voter(id) || !is_invited(peer, draft, view)) continue;
+    if (peer.offer.supports < draft.feature_level) continue;
     const Address& address = peer.addresses.peer;
     const auto replaced = std::ranges::find_if(
         draft.voters, [&](const Voter& voter) { return voter.addresses.peer == address; });

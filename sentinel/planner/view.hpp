@@ -16,6 +16,7 @@ struct View {
   const std::string& self;
   const topology::Addresses& own_addresses;
   const std::vector<Address>& configured_peers;
+  LevelOffer own_offer;
   Instant now;
 
   /// The detector's record of this very incarnation, or null.

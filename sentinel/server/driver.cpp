@@ -26,7 +26,8 @@ Sentinel::Config config_of(const Settings& settings) {
       .shards = settings.shards,
       .addresses = {{settings.announce_host, port}, {settings.public_host, settings.public_port}},
       .limits = limits_of(settings),
-      .hand_over_timeout = settings.failover_timeout};
+      .hand_over_timeout = settings.failover_timeout,
+      .offer = {.limit = static_cast<uint32_t>(settings.max_feature_level)}};
 }
 
 void fill_in(Addresses& addresses, const std::string& caller_ip) {
@@ -71,6 +72,7 @@ Status Driver::start(OnEvent on_event) {
 }
 
 void Driver::reconfigure() {
+  core_.hold_feature_level(static_cast<uint32_t>(settings_.max_feature_level));
   perform(core_.set_limits(limits_of(settings_), settings_.failover_timeout, runtime::now()));
 }
 

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/base/numbers.hpp"
 #include "common/base/random.hpp"
 #include "common/control/codec.hpp"
 #include "common/runtime/files.hpp"
@@ -19,20 +20,27 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFileName = "sentinel.state";
 constexpr std::string_view kMagic = "picket-sentinel ";
-constexpr std::string_view kVersion = "1 ";
 
-std::string header_for(std::string_view body) {
+/// The format's version is the document's feature level. So an older sentinel opens the file until
+/// the level rises, and never once it would misread it.
+std::string header_for(uint64_t version, std::string_view body) {
   boost::crc_32_type crc;
   crc.process_bytes(body.data(), body.size());
-  return fmt::format("{}{}{:08x}\n", kMagic, kVersion, crc.checksum());
+  return fmt::format("{}{} {:08x}\n", kMagic, version, crc.checksum());
 }
 
 Result<topology::SentinelState> parse_file(std::string_view text) {
   if (!text.starts_with(kMagic)) return fail("it is not a sentinel's state");
-  if (!text.substr(kMagic.size()).starts_with(kVersion))
-    return fail("its format is not that of this version of Picket");
+  const std::string_view rest = text.substr(kMagic.size());
+  const uint64_t version = to_unsigned(rest.substr(0, rest.find(' '))).value_or(0);
+  if (version == 0) return fail("its format is not that of this version of Picket");
+  if (version > format_as(topology::kTopFeatureLevel)) {
+    return fail(
+        "its format is that of feature level {}, and this version of Picket supports only {}",
+        version, topology::kTopFeatureLevel);
+  }
   const std::string_view body = text.substr(text.find('\n') + 1);
-  if (!text.starts_with(header_for(body))) return fail("its checksum does not match");
+  if (!text.starts_with(header_for(version, body))) return fail("its checksum does not match");
   return control::parse_state(body);
 }
 
@@ -67,7 +75,9 @@ Result<topology::SentinelState> StateFile::load() const {
 
 Status StateFile::save(const topology::SentinelState& state) const {
   const std::string body = control::serialize(state);
-  return runtime::replace_file(path_, header_for(body) + body);
+  const auto level =
+      state.document ? state.document->feature_level : topology::FeatureLevel::Initial;
+  return runtime::replace_file(path_, header_for(format_as(level), body) + body);
 }
 
 }  // namespace picket::sentinel

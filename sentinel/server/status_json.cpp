@@ -58,6 +58,11 @@ void add_cluster(json::object& to, const Overview& overview, const Detector& det
   to["topology_version"] = topology.version;
   to["quorum"] = detector.quorum();
   to["problems"] = list_of(overview.problems(), as_utf8);
+  to["warnings"] = list_of(overview.warnings(), as_utf8);
+  to["feature_level"] = format_as(topology.feature_level);
+  to["holding_back"] = list_of(overview.holding_back(), [](const topology::Remark& it) {
+    return json::object{{"process", as_utf8(it.process)}, {"reason", as_utf8(it.text)}};
+  });
   to["shards"] = list_of(topology.shards, [&](const topology::Shard& shard) {
     const auto describe = [&](const auto* node) { return node_json(overview, detector, *node); };
     json::object entry{{"name", as_utf8(shard.name)},

@@ -106,6 +106,13 @@ function judge(status) {
   else showVerdict("Healthy", "good", problems);
 }
 
+/** What is worth knowing, although the cluster may be healthy. */
+function showNotes(status) {
+  const held = status.holding_back.map((it) =>
+    `feature level ${status.feature_level} cannot rise yet: ${it.process} ${it.reason}`);
+  show("notes", ...[...status.warnings, ...held].map((note) => element("li", "", note)));
+}
+
 function showTotals(status) {
   const nodes = status.shards.flatMap((shard) => shard.nodes);
   const primaries = nodes.filter((node) => node.primary);
@@ -225,9 +232,10 @@ function draw(status) {
     return showVerdict("Forming", "warn", ["the sentinels have not agreed on a topology yet"]);
   }
   const parts = [judge, showTotals, showSlots, showShards, showProcesses, showThroughput];
-  for (const part of [...parts, showFailovers]) part(status);
+  for (const part of [...parts, showFailovers, showNotes]) part(status);
   const cluster = `cluster ${status.cluster_id.slice(0, 8)}`;
-  show("about", `${cluster} · topology ${status.topology_version} · v${status.picket_version}`);
+  const versions = `topology ${status.topology_version} · feature level ${status.feature_level}`;
+  show("about", `${cluster} · ${versions} · v${status.picket_version}`);
 }
 
 async function poll() {

@@ -30,6 +30,17 @@ def row_of(browser, node):
     return next(row[4:7] for row in browser.rows("#shards") if row[3] == node.address)
 
 
+def test_the_page_names_who_holds_the_feature_level(lab, browser):
+    cluster = lab.cluster(replicas=0, sentinels=1, proxies=0, sentinel={"max_feature_level": 1})
+    [sentinel] = cluster.sentinels
+    show(browser, sentinel)
+    wait_for_verdict(browser, "Healthy")
+    assert f"sentinel {sentinel.address} has max-feature-level 1" in browser.text("#notes")
+    sentinel.call("CONFIG", "SET", "max-feature-level", 0)
+    wait_until(lambda: "feature level 2" in browser.text("#about"), "the level to rise")
+    assert browser.text("#notes") == ""
+
+
 def test_the_page_follows_a_failover_and_a_move(lab, browser):
     cluster = lab.cluster(2, node={"move_rate_limit": 1024})
     watcher = cluster.sentinels[0]

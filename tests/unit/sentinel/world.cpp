@@ -9,12 +9,23 @@ namespace {
 void check_descends(const Topology& earlier, const Topology& later) {
   REQUIRE(earlier.term <= later.term);
   REQUIRE(earlier.cluster_id == later.cluster_id);
+  REQUIRE(earlier.feature_level <= later.feature_level);
   for (const Shard& shard : earlier.shards) {
     const Shard* next = later.shard(shard.name);
     if (next && *next != shard) REQUIRE(next->revision > shard.revision);
   }
   // These tests never remove a proxy that is up, so each one stands for a change that must last.
   for (const ProxyRecord& proxy : earlier.proxies) REQUIRE(later.proxy(proxy.id));
+}
+
+/// What a sentinel of the first release makes of a message.
+PeerMessage as_first_release(PeerMessage message) {
+  if (auto* replicate = std::get_if<Replicate>(&message.body)) {
+    replicate->raised_document = nullptr;
+    // It would drop the level.
+    if (replicate->document) REQUIRE(replicate->document->feature_level == FeatureLevel::Initial);
+  }
+  return message;
 }
 
 }  // namespace
@@ -42,7 +53,9 @@ void World::form(World& world, const std::vector<std::string>& replicas) {
 void World::start(int index) {
   Machine& machine = machines[index];
   ++machine.run;
-  machine.core.emplace(Sentinel::Config{machine.peers, {"s"}}, machine.disk, random.next(), now_);
+  machine.core.emplace(
+      Sentinel::Config{.peers = machine.peers, .shards = {"s"}, .offer = machine.offer},
+      machine.disk, random.next(), now_);
 }
 
 void World::kill(int index) {
@@ -124,8 +137,11 @@ void World::send(int from, const Address& to, const Message& message) {
     const int index = to.port - 1;
     if (machines[index].cut_off) return;
     if (!machines[index].core) return later(delay, from, refuse);
+    const bool is_old = machines[index].offer.supports == FeatureLevel::Initial;
     later(delay, index,
-          [this, copy = *letter](Sentinel& core) { return core.on_peer(copy, now_); });
+          [this, copy = is_old ? as_first_release(*letter) : *letter](Sentinel& core) {
+            return core.on_peer(copy, now_);
+          });
   } else if (const Node& node = nodes[to.host]; node.state == Node::Up) {
     later(delay, from, [this, to, report = node.report](Sentinel& core) {
       return core.on_report(to, report, now_);

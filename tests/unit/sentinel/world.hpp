@@ -18,6 +18,7 @@ class World {
   struct Machine {
     SentinelState disk;
     std::vector<Address> peers;
+    LevelOffer offer;  ///< From its next start.
     std::optional<Sentinel> core;
     uint64_t run = 0;
     bool cut_off = false;
@@ -57,6 +58,7 @@ class World {
 
   [[nodiscard]] const Topology& topology() const { return *commits_.rbegin()->second; }
   [[nodiscard]] bool formed() const { return !commits_.empty(); }
+  [[nodiscard]] Instant now() const { return now_; }
   [[nodiscard]] const Shard& shard() const { return topology().shards.front(); }
   [[nodiscard]] std::string primary() const { return shard().primary ? shard().primary->id : ""; }
   /// -1 if there is none that is connected.
