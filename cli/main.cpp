@@ -175,6 +175,15 @@ void add_forget(CommandLine& line) {
   add_access(app, options.access);
 }
 
+void add_may_stop(CommandLine& line) {
+  const auto [app, options] =
+      line.add("may-stop", "Exit 0 if the cluster can spare a process now", may_stop);
+  app.add_option("process", options.process, "Its address or id")->required();
+  add_access(app, options.access);
+  app.add_option("--wait", options.wait_seconds, "Seconds to wait for that")
+      ->check(CLI::Range(0.0, 1e6));
+}
+
 void add_move(CommandLine& line) {
   const auto [app, options] = line.add("move", "Move slots or databases to a shard", cli::move);
   auto* slots = app.add_option("--slots", options.slots, "Such as 0-999,1234");
@@ -313,6 +322,7 @@ int main(int argc, char** argv) try {
   add_rebalance(line);
   add_drain(line);
   add_forget(line);
+  add_may_stop(line);
   add_drill(line);
   add_check(line);
   add_import(line);

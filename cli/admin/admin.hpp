@@ -10,6 +10,9 @@
 
 namespace picket::cli {
 
+/// The failure of a command whose request may still take effect.
+Error outcome_unknown(std::string_view cause);
+
 /// Blocking calls to a cluster's sentinels. One thread.
 class Admin {
  public:
@@ -19,8 +22,9 @@ class Admin {
   /// Fails if no sentinel answers within `patience`, or the cluster has not formed yet.
   Result<Overview> inspect(Duration patience = kUsualPatience);
 
-  /// Has the leader do `request`, and fails with its reason if it refuses.
-  Status ask(topology::Request request);
+  /// Has the leader do `request`, and fails with its reason if it refuses. Without an answer it
+  /// fails with outcome_unknown(). Returns Done or Stale.
+  Result<topology::Outcome> ask(topology::Request request);
 
   /// Hands `shard` over, and returns the new primary once it serves.
   Result<topology::NodeRecord> fail_over(const std::string& shard, const std::string& target = "",
@@ -29,7 +33,7 @@ class Admin {
   static constexpr Duration kUsualPatience = 5s;
 
  private:
-  Result<topology::Reply> exchange(topology::Request request, Duration patience);
+  topology::Reply exchange(topology::Request request, Duration patience);
 
   runtime::EventLoop loop_;
   control::Client client_;

@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include "cli/admin/admin.hpp"
+#include "cli/admin/stopping.hpp"
 #include "common/runtime/clock.hpp"
+#include "sentinel/planner/membership.hpp"
 
 namespace picket::cli {
 namespace {
@@ -45,6 +47,16 @@ void warn_about_sentinels(const Overview& overview) {
     fmt::print(stderr, "No sentinel leads, so there can be no failover until one is elected.\n");
 }
 
+bool lists(const topology::Topology& topology, std::string_view name) {
+  const auto is_it = [&](const auto& it) { return sentinel::is_named(name, it.id, it.addresses); };
+  const auto is_the_node = [&](const topology::NodeRecord& node) {
+    return !node.lost && sentinel::is_named(name, node.member.id, node.addresses);
+  };
+  return std::ranges::any_of(topology.nodes, is_the_node) ||
+         std::ranges::any_of(topology.voters, is_it) ||
+         std::ranges::any_of(topology.proxies, is_it);
+}
+
 }  // namespace
 
 Status status(const StatusOptions& options) {
@@ -72,8 +84,27 @@ Status failover(const FailoverOptions& options) {
 
 Status forget(const ForgetOptions& options) {
   const auto admin = TRY(Admin::open(options.access));
-  TRY(admin->ask(topology::Forget{options.process}));
+  const bool was_listed = lists(*TRY(admin->inspect()).topology, options.process);
+  if (auto asked = admin->ask(topology::Forget{options.process}); !asked) {
+    // The leader refuses the second copy of a request whose first it has carried out.
+    const Result<Overview> after = admin->inspect();
+    if (!was_listed || !after || lists(*after->topology, options.process))
+      return asked.take_error();
+  }
   fmt::print("{} is no longer part of the cluster.\n", options.process);
+  return {};
+}
+
+Status may_stop(const MayStopOptions& options) {
+  const auto admin = TRY(Admin::open(options.access));
+  const Instant deadline =
+      runtime::now() + Millis{static_cast<int64_t>(options.wait_seconds * 1000)};
+  const auto check = [&]() -> Status { return check_stop(TRY(admin->inspect()), options.process); };
+  Status verdict = check();
+  for (; !verdict && runtime::now() < deadline; verdict = check())
+    std::this_thread::sleep_for(100ms);
+  if (!verdict) return fail("do not stop {} now: {}", options.process, verdict.message());
+  fmt::print("{} may stop.\n", options.process);
   return {};
 }
 

@@ -43,4 +43,12 @@ struct ForgetOptions {
 };
 Status forget(const ForgetOptions& options);
 
+struct MayStopOptions {
+  ClusterAccess access;
+  std::string process;
+  double wait_seconds = 0;
+};
+/// Fails while a shard, or the sentinels' majority, depends on the process.
+Status may_stop(const MayStopOptions& options);
+
 }  // namespace picket::cli

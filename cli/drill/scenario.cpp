@@ -137,7 +137,8 @@ class TrialRun {
     if (scenario_.fault == Fault::SlotMove) return move_slot_to(*target_);
     note(fmt::format("{} ({})", scenario_.description, ground_.beside(victim_).text()));
     if (scenario_.fault != Fault::Switchover) return ground_.inject(scenario_.fault, victim_);
-    return ground_.admin().ask(topology::Failover{shard_->name, shard_->epoch});
+    TRY(ground_.admin().ask(topology::Failover{shard_->name, shard_->epoch}));
+    return {};
   }
 
   Status undo() {
@@ -155,7 +156,8 @@ class TrialRun {
     const uint64_t order = TRY(ground_.admin().inspect()).topology->move_orders;
     note(fmt::format("slot {} starts to move to {}", slot_, shard.name));
     const topology::Transfer transfer{{.slots = {{slot_, slot_}}}, shard.name};
-    return ground_.admin().ask(topology::StartMoves{order, {transfer}});
+    TRY(ground_.admin().ask(topology::StartMoves{order, {transfer}}));
+    return {};
   }
 
   Result<std::string> move_missing(const Overview& now, const topology::Shard& goal) const {

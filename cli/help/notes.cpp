@@ -54,6 +54,11 @@ constexpr Note kNotes[] = {
   picket drain shard3)"},
     {"forget", "Stop the process first. `picket status` shows the addresses.", R"(
   picket forget node7:6379)"},
+    {"may-stop",
+     "It fails while the process is a shard's last working copy, or while the sentinels'\n"
+     "majority depends on it. It changes nothing, so ask about one process at a time.",
+     R"(
+  picket may-stop node1:6379 --wait 600)"},
     {"drill",
      "It exits with 0 only if no write was lost or doubled, no read was stale and no lock was\n"
      "granted twice. Without --sentinels it starts a throwaway cluster.",

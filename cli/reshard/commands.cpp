@@ -106,7 +106,9 @@ void print_plan(const Plan& plan, const Topology& topology) {
 Status watch(Admin& admin, const Plan& plan, size_t total) {
   const ProgressBar bar{total};
   while (true) {
-    const TopologyPtr topology = TRY(admin.inspect(kSentinelsAway)).topology;
+    const Result<Overview> seen = admin.inspect(kSentinelsAway);
+    if (!seen) return outcome_unknown(seen.message());
+    const TopologyPtr& topology = seen->topology;
     const size_t missing = count_missing(plan, *topology);
     bar.show(total - std::min(missing, total));
     if (!is_under_way(plan, *topology)) {
@@ -119,10 +121,30 @@ Status watch(Admin& admin, const Plan& plan, size_t total) {
   }
 }
 
+/// A plan that lacks nothing is not sent to the leader, so nobody else would check these.
+Status check_nothing_undoes(Admin& admin, const Topology& topology, const Plan& plan) {
+  for (const Move& move : topology.moves) {
+    for (const auto& [holdings, target] : plan) {
+      if (const Holdings leaving = holdings & move.remaining; !leaving.empty()) {
+        return fail("{} is giving {} to {}; wait for that, or run picket move --cancel", target,
+                    describe(leaving), move.target);
+      }
+    }
+  }
+  const Instant deadline = runtime::now() + Admin::kUsualPatience;
+  while (TRY(admin.inspect()).health.leader.empty()) {
+    if (runtime::now() > deadline)
+      return fail("no sentinel leads, so what they say of the slots may be out of date");
+    std::this_thread::sleep_for(50ms);
+  }
+  return {};
+}
+
 /// Prints the plan, which was made from `topology`, and carries it out.
 Status carry_out(Admin& admin, const Topology& topology, const Plan& plan, bool dry_run) {
   const size_t total = count_missing(plan, topology);
   if (total == 0) {
+    if (!dry_run) TRY(check_nothing_undoes(admin, topology, plan));
     fmt::print("Nothing needs to move.\n");
     return {};
   }
@@ -189,10 +211,13 @@ Result<Weights> weigh_memory(const Topology& topology, const std::string& passwo
 
 Status cancel(Admin& admin) {
   TopologyPtr topology = TRY(admin.inspect()).topology;
-  const bool had_moves = !topology->moves.empty();
-  while (!topology->moves.empty()) {
-    TRY(admin.ask(CancelMoves{topology->move_orders}));
-    topology = TRY(admin.inspect()).topology;
+  bool had_moves = !topology->moves.empty();
+  // Asked even if nothing seems to move: that voids any earlier order that is still on its way.
+  while (TRY(admin.ask(CancelMoves{topology->move_orders})) == Outcome::Stale) {
+    const Result<Overview> seen = admin.inspect();
+    if (!seen) return outcome_unknown(seen.message());
+    topology = seen->topology;
+    had_moves |= !topology->moves.empty();
   }
   fmt::print("{}\n", had_moves ? "Cancelled. What has already moved stays where it is."
                                : "Nothing is moving.");

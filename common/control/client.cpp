@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/base/log.hpp"
 #include "common/control/link.hpp"
@@ -21,6 +22,11 @@ bool is_enrolled(const Topology& document, const Request& registration) {
   if (const auto* request = std::get_if<RegisterNode>(&registration))
     return document.is_current(request->node.member);
   return document.proxy(std::get<RegisterProxy>(registration).proxy.id) != nullptr;
+}
+
+bool is_an_operators(const Request& request) {
+  return std::holds_alternative<Failover>(request) || std::holds_alternative<Forget>(request) ||
+         std::holds_alternative<StartMoves>(request);
 }
 
 /// A failover must not wait for a name server, so the nodes that may become this process's primary
@@ -93,6 +99,8 @@ class Client::State {
     Request request;
     OnReply done;
     std::optional<size_t> sent_to;
+    std::set<size_t> holders;  ///< The sentinels that got a copy, and have not answered.
+    std::string refusal;       ///< Held back until they have.
     runtime::Timer resend;
     runtime::Timer deadline;
   };
@@ -121,8 +129,21 @@ class Client::State {
       if (!accepts(index, answer->reply.topology)) return;
       freshest_ = index;
       adopt(index, answer->reply.topology);
-      finish(answer->id, answer->reply);
+      on_answer(index, *answer);
     }
+  }
+
+  /// A sentinel that was slow or frozen may pass its copy on later, when the leader has no more
+  /// reason to refuse it. So an operator hears of a refusal only once no copy is left.
+  void on_answer(size_t index, const Answer& answer) {
+    const auto found = calls_.find(answer.id);
+    if (found == calls_.end()) return;
+    OpenCall& call = found->second;
+    call.holders.erase(index);
+    if (answer.reply.outcome != Outcome::Refused || call.holders.empty() ||
+        !is_an_operators(call.request))
+      return finish(answer.id, answer.reply);
+    call.refusal = answer.reply.text;
   }
 
   void on_published(size_t index, const TopologyPtr& document) {
@@ -161,12 +182,18 @@ class Client::State {
 
   void adopt(size_t index, const TopologyPtr& document) {
     if (!document || (topology_ && document->version <= topology_->version)) return;
+    // This process must not serve. The refusal of its registration tells its operator why.
+    if (registration_ && document->feature_level > kTopFeatureLevel)
+      return send_registration_soon();
     freshest_ = index;
     topology_ = document;
     if (registration_) anticipate_primaries(*document, *registration_);
     if (on_topology_) on_topology_(document);
-    if (registration_ && !calls_.contains(enrolling_) && !enroll_again_.pending() &&
-        !is_enrolled(*document, *registration_))
+    if (registration_ && !is_enrolled(*document, *registration_)) send_registration_soon();
+  }
+
+  void send_registration_soon() {
+    if (!calls_.contains(enrolling_) && !enroll_again_.pending())
       enroll_again_.after(kEnrollAgainAfter, [this] { send_registration(); });
   }
 
@@ -187,7 +214,9 @@ class Client::State {
         const size_t index = (first + step) % sentinels_.size();
         const Sentinel& sentinel = sentinels_[index];
         if (!sentinel.problem.empty() || sentinel.formed != must_be_formed) continue;
+        if (!call.refusal.empty() && !call.holders.contains(index)) continue;
         call.sent_to = index;
+        call.holders.insert(index);
         sentinel.link->send(Call{id, call.request});
         call.resend.after(kResendAfter, [this, id, index] { transmit(id, index + 1); });
         return;
@@ -212,8 +241,13 @@ class Client::State {
   }
 
   void give_up(uint64_t id) {
-    finish(id, {.outcome = Outcome::Unanswered,
-                .text = "no answer from the sentinels. " + explain_silence()});
+    const OpenCall& call = calls_.at(id);
+    const std::string text =
+        call.refusal.empty()
+            ? "no answer from the sentinels. " + explain_silence()
+            : fmt::format("it was refused ({}), but the sentinel at {} has a copy and is silent",
+                          call.refusal, sentinels_[*call.holders.begin()].address.text());
+    finish(id, {.outcome = Outcome::Unanswered, .text = text});
   }
 
   void send_registration() {

@@ -11,6 +11,10 @@ using namespace topology;
 
 namespace {
 
+constexpr std::string_view kUnanswered =
+    "NOQUORUM outcome unknown: no leader of the sentinels has answered, and the request may still "
+    "take effect";
+
 Result<Group> find_group(const Connection& client, std::string_view name) {
   for (Group& group : groups_of(core_of(client))) {
     if (group.name == name) return std::move(group);
@@ -77,7 +81,7 @@ Status failover(Connection& client, Args args) {
     if (reply.outcome == Outcome::Refused) {
       waiting->reply.error("NOGOODSLAVE No suitable replica to promote");
     } else if (reply.outcome == Outcome::Unanswered) {
-      waiting->reply.error("NOQUORUM The sentinels have no leader");
+      waiting->reply.error(kUnanswered);
     } else {
       waiting->reply.ok();
     }
@@ -86,6 +90,14 @@ Status failover(Connection& client, Args args) {
   client.suspend();
   client.clients.driver.submit(Failover{group.shard->name, group.shard->epoch}, answer);
   return {};
+}
+
+/// Why the replica `id` has not been forgotten, or nothing if it has been or is back.
+std::string unforgotten(const Sentinel& core, const std::string& id, const Reply& reply) {
+  if (reply.outcome == Outcome::Unanswered) return std::string{kUnanswered};
+  const Detector::Target* target = core.detector().find(id);
+  const bool stays = reply.topology && reply.topology->node(id) && target && target->agreed_down;
+  return stays ? "ERR A replica that is down stays listed: " + reply.text : "";
 }
 
 /// Operators use RESET to drop replicas that have gone. One that comes back registers again.
@@ -100,15 +112,28 @@ Status reset_groups(Connection& client, Args args) {
       if (core.detector().find(node->member.id)->agreed_down) gone.push_back(node->member.id);
     }
   }
-  client.reply.integer(matches);
-  if (gone.empty()) return {};
-  const auto open = std::make_shared<size_t>(gone.size());
-  const auto answer = [&clients = client.clients, id = client.identity.id, open](const Reply&) {
-    Connection* waiting = clients.find(id);
-    if (--*open == 0 && waiting) waiting->resume();
+  if (gone.empty()) {
+    client.reply.integer(matches);
+    return {};
+  }
+  struct Progress {
+    size_t open;
+    std::string error;
   };
+  const auto progress = std::make_shared<Progress>(Progress{gone.size()});
   client.suspend();
-  for (const std::string& id : gone) client.clients.driver.submit(Forget{id}, answer);
+  for (const std::string& node : gone) {
+    const auto answer = [&core, &clients = client.clients, id = client.identity.id, node, progress,
+                         matches](const Reply& reply) {
+      if (progress->error.empty()) progress->error = unforgotten(core, node, reply);
+      Connection* waiting = clients.find(id);
+      if (--progress->open > 0 || !waiting) return;
+      progress->error.empty() ? waiting->reply.integer(matches)
+                              : waiting->reply.error(progress->error);
+      waiting->resume();
+    };
+    client.clients.driver.submit(Forget{node}, answer);
+  }
   return {};
 }
 
@@ -127,7 +152,10 @@ Status set_options(Connection& client, Args args) {
     if (!is_option("parallel-syncs")) pairs.insert(pairs.end(), {args[i], args[i + 1]});
   }
   if (!pairs.empty()) TRY(change_settings(client.clients, pairs));
-  if (!client.clients.settings.config_file.empty()) TRY(rewrite_settings(client.clients));
+  if (!client.clients.settings.config_file.empty()) {
+    if (const Status saved = rewrite_settings(client.clients); !saved)
+      return fail("{}. The change is in force, but only until a restart", saved.message());
+  }
   client.reply.ok();
   return {};
 }

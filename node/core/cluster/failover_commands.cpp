@@ -7,17 +7,21 @@ namespace {
 
 constexpr Duration kSentinelPatience = 5s;
 
+Error outcome_unknown(std::string_view cause) {
+  return fail("ERR outcome unknown: {}. The request may still take effect", cause);
+}
+
 /// Answers the running command with the sentinels' answer to `request`.
 Status relay_to_sentinels(Context& ctx, io::Sentinels* sentinels, topology::Request request) {
   if (sentinels == nullptr) return fail("ERR this node has no sentinels");
   if (!ctx.may_block()) return fail("ERR Command not allowed inside a transaction");
   Engine& engine = ctx.engine;
   const WaitId id = engine.suspend(ctx, 0ms, [](resp::Writer&) -> Status {
-    return fail("ERR the sentinels have not answered yet");
+    return outcome_unknown("the sentinels have not answered yet");
   });
   const auto answer = [&engine, id](const topology::Reply& reply) {
     engine.resume(id, [outcome = reply.outcome, text = reply.text](resp::Writer& out) -> Status {
-      if (outcome == topology::Outcome::Unanswered) return fail("ERR the sentinels do not answer");
+      if (outcome == topology::Outcome::Unanswered) return outcome_unknown(text);
       if (outcome == topology::Outcome::Refused) return fail("ERR {}", text);
       out.ok();
       return {};
