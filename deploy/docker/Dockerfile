@@ -22,6 +22,7 @@ RUN apt-get update -qq \
     && useradd --uid 6379 --gid 6379 --home-dir /data --shell /usr/sbin/nologin picket \
     && install -d -o picket -g picket /data
 COPY --from=build /package/usr/share/picket/healthcheck /usr/share/picket/
+COPY --from=build /package/usr/share/picket/wait-to-stop /usr/share/picket/
 COPY --from=build /package/usr/bin/picket /usr/bin/
 
 # A number, so that Kubernetes can tell that it is not root.

@@ -72,6 +72,9 @@ class Namespace:
     def picket(self, *arguments: object) -> str:
         return self.kubectl("exec", "deploy/picket-proxy", "--", "picket", *arguments)
 
+    def is_ready(self, pod: str) -> bool:
+        return bool(self.get(pod)["status"]["containerStatuses"][0]["ready"])
+
     def wait_for_rollout(self) -> None:
         for workload in ("sts/picket-sentinel", "sts/picket-node", "deploy/picket-proxy"):
             self.kubectl("rollout", "status", f"--timeout={SLOW // 2}s", workload)

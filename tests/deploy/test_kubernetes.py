@@ -102,6 +102,26 @@ class TestBase:
         assert pods().isdisjoint(before)
         assert ledger.errors == []
 
+    @pytest.mark.parametrize(
+        ("role", "port", "unready", "first"), [("node", 6379, 4, 5), ("sentinel", 26379, 0, 2)]
+    )
+    def test_a_rolling_update_waits_for_an_unready_pod(
+        self, space, ledger, role, port, unready, first
+    ):
+        """The controller deletes the last pod first, whatever the state of the others."""
+        pod, waiting = f"pod/picket-{role}-{unready}", f"pod/picket-{role}-{first}"
+        space.kubectl("set", "image", pod, f"{role}=missing")
+        wait_until(lambda: not space.is_ready(pod), f"{pod} to be unready", timeout=SLOW / 2)
+        space.kubectl("rollout", "restart", f"sts/picket-{role}")
+        wait_until(lambda: "deletionTimestamp" in space.get(waiting)["metadata"], "the update")
+        with pytest.raises(AssertionError, match="do not stop"):
+            space.picket("may-stop", f"picket-{role}-{first}.picket-{role}:{port}", "--wait", 20)
+        ledger.wait_for_writes()
+        space.kubectl("delete", pod)
+        space.wait_for_rollout()
+        space.wait_until_whole()
+        assert ledger.errors == []
+
     def test_a_rolling_update_of_proxies(self, space, ledger):
         space.kubectl("rollout", "restart", "deploy/picket-proxy")
         space.wait_for_rollout()
@@ -140,6 +160,8 @@ class TestBase:
             return space.machine.box.shell(f"{ask}; head -n 1 <&3").split()[1]
 
         space.kubectl("scale", "sts/picket-sentinel", "--replicas=1")
+        doomed = ("pod/picket-sentinel-1", "pod/picket-sentinel-2")
+        space.kubectl("delete", "--now", "--ignore-not-found", *doomed)
         wait_until(lambda: probe("picket-sentinel-0", 30579, "/readyz") == "503", "no quorum")
         assert probe("picket-sentinel-0", 30579, "/healthz") == "200"
         assert probe("picket-node-0", 10579, "/healthz") == "200"

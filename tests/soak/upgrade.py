@@ -63,7 +63,7 @@ class Rollout:
         if isinstance(server, Proxy):
             self._running.pop(server)[0].close()
         server.arguments[0] = binary
-        server.restart(**settings)
+        server.restart(kill=False, **settings)
         self.cluster.wait_ready()
         wait_until(self._all_are_up, "every sentinel and proxy to be up")
         if isinstance(server, Proxy):

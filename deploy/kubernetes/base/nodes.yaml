@@ -19,7 +19,8 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "10579"
     spec:
-      terminationGracePeriodSeconds: 120
+      # A day for the preStop hook, and 120 s for the process.
+      terminationGracePeriodSeconds: 86520
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
@@ -54,13 +55,19 @@ spec:
             - {name: resp, containerPort: 6379}
             - {name: control, containerPort: 9479}
             - {name: http, containerPort: 10579}
+          # An update does not wait for other pods, so this one serves on while it is the last copy.
+          lifecycle:
+            preStop:
+              exec:
+                command: [/usr/share/picket/wait-to-stop, "6379", "86400"]
           # About this process alone: a restart would not bring a lost quorum back.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          # Ready is in sync and reachable, so a rolling update never takes a shard's last copy.
+            terminationGracePeriodSeconds: 120
+          # Ready is in sync and reachable, so an update or a drain waits for this pod to catch up.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2

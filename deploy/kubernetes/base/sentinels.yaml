@@ -18,7 +18,8 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "30579"
     spec:
-      terminationGracePeriodSeconds: 30
+      # A day for the preStop hook, and 30 s for the process.
+      terminationGracePeriodSeconds: 86430
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
@@ -54,13 +55,19 @@ spec:
             - {name: resp, containerPort: 26379}
             - {name: control, containerPort: 29479}
             - {name: http, containerPort: 30579}
+          # An update does not wait for other pods, so this one serves on while a majority needs it.
+          lifecycle:
+            preStop:
+              exec:
+                command: [/usr/share/picket/wait-to-stop, "26379", "86400"]
           # About this process alone: a restart would not bring a lost quorum back.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          # Ready is a voter that knows the leader, so a rolling update keeps the quorum.
+            terminationGracePeriodSeconds: 30
+          # Ready is a voter that knows the leader, so an update or a drain waits for this pod to join.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2

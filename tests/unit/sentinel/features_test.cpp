@@ -92,7 +92,7 @@ TEST_CASE("a process that is down, or was rolled back, holds the level") {
   for (const int index : {0, 1}) run_sentinel(world, index, {});
   world.run_for(2s);
   world.kill_node("b");
-  world.run_for(10ms);
+  world.run_for(1s);
   run_sentinel(world, 2, {});
   CHECK(holders(world) == "node b:6379 is down");
   CHECK(run_node(world, "b", kOld).outcome == Outcome::Done);
