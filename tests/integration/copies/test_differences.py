@@ -2,7 +2,8 @@
 
 import time
 
-from tests.harness import wait_until
+from tests.harness import Ledger, picket, wait_until
+from tests.harness.web import metrics
 
 EXPIRED_NAMES = [f"short:{n}" for n in range(300)]
 
@@ -101,3 +102,79 @@ def test_a_node_reports_a_logged_command_that_fails_and_is_refilled(lab):
     assert "1 of the log's commands failed at start-up" in replica.log()
     assert replica.info("stats")["copy_differences"] == 1
     assert replica.call("GET", "counter") == "1000000000001"
+
+
+def test_a_key_altered_on_a_replica_is_found_and_healed(lab):
+    cluster = lab.cluster(proxies=0, node={"audit_period_milliseconds": 10})
+    primary, (replica,) = cluster.primary(), cluster.replicas()
+    run_all(primary, [("SET", f"key:{n}", n) for n in range(5000)])
+    primary.call("SET", "altered", "the true value")
+    alter_replica(cluster, replica, b"the true value", b"something else")
+
+    wait_until(lambda: replica.call("GET", "altered") == "the true value", "the key to heal")
+    cluster.wait_ready()
+    assert 'key "altered" differs' in primary.log()
+    assert "this copy differs from its primary's" in replica.log()
+    assert metrics(replica)["picket_copy_differences_total"] == 1
+    wait_until(
+        lambda: 'key "altered" differs' in cluster.admin("status").stdout, "a line in status"
+    )
+
+
+def test_audits_find_nothing_under_writes_snapshots_and_hand_overs(lab):
+    cluster = lab.cluster(replicas=2, node={"audit_period_milliseconds": 1})
+    run_all(cluster.proxy, [("HSET", "large", n, n) for n in range(5000)])
+    with Ledger(cluster.proxy.connect, pause=0) as ledger:
+        for round in range(3):
+            run_all(cluster.proxy, [("SET", f"brief:{n}", round, "PX", n + 1) for n in range(300)])
+            cluster.primary().call("SAVE")
+            assert "Every replica equals its primary" in cluster.admin("verify").stdout
+            ledger.wait_for_writes()
+            cluster.admin("failover", "shard0")
+            cluster.wait_ready()
+    ledger.verify()
+    assert [node.info("stats")["copy_differences"] for node in cluster.nodes] == [0, 0, 0]
+
+
+def test_verify_names_every_key_that_differs(lab):
+    cluster = lab.cluster(shards=2, node={"audit_period_milliseconds": 0})
+    run_all(cluster.proxy, [("SET", f"key:{n}", n) for n in range(20_000)])
+    # Slots 3300 and 7365 are both shard0's, and many probes apart.
+    run_all(cluster.proxy, [("SET", "{b}altered", "the true value"), ("SET", "{c}original", 1)])
+    assert "20002 keys" in cluster.admin("verify").stdout
+    (replica,) = cluster.replicas("shard0")
+    replica.call("SAVE")
+    replica.stop()
+    alter_snapshot(replica, b"the true value", b"something else")
+    alter_snapshot(replica, b"{c}original", b"{c}imposter")
+    cluster.start()
+
+    done = cluster.admin("verify", check=False)
+    assert done.returncode == 1 and "3 differences" in done.stderr
+    assert [
+        line.partition(", key ")[2] for line in done.stdout.splitlines() if ", key " in line
+    ] == [
+        '"{b}altered" differs',
+        '"{c}imposter" is only on the replica',
+        '"{c}original" is missing from the replica',
+    ]
+    wait_until(lambda: cluster.admin("verify", check=False).returncode == 0, "the copy to heal")
+
+
+def test_verify_fails_when_it_cannot_check_a_replica(lab):
+    cluster = lab.cluster(replicas=2, proxies=0)
+    missing = cluster.replicas()[0]
+    missing.kill()
+    done = cluster.admin("verify", check=False)
+    assert done.returncode == 1 and f"{missing.address} was not checked" in done.stdout
+
+
+def test_verify_takes_a_standalone_node_and_its_replicas(lab):
+    primary = lab.node()
+    alone = picket("verify", "--node", primary.address, check=False)
+    assert alone.returncode == 1 and "no replica" in alone.stderr
+    replica = lab.node(replicaof=["127.0.0.1", primary.port])
+    primary.call("SET", "key", "value")
+    assert primary.call("WAIT", 1, 60_000) == 1
+    assert "Every replica equals" in picket("verify", "--node", primary.address).stdout
+    assert replica.info("stats")["copy_differences"] == 0
