@@ -1,7 +1,8 @@
 """Upgrades a loaded cluster of the first release to this build, one process at a time.
 
 On the way it rolls half of them back. No client of a proxy may see an error, and no write may be
-lost. At the end the feature level rises, and the first release is refused.
+lost. At the end the feature level rises, and the first release is refused. A second cluster
+starts with copies that the first release has let differ, which the upgrade must heal.
 
 RELEASED_PICKET names a binary of that release. Without it, one is built into the cache folder.
 """
@@ -11,16 +12,18 @@ import os
 import random
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.harness import PICKET, ROOT, Cluster, Lab, Ledger, Proxy, Server, run, wait_until
+from tests.harness import PICKET, ROOT, Cluster, Lab, Ledger, Node, Server, run, wait_until
 from tests.harness.programs import CACHE
 
 RELEASE = "8b91059"
 SHARDS = 3
 STORED = {f"stored:{n}": f"{n}" * 20 for n in range(20_000)}
+GHOSTS = [f"short:{n}" for n in range(300)]
 TOO_OLD = "runs a version of Picket that supports only feature level 1"
 
 
@@ -60,13 +63,14 @@ class Rollout:
 
     def replace(self, server: Server, binary: Path, **settings: object) -> None:
         print(f"  {server!r} -> {binary}", flush=True)
-        if isinstance(server, Proxy):
-            self._running.pop(server)[0].close()
+        loaded = self._running.pop(server, None)
+        if loaded:
+            loaded[0].close()
         server.arguments[0] = binary
         server.restart(kill=False, **settings)
         self.cluster.wait_ready()
         wait_until(self._all_are_up, "every sentinel and proxy to be up")
-        if isinstance(server, Proxy):
+        if loaded:
             self._load(server)
         self.check_service()
 
@@ -80,7 +84,7 @@ class Rollout:
     def level(self) -> int:
         return int(self.cluster.status()["feature_level"])
 
-    def _load(self, proxy: Proxy) -> None:
+    def _load(self, proxy: Server) -> None:
         stack = ExitStack()
         ledgers = [Ledger(proxy.connect, f"ledger{len(self.ledgers) + n}") for n in range(2)]
         self.ledgers += [stack.enter_context(ledger) for ledger in ledgers]
@@ -157,11 +161,15 @@ def wait_for_log(server: Server, text: str) -> None:
     wait_until(lambda: text in server.log(), f"{server!r} to log {text!r}")
 
 
-def rehearse(lab: Lab, old: Path, chance: random.Random) -> None:
-    cluster = lab.cluster(SHARDS, proxies=2, start=False)
+def started_with(binary: Path, cluster: Cluster) -> Cluster:
     for server in cluster.servers:
-        server.arguments[0] = old
-    with cluster.start().proxy.connect() as connection:
+        server.arguments[0] = binary
+    return cluster.start()
+
+
+def rehearse(lab: Lab, old: Path, chance: random.Random) -> None:
+    cluster = started_with(old, lab.cluster(SHARDS, proxies=2, start=False))
+    with cluster.proxy.connect() as connection:
         connection.pipeline(("SET", *pair) for pair in STORED.items())
 
     rollout = Rollout(cluster)
@@ -177,18 +185,66 @@ def rehearse(lab: Lab, old: Path, chance: random.Random) -> None:
     print(f"{writes} writes, none lost, no error; the longest pause was {pause:.2f} s")
 
 
+def make_ghosts(cluster: Cluster) -> Node:
+    """Returns a replica that holds expired keys where its primary has counters.
+
+    A snapshot of the first release leaves out expired keys and tells nobody. So the node that was
+    filled from it never deletes them on the other, once it is the primary.
+    """
+    haunted, [refilled] = cluster.primary(), cluster.replicas()
+    with cluster.proxy.connect() as connection:
+        # Among so many deadlines, the expiry cycle finds few of the short ones.
+        connection.pipeline(("SET", f"long:{n}", n, "EX", 100_000) for n in range(100_000))
+        connection.pipeline(("SET", name, 7, "PX", 500) for name in GHOSTS)
+        expired = time.time() + 0.5
+        wait_until(lambda: time.time() > expired, "the deadlines to pass")
+        refilled.wipe()
+        cluster.start().admin("failover", "shard0")
+        assert connection.pipeline(("INCR", name) for name in GHOSTS) == [1] * len(GHOSTS)
+    return haunted
+
+
+def count_ghosts(server: Server) -> int:
+    with server.connect() as connection:
+        return sum(value != "1" for value in connection.pipeline(("GET", it) for it in GHOSTS))
+
+
+def heal(lab: Lab, old: Path, chance: random.Random) -> None:
+    print("making ghost keys with the first release", flush=True)
+    cluster = started_with(old, lab.cluster(start=False))
+    haunted = make_ghosts(cluster)
+    # It must not be promoted on the way: then its copy would count as the right one.
+    haunted.restart(replica_priority=0)
+    rollout, holder = Rollout(cluster.wait_ready()), cluster.sentinels[0]
+    for server in chance.sample(cluster.servers, len(cluster.servers)):
+        rollout.replace(server, PICKET, max_feature_level=1 if server is holder else None)
+    ghosts = count_ghosts(haunted)
+    assert ghosts > 0 and cluster.status()["healthy"]
+
+    holder.call("CONFIG", "SET", "max-feature-level", 0)
+    found = f"the replica {haunted.address} has found"
+    wait_until(lambda: found in str(cluster.status()["warnings"]), "the audit", timeout=600)
+    wait_until(lambda: count_ghosts(haunted) == 0, "the replica to be refilled")
+    cluster.wait_ready().admin("verify")
+    haunted.call("CONFIG", "SET", "replica-priority", 100)
+    wait_until(lambda: cluster.admin("failover", "shard0", check=False).returncode == 0)
+    assert cluster.primary() is haunted and count_ghosts(cluster.proxy) == 0
+    print(f"{ghosts} ghost keys were healed")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the order")
     seed = parser.parse_args().seed
     old = released_binary()
     print(f"seed {seed}", flush=True)
-    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
-        try:
-            rehearse(lab, old, random.Random(seed))
-        except BaseException:
-            print(lab.logs())
-            raise
+    for part in (heal, rehearse):
+        with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
+            try:
+                part(lab, old, random.Random(seed))
+            except BaseException:
+                print(lab.logs())
+                raise
 
 
 if __name__ == "__main__":
