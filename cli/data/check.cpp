@@ -72,6 +72,7 @@ void describe(const node::Recovery::Outcome& found, OfflineNode& offline, std::F
     fmt::print(report, "db{}: {} keys, {} with a deadline\n", db, data.size(),
                data.expiring().size());
   }
+  if (!found.log.shortfall.empty()) fmt::print(report, "warning: {}\n", found.log.shortfall);
   if (!found.log.torn_tail.empty()) {
     fmt::print(report, "warning: {}; a node cuts it off at start-up\n", found.log.torn_tail);
   }

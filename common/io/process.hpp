@@ -28,6 +28,8 @@ class Process {
   /// What `maxmemory` limits.
   [[nodiscard]] virtual size_t used_bytes() const = 0;
   [[nodiscard]] virtual size_t resident_bytes() const = 0;
+  /// What its container, or else its machine, allows.
+  [[nodiscard]] virtual size_t memory_limit() const = 0;
   virtual void release_free_memory() = 0;
 
   /// The operator's files, such as the configuration, which are read and replaced whole.

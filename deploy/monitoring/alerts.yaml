@@ -69,13 +69,27 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has run nothing else for {{ $value | humanizeDuration }}"
           description: "SLOWLOG GET names the command once it has finished."
+      - alert: PicketDiskFull
+        expr: picket_refusing_writes == 1 and picket_disk_free_bytes < 16 * 1024 * 1024
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes because its disk is full"
+          description: "A primary hands over if a replica has room. The node recovers once it has some."
+      - alert: PicketDiskNearlyFull
+        expr: picket_disk_free_bytes < picket_used_memory_bytes and picket_log_size_bytes
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} has only {{ $value | humanize1024 }}B left"
+          description: "The next snapshot may not fit, and without one the log cannot be compacted."
       - alert: PicketDiskFailing
         expr: picket_log_failing == 1 or picket_snapshot_failing == 1
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot write its log or its snapshot"
-          description: "It may be refusing writes. Its own log gives the cause."
+          description: "It may be refusing writes. `picket status` and its own log give the cause."
       - alert: PicketCopyDiffered
         # A node that finds it at start-up has no earlier sample to rise from.
         expr: >-

@@ -153,6 +153,7 @@ bool Engine::must_wait(const Call& call) {
       !(stopped_by == Hold::Everything && call.command.root().name == "picket")) {
     return true;
   }
+  if (writes && snapshot_lags) return true;
   if (!writes || !keyspace_.snapshot_running() || call.session.transaction.open) return false;
 
   bool postponed = false;

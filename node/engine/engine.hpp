@@ -151,6 +151,8 @@ class Engine final : private KeyspaceObserver {
   bool expires_actively = true;
   /// Eviction's verdict on the running request. A script that may go on regardless clears it.
   bool out_of_memory = false;
+  /// While the running snapshot can take no more, writes are Postponed.
+  bool snapshot_lags = false;
   /// If set, a request for which it is true is Postponed. A slot move seals its batch with it.
   std::function<bool(const Call&)> postpones;
   /// Has every Postponed session offer its request again.

@@ -11,6 +11,7 @@ namespace picket::node {
 namespace {
 
 constexpr std::string_view kSegmentMagic = "PICKETLG";
+constexpr std::string_view kSyncMarkMagic = "PICKETSY";
 constexpr uint32_t kContinues = uint32_t{1} << 31;
 
 uint64_t log_checksum(std::string_view bytes, LogPosition at) {
@@ -58,6 +59,26 @@ Result<LogPosition> parse_segment_header(std::string_view bytes) {
                      load_number<uint64_t>(bytes.data() + 20)};
 }
 
+void append_sync_mark(Buffer& out, const SyncMark& mark) {
+  const size_t start = out.size();
+  out.append(kSyncMarkMagic);
+  append_number(out, kSyncMarkVersion);
+  append_number(out, mark.synced.lineage);
+  append_number(out, mark.synced.offset);
+  append_number(out, mark.open ? uint32_t{1} : uint32_t{0});
+  seal_header(out, start, {});
+}
+
+std::optional<SyncMark> parse_sync_mark(std::string_view bytes) {
+  if (bytes.size() != kSyncMarkBytes || !bytes.starts_with(kSyncMarkMagic) ||
+      load_number<uint32_t>(bytes.data() + 8) != kSyncMarkVersion || !is_sealed(bytes, {})) {
+    return std::nullopt;
+  }
+  return SyncMark{
+      {load_number<uint64_t>(bytes.data() + 12), load_number<uint64_t>(bytes.data() + 20)},
+      load_number<uint32_t>(bytes.data() + 28) != 0};
+}
+
 void append_record(Buffer& out, LogPosition at, std::string_view payload, bool ends_unit) {
   INVARIANT(!payload.empty() && payload.size() <= kMaxRecordPayload);
   const size_t header = out.size();
@@ -68,14 +89,14 @@ void append_record(Buffer& out, LogPosition at, std::string_view payload, bool e
 }
 
 Record parse_record(std::string_view rest, LogPosition at) {
-  if (rest.size() < kRecordHeaderBytes) return {.state = Record::State::Torn};
+  if (rest.size() < kRecordHeaderBytes) return {.state = Record::State::Cut};
   const std::string_view body = rest.substr(kRecordHeaderBytes);
   if (!is_sealed(rest.substr(0, kRecordHeaderBytes), at)) return unreadable_before(body);
 
   const auto word = load_number<uint32_t>(rest.data());
   const size_t length = word & ~kContinues;
   if (length == 0 || length > kMaxRecordPayload) return {.state = Record::State::Damaged};
-  if (length > body.size()) return {.state = Record::State::Torn};
+  if (length > body.size()) return {.state = Record::State::Cut};
   const std::string_view payload = body.substr(0, length);
   if (load_number<uint64_t>(rest.data() + sizeof word) != log_checksum(payload, at)) {
     return unreadable_before(body.substr(length));
@@ -85,13 +106,15 @@ Record parse_record(std::string_view rest, LogPosition at) {
 
 Result<Landmark> read_batches(std::string_view segment, LogPosition start,
                               FunctionRef<void(Landmark)> on_record,
-                              FunctionRef<Status(uint64_t offset, std::string_view)> on_batch) {
+                              FunctionRef<Status(uint64_t offset, std::string_view)> on_batch,
+                              SyncKnowledge known) {
   Landmark batch{start.offset, kSegmentHeaderBytes};
   std::string parts;
   for (Landmark next = batch; next.position < segment.size();) {
     const Record record = parse_record(segment.substr(next.position), {start.lineage, next.offset});
-    if (record.state == Record::State::Torn) break;
-    if (record.state == Record::State::Damaged) {
+    if (record.state != Record::State::Whole) {
+      const bool torn = record.state == Record::State::Torn && next.offset >= known.synced_to;
+      if (torn || record.state == Record::State::Cut || next.offset >= known.unsynced_from) break;
       return fail("damaged record at offset {}", next.position);
     }
     on_record(next);

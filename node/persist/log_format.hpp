@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "common/base/buffer.hpp"
@@ -12,6 +13,8 @@
 namespace picket::node {
 
 inline constexpr uint32_t kLogVersion = 1;
+inline constexpr uint32_t kSyncMarkVersion = 1;
+inline constexpr size_t kSyncMarkBytes = 36;
 inline constexpr size_t kSegmentHeaderBytes = 32;
 inline constexpr size_t kRecordHeaderBytes = 16;
 /// Longer batches are split, so that reading any part of the log back is cheap.
@@ -28,6 +31,17 @@ void append_segment_header(Buffer& out, LogPosition start);
 /// `bytes` is the start of a segment. Returns the position of its first record.
 Result<LogPosition> parse_segment_header(std::string_view bytes);
 
+/// How far a log is known to have been fsynced.
+struct SyncMark {
+  LogPosition synced;
+  /// Its writer went on. If not, whatever follows is from a version that keeps no mark.
+  bool open = false;
+};
+
+void append_sync_mark(Buffer& out, const SyncMark& mark);
+/// Nothing if it is damaged, or of another version.
+std::optional<SyncMark> parse_sync_mark(std::string_view bytes);
+
 /// The checksums cover `at`, so a record is valid nowhere else. `ends_unit` is false for all but
 /// the last part of a split batch.
 void append_record(Buffer& out, LogPosition at, std::string_view payload, bool ends_unit);
@@ -35,7 +49,8 @@ void append_record(Buffer& out, LogPosition at, std::string_view payload, bool e
 struct Record {
   enum class State : uint8_t {
     Whole,
-    Torn,     ///< What an interrupted write leaves: incomplete, or followed by nothing but zeros.
+    Cut,      ///< The file ends inside it.
+    Torn,     ///< Wrong, with nothing but zeros after it, as an interrupted write leaves it.
     Damaged,  ///< Wrong, with more data after it.
   };
 
@@ -55,11 +70,20 @@ struct Landmark {
   uint64_t position = 0;
 };
 
+/// What is known of a log's fsyncs, in stream offsets. Between the two nothing is.
+struct SyncKnowledge {
+  /// Before this, even the last record is damaged if it is wrong.
+  uint64_t synced_to = 0;
+  /// From this on, a power cut may have left holes, so any wrong record just ends the log.
+  uint64_t unsynced_from = UINT64_MAX;
+};
+
 /// Visits the records of a segment that starts at `start`, and the batches of whole units that they
 /// make up. Returns where the last whole batch ends, which is before the end of
 /// `segment` if its tail is torn. An Error names the position.
 Result<Landmark> read_batches(std::string_view segment, LogPosition start,
                               FunctionRef<void(Landmark)> on_record,
-                              FunctionRef<Status(uint64_t offset, std::string_view)> on_batch);
+                              FunctionRef<Status(uint64_t offset, std::string_view)> on_batch,
+                              SyncKnowledge known = {});
 
 }  // namespace picket::node

@@ -13,7 +13,8 @@ constexpr std::string_view kVersionAux = "picket-format";
 constexpr std::string_view kLineageAux = "picket-lineage";
 constexpr std::string_view kOffsetAux = "picket-offset";
 constexpr std::string_view kExtraAuxPrefix = "picket-extra-";
-/// Redis's own field, with the same meaning.
+/// Redis's own fields, with the same meaning.
+constexpr std::string_view kUsedMemoryAux = "used-mem";
 constexpr std::string_view kStreamDbAux = "repl-stream-db";
 
 }  // namespace
@@ -22,6 +23,7 @@ void SnapshotHeader::write(rdb::Output& out, int rdb_version, UnixMillis now) co
   out.raw(fmt::format("REDIS{:04}", rdb_version));
   out.aux(kFirstField, PICKET_VERSION);
   out.aux("ctime", NumberText{now / 1000});
+  if (used_memory) out.aux(kUsedMemoryAux, NumberText{*used_memory});
   out.aux(kVersionAux, NumberText{kVersion});
   if (position) {
     out.aux(kLineageAux, NumberText{position->lineage});
@@ -41,6 +43,8 @@ Status SnapshotHeader::read_aux(std::string_view name, std::string_view text) {
   } else if (name == kVersionAux && to_integer(text) != kVersion) {
     return fail("the snapshot has version {}, and this Picket reads version {}", printable(text),
                 kVersion);
+  } else if (name == kUsedMemoryAux) {
+    used_memory = to_unsigned(text);
   } else if (name == kStreamDbAux) {
     // Redis writes -1 when its next command will be a SELECT.
     const int64_t db = to_integer(text).value_or(0);

@@ -25,6 +25,8 @@ struct SnapshotHeader {
   std::optional<LogPosition> position;
   /// The database that the stream had selected there.
   int stream_db = 0;
+  /// The memory that its writer used, as Redis states it too.
+  std::optional<uint64_t> used_memory;
   std::map<std::string, std::string, std::less<>> extras;
   std::vector<std::string> libraries;
 

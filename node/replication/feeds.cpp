@@ -204,13 +204,13 @@ Status Feeds::send_snapshot(LinkId link, Feed& feed) {
       break;
     }
     const std::string_view bytes = TRY(local_.host.read_snapshot(feed.snapshot_sent, kMaxChunk));
+    if (bytes.empty()) break;
     local_.host.send(link, SnapshotChunk{snapshot_->offset, snapshot_->size, bytes});
     feed.snapshot_sent += bytes.size();
     if (feed.snapshot_sent == snapshot_->size) {
       feed.phase = Feed::Phase::Loading;
       break;
     }
-    if (bytes.empty()) return fail("the snapshot file is too short");
   }
   return {};
 }

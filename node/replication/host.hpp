@@ -65,11 +65,12 @@ class Host {
   virtual void retain(std::optional<Offset> offset) = 0;
   /// Stores retained bytes that leave the backlog of a node without a log.
   virtual Status spill(Offset offset, std::string_view bytes) = 0;
-  /// Reads from the log or the spill. Empty if the log has not come that far yet.
+  /// Reads from the log or the spill. Empty if the bytes are not there yet; a step follows.
   virtual Result<std::string_view> read_stream(Offset offset, size_t limit) = 0;
 
   /// Starts a snapshot no older than the stream's end: on_snapshot_made() follows.
   virtual void make_snapshot() = 0;
+  /// Empty if the bytes are not there yet; a step follows.
   virtual Result<std::string_view> read_snapshot(uint64_t at, size_t limit) = 0;
   /// Cancels or deletes it.
   virtual void drop_snapshot() = 0;

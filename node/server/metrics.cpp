@@ -52,6 +52,8 @@ constexpr ExportedField kExportedFields[] = {
   {"rdb_last_bgsave_status", {"snapshot_failing", "Whether the last snapshot failed."}, "err"},
   {"rdb_last_save_time", {"last_snapshot_time_seconds", "When one last succeeded, as Unix time."}},
   {"aof_last_write_status", {"log_failing", "Whether the log cannot be written."}, "err"},
+  {"refusing_writes", {"refusing_writes", "Whether writes get MISCONF because of the disk."}},
+  {"disk_free_bytes", {"disk_free_bytes", "The room that is left on the data folder's disk."}},
   {"aof_current_size", {"log_size_bytes", "The log and its snapshot, on disk."}},
 };
 

@@ -12,9 +12,10 @@
 #include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/files.hpp"
+#include "node/server/memory_limit.hpp"
 
 // Null when another allocator is linked.
-extern "C" [[gnu::weak]] void mi_collect(bool force);
+extern "C" [[gnu::weak]] int mallctl(const char* name, void*, size_t*, void*, size_t);
 
 namespace picket::node {
 namespace {
@@ -60,8 +61,13 @@ io::Process::CpuTime PosixProcess::cpu_time(CpuUser user) const {
 size_t PosixProcess::used_bytes() const { return memory::used(); }
 size_t PosixProcess::resident_bytes() const { return resident_pages() * sysconf(_SC_PAGESIZE); }
 
+size_t PosixProcess::memory_limit() const {
+  return std::min<uint64_t>(cgroup_memory_limit(), facts().system_bytes);
+}
+
 void PosixProcess::release_free_memory() {
-  if (mi_collect != nullptr) mi_collect(true);
+  // 4096 is jemalloc's name for every arena.
+  if (mallctl != nullptr) mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
 }
 
 Result<std::string> PosixProcess::read_file(const std::string& path) {

@@ -14,6 +14,7 @@ class PosixProcess final : public io::Process {
   [[nodiscard]] CpuTime cpu_time(CpuUser user) const override;
   [[nodiscard]] size_t used_bytes() const override;
   [[nodiscard]] size_t resident_bytes() const override;
+  [[nodiscard]] size_t memory_limit() const override;
   void release_free_memory() override;
   Result<std::string> read_file(const std::string& path) override;
   Status replace_file(const std::string& path, std::string_view text) override;

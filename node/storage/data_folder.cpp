@@ -56,9 +56,11 @@ Result<std::string> load_record(io::Disk& disk, const std::string& path) {
 
 Status DataFolder::save_record(const std::string& path, std::string_view state) {
   const io::FilePtr file = TRY(disk_.create(temporary_path()));
-  TRY(file->write_at(0, state_heading(state) += state));
-  TRY(file->sync());
-  return disk_.rename_durably(file->path(), path);
+  Status saved = file->write_at(0, state_heading(state) += state);
+  if (saved) saved = file->sync();
+  if (saved) saved = disk_.rename_durably(file->path(), path);
+  if (!saved) (void)disk_.remove(file->path());
+  return saved;
 }
 
 }  // namespace picket::node

@@ -28,6 +28,40 @@ Result<io::FilePtr> open_segment(io::Disk& disk, const std::string& folder, uint
   return disk.open_for_writing(segment_path(folder, start, false));
 }
 
+/// After a failed fsync the kernel serves pages that it will never write, even to the next run.
+Status write_again(const io::File& file, const Segment& segment, uint64_t from_offset) {
+  constexpr uint64_t kStep = 1 << 20;
+  if (segment.end.offset <= from_offset) return {};
+  const auto next = std::ranges::upper_bound(segment.landmarks, from_offset, {}, &Landmark::offset);
+  uint64_t position = next == segment.landmarks.begin() ? 0 : std::prev(next)->position;
+  for (; position < segment.end.position; position += kStep) {
+    TRY(file.write_at(position, TRY(file.read_at(position, kStep))));
+  }
+  return {};
+}
+
+/// Takes the stream's bytes from `offset` on out of the records that lie in `file` from `next` on.
+Result<std::string> read_records(const io::File& file, uint64_t lineage, Landmark next,
+                                 uint64_t end_position, uint64_t offset, size_t limit) {
+  const uint64_t one_record = Segment::kLandmarkSpacing + kRecordHeaderBytes + kMaxRecordPayload;
+  const uint64_t left = end_position - next.position;
+  const std::string window =
+      TRY(file.read_at(next.position, std::min(left, std::max(one_record, uint64_t{limit}))));
+
+  std::string bytes;
+  for (std::string_view rest = window; bytes.size() < limit;) {
+    const Record record = parse_record(rest, {lineage, next.offset});
+    if (record.state != Record::State::Whole) break;
+    const uint64_t skipped = offset + bytes.size() - next.offset;
+    if (skipped < record.payload.size())
+      bytes += record.payload.substr(skipped, limit - bytes.size());
+    next = {next.offset + record.payload.size(), next.position + record.size()};
+    rest.remove_prefix(record.size());
+  }
+  if (bytes.empty()) return fail("{}: damaged record at offset {}", file.path(), next.position);
+  return bytes;
+}
+
 }  // namespace
 
 Log::Log(io::Loop& loop, io::Disk& disk, const Settings& settings, std::string folder,
@@ -44,13 +78,17 @@ Status Log::adopt(LogScan scan) {
   for (Segment& segment : scan.segments) {
     const io::FilePtr file = TRY(open_segment(disk_, folder_, segment.start));
     TRY(file->truncate(segment.end.position));
+    // A file system that copies on writing may have no room for it, and the node can still serve.
+    if (const Status again = write_again(*file, segment, scan.unsynced_from); !again) {
+      log::warning("{}", again.message());
+    }
     TRY(file->sync());
     if (std::exchange(segment.provisional, false))
       TRY(confirm_segment(disk_, folder_, segment.start));
     segments_.push_back(std::move(segment));
   }
   lineage_ = scan.end.lineage;
-  written_ = synced_ = scan.end.offset;
+  written_ = synced_ = marked_ = scan.end.offset;
   run_start_ = segments_.empty() ? written_ : segments_.front().start;
   anchored_ = true;
   return {};
@@ -68,6 +106,11 @@ Status Log::open(LogPosition at, bool anchored) {
     anchored_ = anchored;
     TRY(start_segment());
   }
+  // Before any write that it must cover, and before the reserve takes the room for it.
+  background_.wait();
+  if (anchored_) marked_ = synced_;
+  mark_.write({{lineage_, marked_}, true});
+  mark_.flush();
   report(reserve_headroom());
   request_sync();
   return {};
@@ -80,13 +123,17 @@ void Log::anchor() {
 
 void Log::close() {
   if (!is_open()) return;
-  if (const Status flushed = sync_now(); !flushed) log::warning("{}", flushed.message());
+  if (const Status flushed = seal(); !flushed) log::warning("{}", flushed.message());
   if (!anchored_) {
     // Its segments lead nowhere, and must not be taken up again.
     for (; !segments_.empty() && segments_.back().start >= run_start_; segments_.pop_back()) {
       (void)remove_segment(disk_, folder_, segments_.back().start);
     }
   }
+  forget_run();
+}
+
+void Log::forget_run() {
   file_.reset();
   closed_.clear();
   unwritten_ = Buffer{};
@@ -96,12 +143,14 @@ void Log::close() {
 }
 
 Status Log::erase() {
-  close();
-  background_.wait();
+  quiesce();
+  forget_run();
   segments_.clear();
+  marked_ = 0;
+  const bool had_mark = TRY(mark_.remove());
   const std::vector<Segment> found = TRY(list_segments(disk_, folder_));
   for (const Segment& segment : found) TRY(remove_segment(disk_, folder_, segment.start));
-  return found.empty() ? Status{} : disk_.sync_folder(folder_);
+  return found.empty() && !had_mark ? Status{} : disk_.sync_folder(folder_);
 }
 
 Status Log::start_segment() {
@@ -136,13 +185,17 @@ void Log::append(std::string_view units) {
 }
 
 void Log::retry() {
-  if (!is_open() || problem_.empty()) return;
+  if (!is_open()) return;
   if (!unwritten_.empty()) {
     if (!write(unwritten_.view())) return;
     unwritten_ = Buffer{};
     background_.defer(on_progress_);
   }
   report(reserve_headroom());
+}
+
+void Log::give_back_reserve() {
+  if (is_open() && file_->truncate(segments_.back().end.position)) reserved_ = 0;
 }
 
 Status Log::write(std::string_view units) {
@@ -234,17 +287,35 @@ void Log::request_sync() {
                   });
 }
 
-Status Log::sync_now() {
-  if (!is_open()) return {};
-  retry();
+void Log::quiesce() {
   // An fsync that is under way must be heard out: the kernel reports a lost write only once.
   background_.wait();
   background_.abandon();
+  flushing_mark_ = false;
   if (std::exchange(syncing_, false)) on_synced(synced_, last_sync_);
+}
+
+Status Log::sync_now() {
+  if (!is_open()) return {};
+  retry();
+  quiesce();
   if (!sync_failed_) on_synced(written_, plan_sync()());
   background_.defer(on_progress_);
   if (sync_failed_ || !unwritten_.empty()) return fail(problem_);
   return {};
+}
+
+Status Log::seal() {
+  TRY(sync_now());
+  if (!is_open()) return {};
+  mark_.write({{lineage_, marked_}, false});
+  mark_.flush();
+  return {};
+}
+
+void Log::flush_mark() {
+  if (!is_open() || std::exchange(flushing_mark_, true)) return;
+  background_.run([this] { mark_.flush(); }, [this] { flushing_mark_ = false; });
 }
 
 std::function<Status()> Log::plan_sync() {
@@ -254,13 +325,17 @@ std::function<Status()> Log::plan_sync() {
     confirmed.insert(confirmed.begin(), segment->start);
   }
   return [&disk = disk_, folder = folder_, closed = std::exchange(closed_, {}), file = file_,
-          confirmed = std::move(confirmed)]() -> Status {
+          confirmed = std::move(confirmed), anchored = anchored_, &mark = mark_,
+          reached = LogPosition{lineage_, written_}]() -> Status {
     for (const Closed& segment : closed) {
       TRY(segment.file->truncate(segment.size));  // Gives back the space that it reserved.
       TRY(segment.file->sync());
     }
     TRY(file->sync());
+    // Its segments keep their provisional names for now, and those must last as well.
+    if (!anchored) return disk.sync_folder(folder);
     for (const uint64_t start : confirmed) TRY(confirm_segment(disk, folder, start));
+    mark.write({reached, true});
     return {};
   };
 }
@@ -268,6 +343,7 @@ std::function<Status()> Log::plan_sync() {
 void Log::on_synced(uint64_t offset, const Status& outcome) {
   if (outcome) {
     synced_ = offset;
+    if (anchored_) marked_ = offset;
     return;
   }
   // The kernel may have dropped the pages, so a later fsync that succeeds would prove nothing.
@@ -283,30 +359,21 @@ uint64_t Log::bytes_on_disk() const {
   return bytes;
 }
 
-Result<std::string> Log::read(uint64_t offset, size_t limit) const {
-  if (!is_open() || offset < oldest() || offset >= written_) {
-    return fail("the log does not hold offset {}", offset);
+PlannedRead Log::plan_read(uint64_t offset, size_t limit) const {
+  if (!is_open() || offset < oldest() || offset >= written_ + unwritten_.size()) return nullptr;
+  // The replicas must get what did not fit here, or none of them could take over.
+  if (offset >= written_) {
+    return [bytes = std::string{unwritten_.view().substr(offset - written_, limit)}] {
+      return Result<std::string>{bytes};
+    };
   }
   const Segment& segment = *--std::ranges::upper_bound(segments_, offset, {}, &Segment::start);
-  Landmark next = *--std::ranges::upper_bound(segment.landmarks, offset, {}, &Landmark::offset);
-  const io::FilePtr file = TRY(open_segment(disk_, folder_, segment.start));
-  const uint64_t one_record = Segment::kLandmarkSpacing + kRecordHeaderBytes + kMaxRecordPayload;
-  const uint64_t left = segment.end.position - next.position;
-  const std::string window =
-      TRY(file->read_at(next.position, std::min(left, std::max(one_record, uint64_t{limit}))));
-
-  std::string bytes;
-  for (std::string_view rest = window; bytes.size() < limit;) {
-    const Record record = parse_record(rest, {lineage_, next.offset});
-    if (record.state != Record::State::Whole) break;
-    const uint64_t skipped = offset + bytes.size() - next.offset;
-    if (skipped < record.payload.size())
-      bytes += record.payload.substr(skipped, limit - bytes.size());
-    next = {next.offset + record.payload.size(), next.position + record.size()};
-    rest.remove_prefix(record.size());
-  }
-  if (bytes.empty()) return fail("{}: damaged record at offset {}", file->path(), next.position);
-  return bytes;
+  const Landmark from =
+      *--std::ranges::upper_bound(segment.landmarks, offset, {}, &Landmark::offset);
+  return [&disk = disk_, folder = folder_, lineage = lineage_, start = segment.start, from,
+          end = segment.end.position, offset, limit]() -> Result<std::string> {
+    return read_records(*TRY(open_segment(disk, folder, start)), lineage, from, end, offset, limit);
+  };
 }
 
 void Log::trim(uint64_t offset) {

@@ -14,6 +14,8 @@
 #include "common/settings/settings.hpp"
 #include "node/storage/background.hpp"
 #include "node/storage/log_scan.hpp"
+#include "node/storage/read_ahead.hpp"
+#include "node/storage/sync_mark.hpp"
 
 namespace picket::node {
 
@@ -39,9 +41,11 @@ class Log {
   [[nodiscard]] bool is_open() const { return file_ != nullptr; }
   [[nodiscard]] bool anchored() const { return anchored_; }
 
-  /// What cannot be written is kept, and tried again by retry().
+  /// What cannot be written is kept, and tried again by retry(), which also renews the reserve.
   void append(std::string_view units);
   void retry();
+  /// Frees the room that is held for coming writes, until the next append() or retry().
+  void give_back_reserve();
   /// Why clients should not write now; otherwise empty.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
@@ -54,6 +58,10 @@ class Log {
   void request_sync();
   /// Blocks until everything that append() took is on disk.
   Status sync_now();
+  /// The same, and notes on disk that this run leaves nothing unsynced. It may still go on.
+  Status seal();
+  /// Starts to bring the note of the last fsync to disk too.
+  void flush_mark();
 
   [[nodiscard]] uint64_t written() const { return written_; }
   [[nodiscard]] uint64_t synced() const { return synced_; }
@@ -63,7 +71,8 @@ class Log {
   [[nodiscard]] size_t unwritten_bytes() const { return unwritten_.size(); }
   [[nodiscard]] bool syncing() const { return syncing_; }
 
-  Result<std::string> read(uint64_t offset, size_t limit) const;
+  /// Up to `limit` bytes of what append() took, written or not. Null if it has none at `offset`.
+  [[nodiscard]] PlannedRead plan_read(uint64_t offset, size_t limit) const;
   /// Starts a new segment, so that trim() can remove all that was written so far.
   void roll();
   /// Removes the segments that hold nothing from `offset` on.
@@ -77,6 +86,9 @@ class Log {
     uint64_t size = 0;
   };
 
+  /// Waits for the other thread, and drops its reports.
+  void quiesce();
+  void forget_run();
   Status start_segment();
   Status write(std::string_view units);
   Status reserve_headroom();
@@ -98,11 +110,14 @@ class Log {
   uint64_t run_start_ = 0;
   uint64_t written_ = 0;
   uint64_t synced_ = 0;
+  /// What the mark may say: like `synced_`, but it stands still while the log is not anchored.
+  uint64_t marked_ = 0;
   uint64_t reserved_ = 0;
   bool anchored_ = false;
   bool syncing_ = false;
   bool sync_wanted_ = false;
   bool sync_failed_ = false;
+  bool flushing_mark_ = false;
   /// While `sync_failed_`: the start of the first segment that the failure cannot have touched.
   std::optional<uint64_t> sound_from_;
   Buffer records_;
@@ -110,6 +125,8 @@ class Log {
   std::string problem_;
   /// The other thread's while `syncing_`.
   Status last_sync_;
+  /// The other thread's while that has a job.
+  SyncMarkFile mark_{disk_, folder_};
   Background background_;
 };
 

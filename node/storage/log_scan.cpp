@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "node/storage/sync_mark.hpp"
+
 namespace picket::node {
 namespace {
 
@@ -19,25 +21,36 @@ class LogScanner {
     std::vector<Segment> found = TRY(list_segments(disk_, folder_));
     for (Segment& segment : found) TRY(take(segment, &segment == &found.back()));
     drop_run_unless_it_ends_at(scan_.end.offset);
+    const SyncKnowledge known = knowledge();
+    scan_.unsynced_from = known.unsynced_from;
+    if (scan_.end.offset < known.synced_to) {
+      scan_.shortfall = fmt::format("{} ends at stream offset {}, but had been fsynced up to {}",
+                                    folder_, scan_.end.offset, known.synced_to);
+    }
     return std::move(scan_);
   }
 
  private:
+  [[nodiscard]] SyncKnowledge knowledge() const {
+    if (!mark_ || mark_->synced.lineage != scan_.end.lineage) return {};
+    return {mark_->synced.offset, mark_->open ? mark_->synced.offset : UINT64_MAX};
+  }
+
   Status take(Segment& segment, bool last) {
     const std::string path = segment_path(folder_, segment.start, segment.provisional);
     const auto file = TRY(disk_.map(path));
     const std::string_view bytes = file->bytes();
+    const Result<LogPosition> start = parse_segment_header(bytes);
     const bool blank = bytes.size() < kSegmentHeaderBytes ||
                        bytes.find_first_not_of('\0') == std::string_view::npos;
     const bool connects = segment.start <= scan_.end.offset;
     // The very first segment is confirmed before it is used, unless data came before it.
     const bool unconnected = !connects || !lineage_known_;
-    if (segment.provisional ? blank || unconnected : blank && last && connects) {
+    if (segment.provisional ? !start || unconnected : blank && last && connects) {
       scan_.leftovers.push_back(path);
       return {};
     }
 
-    const Result<LogPosition> start = parse_segment_header(bytes);
     if (!start) return fail("{}: {}", path, start.message());
     if (start->offset != segment.start) return fail("{}: its header gives another name", path);
     if (lineage_known_ && start->lineage != scan_.end.lineage) {
@@ -56,10 +69,12 @@ class LogScanner {
   }
 
   Status read(Segment& segment, const std::string& path, std::string_view bytes) {
+    // A segment is provisional only until its first fsync that counts.
+    const SyncKnowledge known = segment.provisional ? SyncKnowledge{0, 0} : knowledge();
     const Result<Landmark> end = read_batches(
         bytes, {scan_.end.lineage, segment.start},
         [&](Landmark record) { segment.note_record(record); },
-        [&](uint64_t offset, std::string_view units) { return replay_new(offset, units); });
+        [&](uint64_t offset, std::string_view units) { return replay_new(offset, units); }, known);
     if (!end) return fail("{}: {}", path, end.message());
 
     segment.end = *end;
@@ -67,6 +82,10 @@ class LogScanner {
     scan_.torn_tail.clear();
     if (end->position < bytes.size()) {
       scan_.torn_tail = fmt::format("{}: incomplete record at offset {}", path, end->position);
+      if (end->offset >= known.unsynced_from) {
+        scan_.torn_tail += fmt::format(", in the last {} bytes, which had not been fsynced",
+                                       bytes.size() - end->position);
+      }
     }
     scan_.segments.push_back(std::move(segment));
     return {};
@@ -105,6 +124,7 @@ class LogScanner {
   const std::string& folder_;
   FunctionRef<Status(std::string_view)> replay_;
   bool lineage_known_;
+  const std::optional<SyncMark> mark_ = SyncMarkFile::read(disk_, folder_);
   LogScan scan_;
 };
 

@@ -44,6 +44,10 @@ struct LogScan {
   std::vector<std::string> leftovers;
   /// Describes what an interrupted write left at the end. Empty if nothing.
   std::string torn_tail;
+  /// Describes fsynced bytes that the log's files no longer reach. Empty if there are none.
+  std::string shortfall;
+  /// The last run did not see the stream from here on fsynced.
+  uint64_t unsynced_from = UINT64_MAX;
 };
 
 /// Verifies the log in `folder`, and passes `replay` the units that follow `snapshot`, or all of

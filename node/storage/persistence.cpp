@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/log.hpp"
+#include "node/storage/compaction.hpp"
 #include "node/storage/incoming_snapshot.hpp"
 #include "node/storage/log.hpp"
 #include "node/storage/recovery.hpp"
@@ -14,6 +15,12 @@ namespace {
 constexpr std::string_view kSnapshotRefusal =
     "MISCONF Errors writing the snapshot: writes are refused until one succeeds, because "
     "stop-writes-on-bgsave-error is set. The server's log has the cause.";
+/// A replica whose disk fails stops reading when this much of the stream waits to be written.
+constexpr uint64_t kMostUnwritten = 64 << 20;
+/// A burst of writes can fill a small disk between two ticks.
+constexpr uint64_t kRoomCheckStep = 1 << 20;
+/// With less room than this, the log is about to refuse writes.
+constexpr uint64_t kAllButFull = 8 << 20;
 
 }  // namespace
 
@@ -33,7 +40,16 @@ struct Persistence::State final : Snapshots::Owner {
   Status open_log(bool anchored);
   Status replace_files();
   Status switch_to(const std::string& path, LoadedSnapshot& loaded);
+  void finish_install(const std::string& path, Result<LoadedSnapshot>& loaded);
   void tick();
+  void pursue_sync_goal();
+  void consider_compaction();
+  [[nodiscard]] CompactionFacts compaction_facts() const;
+  [[nodiscard]] uint64_t free_disk() const {
+    const Result<uint64_t> bytes = disk.free_bytes(folder.paths().root);
+    return bytes ? *bytes : UINT64_MAX;
+  }
+  [[nodiscard]] std::string_view write_refusal() const;
   void heed_log_problem();
   void trim_log();
   void describe(std::string& info) const;
@@ -59,17 +75,24 @@ struct Persistence::State final : Snapshots::Owner {
   /// The log before this offset is no longer wanted, unless it is pinned.
   uint64_t obsolete_before = 0;
   std::optional<uint64_t> pinned;
+  /// An fsync was asked for up to here, before the log had come so far.
+  std::optional<uint64_t> sync_goal;
   /// Whether the running snapshot started after the log did.
   bool snapshot_anchors_log = false;
   uint64_t loaded_keys = 0;
   std::string replay_failure;
   Instant last_periodic_sync;
+  /// The stream's end when a compaction was last considered, and when one last started.
+  uint64_t considered_at = 0;
+  uint64_t compacted_at = 0;
+  std::function<void(Status)> on_installed;
   /// The log's problem, for as long as the engine holds removals back because of it.
   std::string heeded_problem;
 
   Log log{loop, disk, settings, folder.paths().log, [this] { report_progress(); }};
   Snapshots snapshots{loop, engine, folder, *this};
-  IncomingSnapshot incoming{loop, disk, engine};
+  IncomingSnapshot incoming{loop, disk, process, engine,
+                            [this] { return !engine.busy() && snapshots.at_rest(); }};
   io::Timer ticker{loop};
 };
 
@@ -84,6 +107,8 @@ Result<std::unique_ptr<Persistence>> Persistence::open(io::Loop& loop, io::Disk&
 
   Persistence& persistence = *self;
   engine.add_guard(GuardStage::Storage, [&persistence](const Call& call) -> Status {
+    if (persistence.loading() && !call.command.has(catalog::Flag::Loading)) [[unlikely]]
+      return fail("LOADING Picket is loading the dataset in memory");
     if (!call.flags.has(catalog::Flag::Write) || persistence.write_refusal().empty()) return {};
     return fail(persistence.write_refusal());
   });
@@ -114,6 +139,7 @@ Status Persistence::recover() {
     if (!state.settings.aof_load_truncated) return fail("{}, and aof-load-truncated is no", tail);
     log::warning("{}; cutting it off", tail);
   }
+  if (!found.log.shortfall.empty()) log::warning("{}: writes are missing", found.log.shortfall);
   if (found.snapshot.bytes + found.replayed_bytes > 0) {
     log::info("loaded {} keys and {} bytes of {} in {} ms", found.snapshot.keys,
               found.replayed_bytes, found.from_redis_log ? "Redis's append-only file" : "log",
@@ -189,9 +215,13 @@ Status Persistence::reconfigure(const Settings& /*before*/) {
 
 Status Persistence::prepare_shutdown(FinalSave save) {
   State& state = *state_;
-  const bool log_suffices = state.log.sync_now().ok() && (logging() || !state.log.is_open());
+  const bool log_suffices = state.log.seal().ok() && (logging() || !state.log.is_open());
   const bool wanted = save == FinalSave::Always || !state.settings.save.empty() || !log_suffices;
   if (save == FinalSave::Never || !wanted) return {};
+  if (loading()) {
+    return save == FinalSave::Always ? fail("the data is being replaced by the primary's")
+                                     : Status{};
+  }
   // An install cannot finish during the save, and must go on if the node does.
   state.snapshots.set_paused(false);
   Status saved = state.snapshots.save_now();
@@ -205,7 +235,9 @@ Status Persistence::prepare_shutdown(FinalSave save) {
 void Persistence::append(std::string_view units) {
   state_->end.offset += units.size();
   if (state_->log.is_open() && !units.empty()) state_->log.append(units);
+  state_->pursue_sync_goal();
   state_->heed_log_problem();
+  if (state_->end.offset >= state_->considered_at + kRoomCheckStep) state_->consider_compaction();
 }
 
 bool Persistence::logging() const { return state_->logging(); }
@@ -218,14 +250,42 @@ uint64_t Persistence::committed() const {
   return state_->settings.appendfsync == AppendFsync::Always ? synced() : written();
 }
 
-void Persistence::request_sync() { state_->log.request_sync(); }
+void Persistence::request_sync() {
+  state_->sync_goal = state_->engine.stream().offset();
+  state_->log.request_sync();
+  if (state_->log.written() >= state_->sync_goal) state_->sync_goal.reset();
+}
+
+void Persistence::State::pursue_sync_goal() {
+  if (!sync_goal || log.written() < *sync_goal) return;
+  sync_goal.reset();
+  log.request_sync();
+}
+
 void Persistence::on_progress(std::function<void()> listener) {
   state_->listeners.push_back(std::move(listener));
 }
 
-std::string_view Persistence::write_refusal() const {
-  if (state_->snapshots.stops_writes()) return kSnapshotRefusal;
-  return state_->log.problem().empty() ? state_->heeded_problem : state_->log.problem();
+std::string_view Persistence::write_refusal() const { return state_->write_refusal(); }
+
+std::string_view Persistence::State::write_refusal() const {
+  if (snapshots.stops_writes()) return kSnapshotRefusal;
+  return log.problem().empty() ? heeded_problem : log.problem();
+}
+
+std::string Persistence::write_problem() const {
+  if (write_refusal().empty()) return {};
+  const bool of_snapshot = state_->snapshots.stops_writes();
+  const std::string_view error = of_snapshot ? state_->snapshots.failure() : write_refusal();
+  // A disk's error ends with its cause, after a path of any length.
+  const size_t colon = error.rfind(": ");
+  return fmt::format("{} ({})", colon == error.npos ? error : error.substr(colon + 2),
+                     of_snapshot ? "the snapshot" : "the log");
+}
+
+bool Persistence::takes_stream() const {
+  Engine& engine = state_->engine;
+  return !engine.snapshot_lags && engine.stream().offset() <= written() + kMostUnwritten;
 }
 
 void Persistence::State::heed_log_problem() {
@@ -236,44 +296,66 @@ void Persistence::State::heed_log_problem() {
   engine.set_hold(Holder::Persistence, heeded_problem.empty() ? Hold::Nothing : Hold::Writes);
 }
 
-Result<std::string> Persistence::read(uint64_t offset, size_t limit) {
-  return state_->log.read(offset, limit);
+PlannedRead Persistence::plan_read(uint64_t offset, size_t limit) const {
+  return logging() ? state_->log.plan_read(offset, limit) : nullptr;
 }
 
 void Persistence::pin(std::optional<uint64_t> offset) { state_->pinned = offset; }
 
 void Persistence::State::tick() {
-  log.retry();
+  // A compaction is the way out of a full disk, so the log does not compete for its last room.
+  if (!log.problem().empty() && !(snapshots.compacting() && compaction_facts().is_short_of_room()))
+    log.retry();
   heed_log_problem();
+  pursue_sync_goal();
   const Instant now = loop.now();
-  if (settings.appendfsync != AppendFsync::No && now >= last_periodic_sync + 900ms) {
+  if (now >= last_periodic_sync + 900ms) {
     last_periodic_sync = now;
-    log.request_sync();
+    if (settings.appendfsync != AppendFsync::No) log.request_sync();
+    log.flush_mark();
   }
   trim_log();
   snapshots.apply_save_rules();
-  if (!log.is_open()) return;
+  if (log.is_open() && (log.wants_rescue() || !log.anchored())) snapshots.request_compaction();
+  consider_compaction();
+}
 
-  const uint64_t percentage = settings.auto_aof_rewrite_percentage;
-  const uint64_t grown = end.offset - std::min(end.offset, snapshot_offset);
-  const bool overgrown = percentage > 0 && grown > 0 &&
-                         snapshots.file_bytes() + grown >= settings.auto_aof_rewrite_min_size &&
-                         grown * 100 / percentage >= snapshots.file_bytes();
-  if (log.wants_rescue() || overgrown || !log.anchored()) snapshots.request_compaction();
+void Persistence::State::consider_compaction() {
+  considered_at = end.offset;
+  if (logging() && compaction_facts().call_for_compaction(settings)) snapshots.request_compaction();
+}
+
+CompactionFacts Persistence::State::compaction_facts() const {
+  const auto since = [&](uint64_t offset) { return end.offset - std::min(end.offset, offset); };
+  return {.snapshot = snapshots.file_bytes(),
+          .grown = since(snapshot_offset),
+          .reclaimable = since(std::max(obsolete_before, log.oldest())),
+          .since_attempt = since(compacted_at),
+          .memory = process.used_bytes(),
+          .free_disk = free_disk(),
+          .log_failing = !log.problem().empty()};
 }
 
 void Persistence::State::trim_log() {
-  if (obsolete_before > 0) log.trim(std::min(obsolete_before, pinned.value_or(UINT64_MAX)));
+  if (obsolete_before == 0) return;
+  // A replica that lags can start over, which is better than refusing every client's writes.
+  const bool spares = pinned && *pinned < obsolete_before && free_disk() >= kAllButFull;
+  log.trim(spares ? *pinned : obsolete_before);
 }
 
 // Snapshots.
 
 SnapshotHeader Persistence::State::on_snapshot_starting(bool compacts) {
-  if (compacts) log.roll();
+  if (compacts) {
+    compacted_at = end.offset;
+    if (free_disk() < kAllButFull) log.give_back_reserve();
+    log.roll();
+  }
   snapshot_anchors_log = log.is_open();
   const EffectStream::Position position = engine.stream().position();
   SnapshotHeader header{.position = LogPosition{end.lineage, position.offset},
-                        .stream_db = position.db};
+                        .stream_db = position.db,
+                        .used_memory = process.used_bytes()};
   for (const SnapshotExtra& extra : extras) header.extras[extra.name] = extra.save();
   if (libraries.save) header.libraries = libraries.save();
   return header;
@@ -313,14 +395,27 @@ std::string Persistence::temporary_path() { return state_->folder.temporary_path
 
 void Persistence::install(const std::string& path, std::function<void(Status)> done) {
   state_->snapshots.set_paused(true);
-  state_->incoming.load(path, [this, path, done = std::move(done)](Result<LoadedSnapshot>& loaded) {
-    Status outcome = loaded ? state_->switch_to(path, *loaded) : loaded.take_error();
-    cancel_install();
-    done(std::move(outcome));
-  });
+  state_->on_installed = std::move(done);
+  state_->incoming.load(path, [this, path](auto& loaded) { state_->finish_install(path, loaded); });
 }
 
+void Persistence::State::finish_install(const std::string& path, Result<LoadedSnapshot>& loaded) {
+  Status outcome = loaded ? switch_to(path, *loaded) : loaded.take_error();
+  if (!outcome && incoming.emptied()) {
+    log::error("stopping, to start again from the old data on disk: {}", outcome.message());
+    return process.exit_at_once(false);
+  }
+  incoming.note_refilled();
+  incoming.drop();
+  snapshots.set_paused(false);
+  if (const auto done = std::exchange(on_installed, nullptr)) done(std::move(outcome));
+}
+
+bool Persistence::loading() const { return state_->incoming.emptied(); }
+
 void Persistence::cancel_install() {
+  state_->on_installed = nullptr;
+  if (loading()) return;
   state_->incoming.drop();
   state_->snapshots.set_paused(false);
 }
@@ -334,7 +429,7 @@ Status Persistence::State::switch_to(const std::string& path, LoadedSnapshot& lo
   replace_data(engine, loaded);
   engine.stream().reset({facts.position.offset, facts.header.stream_db});
   end = facts.position;
-  snapshot_offset = end.offset;
+  snapshot_offset = considered_at = compacted_at = end.offset;
   obsolete_before = 0;
   loaded_keys = facts.keys;
   snapshots.note_loaded(facts.bytes);
@@ -357,7 +452,11 @@ Result<std::string> Persistence::load_state() const {
 }
 
 Status Persistence::save_state(std::string_view state) {
-  return folder().save_record(folder().paths().state, state);
+  // Without it a node of a cluster cannot start, not even to serve reads.
+  if (state_->free_disk() < kAllButFull) state_->log.give_back_reserve();
+  Status saved = folder().save_record(folder().paths().state, state);
+  state_->log.retry();
+  return saved;
 }
 
 DataFolder& Persistence::folder() { return state_->folder; }
@@ -366,8 +465,10 @@ void Persistence::State::describe(std::string& info) const {
   const auto field = [&](std::string_view name, const auto& value) {
     info += fmt::format("{}:{}\r\n", name, value);
   };
-  field("loading", 0);
-  field("async_loading", incoming.pending() ? 1 : 0);
+  field("loading", incoming.emptied() ? 1 : 0);
+  field("async_loading", incoming.pending() && !incoming.emptied() ? 1 : 0);
+  field("refusing_writes", write_refusal().empty() ? 0 : 1);
+  if (const uint64_t bytes = free_disk(); bytes != UINT64_MAX) field("disk_free_bytes", bytes);
   snapshots.describe(info);
   field("rdb_last_load_keys_loaded", loaded_keys);
   field("aof_enabled", log.is_open() ? 1 : 0);

@@ -13,6 +13,7 @@
 #include "common/io/loop.hpp"
 #include "common/io/process.hpp"
 #include "common/settings/settings.hpp"
+#include "node/storage/read_ahead.hpp"
 
 namespace picket::node {
 
@@ -85,18 +86,23 @@ class Persistence {
   [[nodiscard]] uint64_t synced() const;
   /// No reply or acknowledgement may pass this: synced() with `appendfsync always`, else written().
   [[nodiscard]] uint64_t committed() const;
-  /// Has everything written so far fsynced soon. Requests share fsyncs.
+  /// Has the stream so far fsynced soon. Requests share fsyncs.
   void request_sync();
   /// Adds a listener for when those offsets move outside append().
   void on_progress(std::function<void()> listener);
   /// The error for clients' writes while the disk fails; otherwise empty.
   [[nodiscard]] std::string_view write_refusal() const;
 
-  /// The lowest offset that read() can serve.
+  /// Its cause, in a few words for an operator; empty if there is none.
+  [[nodiscard]] std::string write_problem() const;
+  /// Whether a replica may apply more of its primary's stream, or must wait for the disk.
+  [[nodiscard]] bool takes_stream() const;
+
+  /// The lowest offset that plan_read() can serve.
   [[nodiscard]] uint64_t oldest() const;
-  /// Between 1 and `limit` bytes from `offset`, which is in [oldest(), written()).
-  Result<std::string> read(uint64_t offset, size_t limit);
-  /// Keeps the log from `offset` on, whatever snapshots are taken.
+  /// Up to `limit` bytes from `offset`. Null if the log has none there.
+  [[nodiscard]] PlannedRead plan_read(uint64_t offset, size_t limit) const;
+  /// Keeps the log from `offset` on, whatever snapshots are taken, unless the disk is all but full.
   void pin(std::optional<uint64_t> offset);
 
   // Snapshot syncs.
@@ -111,10 +117,14 @@ class Persistence {
   [[nodiscard]] std::string temporary_path();
   /// Loads the snapshot at a temporary path on another thread, then in one step makes it the
   /// node's data, on disk and in memory; the stream and the log start again at its offset. After an
-  /// Error the old data is untouched. The file is gone either way.
+  /// Error the old data is untouched. The file is gone either way. If the old data had to leave
+  /// memory first, clients get LOADING, and a failure ends the process: its folder still has it.
   void install(const std::string& path, std::function<void(Status)> done);
-  /// Abandons an install() whose callback has not come.
+  /// Drops the callback of an install(), and abandons that unless the old data has left memory.
   void cancel_install();
+
+  /// Whether an install() has left memory without data.
+  [[nodiscard]] bool loading() const;
 
   // A small text that outlives restarts. Both calls wait for the disk.
 

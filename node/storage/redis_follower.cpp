@@ -38,10 +38,7 @@ class RedisFollower::State final : private RedisLink::Listener {
   }
 
   bool on_unit(std::string_view commands) override {
-    constexpr uint64_t kMostUnwritten = 64 << 20;
-    if (engine_.busy() || engine_.stream().offset() > persistence_.written() + kMostUnwritten) {
-      return false;
-    }
+    if (engine_.busy() || !persistence_.takes_stream()) return false;
     const Status applied = apply_foreign_unit(replayer_, commands);
     if (!applied) give_up(applied.message());
     return true;

@@ -1,6 +1,9 @@
 #include "node/storage/snapshot_job.hpp"
 
+#include <algorithm>
 #include <atomic>
+
+#include "common/base/memory.hpp"
 
 namespace picket::node {
 namespace {
@@ -8,8 +11,12 @@ namespace {
 constexpr Duration kSliceTime = 400us;
 /// With this much waiting for the disk the walk rests.
 constexpr size_t kRestAbove = 2 << 20;
-/// Writes to unsaved keys add to it even then. With this much they too wait for the disk.
-constexpr size_t kStallAbove = 16 << 20;
+
+/// Writes to unsaved keys add to it even then, up to this. It comes on top of `maxmemory`.
+size_t queue_limit_for(const Engine& engine) {
+  const size_t least = engine.settings().maxmemory != 0 ? 16 << 20 : 64 << 20;
+  return std::max(least, engine.host().used_memory() / 8);
+}
 
 }  // namespace
 
@@ -57,11 +64,13 @@ struct SnapshotJob::Output {
 
 SnapshotJob::SnapshotJob(io::Loop& loop, io::Disk& disk, Engine& engine, Background& background,
                          const SnapshotHeader& header, std::string temporary_path, std::string path,
-                         Done done)
+                         AtLimit at_limit, Done done)
     : loop_(loop),
       engine_(engine),
       background_(background),
       offset_(header.position->offset),
+      queue_limit_(queue_limit_for(engine)),
+      at_limit_(at_limit),
       done_(std::move(done)),
       output_(std::make_shared<Output>(disk, std::move(temporary_path), std::move(path))),
       rest_(loop) {
@@ -78,20 +87,31 @@ SnapshotJob::~SnapshotJob() {
     // If this fails, the next start removes it.
     (void)output->disk.remove(output->temporary_path);
   });
-  if (walker_) engine_.retry_postponed();
+  if (walker_) release_writes();
 }
 
 void SnapshotJob::write(Buffer piece) {
-  background_.wait_until([this] { return output_->queued <= kStallAbove; });
+  if (blocking_) {
+    background_.wait_until([this] { return output_->queued <= kRestAbove; });
+  } else if (output_->queued > queue_limit_ && at_limit_ == AtLimit::HoldWrites) {
+    engine_.snapshot_lags = true;
+  } else if (output_->queued > queue_limit_) {
+    overran_ = !output_->stopped.exchange(true) || overran_;
+  }
+  if (output_->stopped) return;
   output_->queued += piece.size();
+  // Counted as data, it would evict keys, and each of those would add to it.
+  memory::count(-std::ssize(piece.view()));
   background_.run([output = output_, piece = std::make_shared<Buffer>(std::move(piece))] {
     output->append(piece->view());
     output->queued -= piece->size();
+    memory::count(std::ssize(piece->view()));
   });
 }
 
 void SnapshotJob::run_slice() {
-  if (engine_.busy() || output_->queued > kRestAbove) {
+  if (engine_.snapshot_lags && output_->queued <= queue_limit_ && !engine_.busy()) release_writes();
+  if (engine_.busy() || (output_->queued > kRestAbove && !output_->stopped)) {
     return rest_.after(1ms, [this] { run_slice(); });
   }
   const Instant until = loop_.now() + kSliceTime;
@@ -102,9 +122,14 @@ void SnapshotJob::run_slice() {
   background_.defer([this] { run_slice(); });
 }
 
+void SnapshotJob::release_writes() {
+  if (std::exchange(engine_.snapshot_lags, false)) engine_.host().request_turn();
+  engine_.retry_postponed();
+}
+
 void SnapshotJob::end_walk() {
   walker_.reset();
-  engine_.retry_postponed();
+  release_writes();
   const auto commit = [output = output_] {
     if (!output->stopped) output->outcome = output->commit();
   };
@@ -112,6 +137,7 @@ void SnapshotJob::end_walk() {
 }
 
 void SnapshotJob::complete_now() {
+  blocking_ = true;
   if (walker_) {
     while (!output_->stopped && !walker_->step()) {
     }
@@ -124,6 +150,7 @@ void SnapshotJob::complete_now() {
 void SnapshotJob::report() {
   const Done done = std::move(done_);
   if (!output_->outcome) return done(output_->outcome.take_error());
+  if (overran_) return done(fail("the disk cannot keep up with the writes"));
   done(SnapshotFile{output_->file, output_->size, offset_});
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "common/base/function_ref.hpp"
@@ -25,6 +26,12 @@ struct SnapshotFacts {
   /// Less than the file's if commands follow, as in Redis's append-only file.
   uint64_t bytes = 0;
 };
+
+/// Checks the snapshot in the first `size` bytes of `file`, with little memory, and returns its
+/// checksum.
+Result<uint64_t> verify_checksum(const io::File& file, uint64_t size);
+/// The memory that the file's writer used, if its first fields say so.
+std::optional<uint64_t> stated_memory(const io::File& file);
 
 /// `read_bytes` is how far into the file the entry ends.
 using TakeEntry = FunctionRef<Status(int db, EntryPtr entry, uint64_t read_bytes)>;

@@ -69,7 +69,7 @@ Status Snapshots::bgrewriteaof_command(Context& ctx, Args /*args*/) {
 }
 
 bool Snapshots::start_for(const Context& ctx) {
-  const bool at_once = !job_ && !paused_ && ctx.call.origin == Origin::Client;
+  const bool at_once = at_rest() && !paused_ && ctx.call.origin == Origin::Client;
   at_once ? start() : start_soon();
   return at_once;
 }
@@ -107,10 +107,7 @@ Status Snapshots::save_now() {
 
 void Snapshots::set_paused(bool paused) {
   paused_ = paused;
-  if (!paused) return start_soon();
-  interrupt();
-  // A rename that is under way must not land on top of what replaces the file.
-  background_.wait();
+  paused ? interrupt() : start_soon();
 }
 
 void Snapshots::apply_save_rules() {
@@ -136,7 +133,7 @@ bool Snapshots::stops_writes() const {
 void Snapshots::start_soon() {
   if (!waiting_.any() || starter_.pending()) return;
   starter_.after(engine_.busy() ? 1ms : 0ms, [this] {
-    if (job_ || paused_ || !waiting_.any()) return;
+    if (!at_rest() || paused_ || !waiting_.any()) return;
     if (engine_.busy()) return start_soon();
     engine_.keyspace().set_time(loop_.unix_millis());
     start();
@@ -145,18 +142,28 @@ void Snapshots::start_soon() {
 
 void Snapshots::start() {
   served_ = std::exchange(waiting_, {});
+  winding_down_ = false;
   started_at_ = loop_.now();
   const SnapshotHeader header = owner_.on_snapshot_starting(served_.compaction);
   job_ = std::make_unique<SnapshotJob>(
       loop_, folder_.disk(), engine_, background_, header, folder_.temporary_path(),
       folder_.paths().snapshot,
+      insists_ ? SnapshotJob::AtLimit::HoldWrites : SnapshotJob::AtLimit::GiveUp,
       [this, position = *header.position, changes = engine_.changes()](Result<SnapshotFile> file) {
         finish(position, changes, std::move(file));
       });
 }
 
 void Snapshots::interrupt() {
+  if (!job_) return;
   job_.reset();
+  // Until then its pieces are still in memory, and the next one's would come on top.
+  winding_down_ = true;
+  background_.run([] {},
+                  [this] {
+                    winding_down_ = false;
+                    start_soon();
+                  });
   Demand unserved = std::exchange(served_, {});
   waiting_.save |= unserved.save;
   waiting_.compaction |= unserved.compaction;
@@ -164,6 +171,11 @@ void Snapshots::interrupt() {
 }
 
 void Snapshots::finish(LogPosition position, uint64_t changes, Result<SnapshotFile> file) {
+  insists_ = job_->overran();
+  if (insists_) {
+    log::warning("starting the snapshot again, with writes waiting for it: {}", file.message());
+    return interrupt();
+  }
   job_.reset();
   Demand served = std::exchange(served_, {});
   last_took_ = loop_.now() - started_at_;
@@ -203,6 +215,7 @@ void Snapshots::describe(std::string& info) const {
   const int64_t running = whole_seconds(loop_.now() - started_at_);
   const int64_t took = last_took_ ? whole_seconds(*last_took_) : -1;
   field("snapshot_in_progress", job_ ? 1 : 0);
+  field("snapshot_holds_writes", engine_.snapshot_lags ? 1 : 0);
   field("rdb_changes_since_last_save", engine_.changes() - saved_changes_);
   field("rdb_bgsave_in_progress", served_.save || waiting_.save ? 1 : 0);
   field("rdb_last_save_time", saved_at_seconds_);

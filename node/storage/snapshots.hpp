@@ -43,10 +43,15 @@ class Snapshots {
   Status save_now();
   /// While paused none runs; those that are wanted start afterwards.
   void set_paused(bool paused);
+  /// Whether the other thread is done with every snapshot, so that no rename can still land.
+  [[nodiscard]] bool at_rest() const { return !job_ && !winding_down_; }
+  [[nodiscard]] bool compacting() const { return served_.compaction; }
   void apply_save_rules();
 
   /// Whether `stop-writes-on-bgsave-error` applies.
   [[nodiscard]] bool stops_writes() const;
+  /// Why the last snapshot failed; empty if it did not.
+  [[nodiscard]] std::string_view failure() const { return failure_; }
   void describe(std::string& info) const;
 
  private:
@@ -79,6 +84,9 @@ class Snapshots {
   Demand served_;
   Ticket last_ticket_ = 0;
   bool paused_ = false;
+  bool winding_down_ = false;
+  /// The last attempt gave way to the clients' writes, so this one must not.
+  bool insists_ = false;
 
   uint64_t file_bytes_ = 0;
   uint64_t saved_changes_ = 0;
@@ -88,7 +96,6 @@ class Snapshots {
   Instant saved_at_;
   Instant started_at_;
   std::optional<Duration> last_took_;
-  /// Why the last snapshot failed; empty if it did not.
   std::string failure_;
   bool save_failed_ = false;
   bool compaction_failed_ = false;

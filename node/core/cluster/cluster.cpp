@@ -179,6 +179,9 @@ void Cluster::record_clean_shutdown() {
 }
 
 Status Cluster::readiness() const {
+  if (const std::string problem = persistence_.write_problem(); !problem.empty()) {
+    return fail("this node cannot write: {}", problem);
+  }
   if (sentinels_) {
     if (view_.shard == nullptr) return fail("the sentinels have not admitted this node yet");
     const topology::NodeRecord* record = view_.topology->node(view_.self.id);
@@ -221,6 +224,7 @@ topology::Report Cluster::report() const {
           .keys = count_keys(),
           .used_memory = engine_.host().used_memory(),
           .commands_per_second = static_cast<uint64_t>(commands_per_second()),
+          .write_problem = persistence_.write_problem(),
           .differences = core.local().differences.count,
           .last_difference = core.local().differences.last};
 }

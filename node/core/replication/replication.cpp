@@ -6,9 +6,6 @@ namespace picket::node {
 
 namespace {
 
-/// A replica whose disk fails stops reading when this much of the stream waits to be written.
-constexpr uint64_t kMaxUnloggedBytes = 64 << 20;
-
 repl::Options replication_options(const Settings& settings) {
   return {.gated = settings.durability == Durability::Sync,
           .always_fsync = settings.appendfsync == AppendFsync::Always,
@@ -174,8 +171,8 @@ void Replication::on_foreign_primary() {
 }
 
 std::optional<size_t> Replication::on_input(repl::LinkId link, std::string_view input) {
-  const uint64_t unlogged = engine_.stream().offset() - persistence_.written();
-  if (link == repl::kUpstream && (engine_.busy() || unlogged > kMaxUnloggedBytes)) {
+  if (link == repl::kUpstream &&
+      (engine_.busy() || !persistence_.takes_stream() || files_.congested())) {
     return std::nullopt;
   }
   request_turn();

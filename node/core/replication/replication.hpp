@@ -97,7 +97,7 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   const audit::Copy& copy_;
   Replayer replayer_{engine_};
   PeerLinks links_{loop_, engine_.settings(), *this};
-  SyncFiles files_{engine_, persistence_};
+  SyncFiles files_{loop_, engine_, persistence_};
   repl::History recovered_history_;
   std::optional<repl::Replicator> core_;
 

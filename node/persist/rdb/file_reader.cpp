@@ -1,5 +1,6 @@
 #include "node/persist/rdb/file_reader.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "common/catalog/slot.hpp"
@@ -29,13 +30,24 @@ Result<int> version_of(std::string_view file) {
 }
 
 Result<uint64_t> verify_checksum(std::string_view file) {
-  if (TRY(version_of(file)) < kFirstChecksummedVersion) return checksum(0, file);
-  file.remove_suffix(sizeof(uint64_t));
-  const auto stated = load_number<uint64_t>(file.end());
-  const uint64_t actual = checksum(0, file);
+  return verify_checksum(file.size(), [&](uint64_t position, size_t length) {
+    return Result<std::string_view>{file.substr(position, length)};
+  });
+}
+
+Result<uint64_t> verify_checksum(uint64_t size, ReadPart read) {
+  constexpr uint64_t kPartBytes = 256 << 10;
+  const int version = TRY(version_of(TRY(read(0, std::min(size, kFileHeaderBytes)))));
+  const uint64_t end = version < kFirstChecksummedVersion ? size : size - sizeof(uint64_t);
+  uint64_t actual = 0;
+  for (uint64_t position = 0; position < end; position += kPartBytes) {
+    actual = checksum(actual, TRY(read(position, std::min(kPartBytes, end - position))));
+  }
+  if (end == size) return actual;
+  const auto stated = load_number<uint64_t>(TRY(read(end, sizeof(uint64_t))).data());
   // Redis writes 0 with `rdbchecksum no`.
   if (stated != 0 && stated != actual) {
-    return fail("the checksum at offset {} does not match: the file is damaged", file.size());
+    return fail("the checksum at offset {} does not match: the file is damaged", end);
   }
   return actual;
 }

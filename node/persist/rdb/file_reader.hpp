@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/function_ref.hpp"
 #include "node/persist/rdb/value_reader.hpp"
 
 namespace picket::node::rdb {
@@ -14,6 +15,9 @@ Result<int> version_of(std::string_view file);
 /// Checks a whole file against its last eight bytes, and returns its checksum. It is apart from
 /// FileReader so that another thread can do it meanwhile.
 Result<uint64_t> verify_checksum(std::string_view file);
+/// The same for a file of `size` bytes that is read in parts, each of the length asked for.
+using ReadPart = FunctionRef<Result<std::string_view>(uint64_t position, size_t length)>;
+Result<uint64_t> verify_checksum(uint64_t size, ReadPart read);
 
 /// One thing that a file holds. The views last until the next one is read.
 struct Item {

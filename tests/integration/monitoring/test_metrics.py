@@ -8,6 +8,7 @@ import pytest
 
 from tests.harness import ROOT, run, wait_until
 from tests.harness.certificates import Authority
+from tests.harness.disks import MB, SmallDisk
 from tests.harness.web import fetch, metrics, parse_samples
 
 ALERTS = ROOT / "deploy/monitoring/alerts.yaml"
@@ -103,6 +104,18 @@ def test_alerts_are_silent_for_a_whole_cluster_and_fire_for_a_broken_one(lab):
     expected = ["ShardUnserved", "NoSentinelLeader", "SentinelMissing", "ReplicaOutOfSync"]
     broken = scrape_when('picket_shard_served{shard="shard0"}', 0)
     assert_alerts(lab, broken, [f"Picket{name}" for name in expected])
+
+
+def test_alerts_name_a_full_disk(lab):
+    node = lab.node(start=False, save="", http_port=lab.ports.take(), auto_aof_rewrite_percentage=0)
+    disk = SmallDisk(lab, node, 10)
+    node.start()
+    disk.fill()
+    with node.connect() as writer:
+        writer.send("SET", "large", "x" * 6 * MB)
+        wait_until(lambda: series_of(node)["picket_refusing_writes"])
+    expected = ["PicketDiskFull", "PicketDiskNearlyFull", "PicketDiskFailing"]
+    assert_alerts(lab, {node.name: series_of(node)}, expected)
 
 
 def test_metrics_count_what_happened(cluster):

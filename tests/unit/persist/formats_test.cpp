@@ -114,14 +114,14 @@ struct TestSegment {
     append_record(bytes, {7, 106}, "three", true);
   }
 
-  static std::string read(std::string_view segment) {
+  static std::string read(std::string_view segment, SyncKnowledge known = {}) {
     std::string batches;
     const auto on_batch = [&](uint64_t, std::string_view batch) {
       batches += std::string{batch} + ";";
       return Status{};
     };
     const Result<Landmark> end = read_batches(
-        segment, kStart, [](Landmark) {}, on_batch);
+        segment, kStart, [](Landmark) {}, on_batch, known);
     return end ? batches : end.message();
   }
 
@@ -150,6 +150,33 @@ TEST_CASE("a wrong byte before the last record is never taken for a torn tail") 
     } else {
       CHECK(TestSegment::read(damaged).starts_with("damaged record at offset"));
     }
+  }
+}
+
+TEST_CASE("a wrong byte ends the log where it was not fsynced, and is damage where it was") {
+  const TestSegment segment;
+  const size_t second_batch = kSegmentHeaderBytes + kRecordHeaderBytes + 3;
+  for (size_t at = kSegmentHeaderBytes; at < segment.bytes.size(); ++at) {
+    std::string damaged{segment.bytes.view()};
+    damaged[at] ^= 0x10;
+    CHECK(TestSegment::read(damaged, {111, 111}).starts_with("damaged record at offset"));
+    const std::string_view expected = at < second_batch          ? "damaged record at offset 32"
+                                      : at < segment.last_record ? "one;"
+                                                                 : "one;two;";
+    CHECK(TestSegment::read(damaged, {103, 103}) == expected);
+  }
+}
+
+TEST_CASE("a note of the last fsync is read only if every byte of it is right") {
+  Buffer bytes;
+  append_sync_mark(bytes, {{7, 100}, true});
+  const SyncMark mark = parse_sync_mark(bytes.view()).value();
+  CHECK((mark.synced.lineage == 7 && mark.synced.offset == 100 && mark.open));
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    std::string damaged{bytes.view()};
+    damaged[at] ^= 1;
+    CHECK(!parse_sync_mark(damaged));
+    CHECK(!parse_sync_mark(bytes.view().substr(0, at)));
   }
 }
 
