@@ -8,6 +8,7 @@
 #include "common/base/function_ref.hpp"
 #include "common/base/result.hpp"
 #include "common/base/text.hpp"
+#include "common/catalog/routing.hpp"
 
 /// What every role knows about a command without running it. The table is constant, so any thread
 /// may read it.
@@ -59,8 +60,13 @@ enum class Flag : uint8_t {
   NoMulti,
   MovableKeys,  ///< first_key, last_key and key_step do not tell all the keys.
   AllowBusy,
-  MayReplicate,  ///< Not a write, yet it may add to the stream. COMMAND does not list it.
-  Protected,     ///< Needs enable-debug-command. COMMAND does not list it.
+
+  // COMMAND does not list the rest.
+  MayReplicate,     ///< Not a write, yet it may add to the stream.
+  Protected,        ///< Needs enable-debug-command.
+  NeverQueued,      ///< Runs at once between MULTI and EXEC.
+  WhileSubscribed,  ///< A RESP2 client that has subscriptions may send it.
+  UnnamedKeys,      ///< It may use keys that its arguments do not name.
 };
 using Flags = EnumSet<Flag>;
 constexpr Flags operator|(Flag a, Flag b) { return Flags{a} | b; }
@@ -144,18 +150,6 @@ struct KeySpec {
   const char* keyword = nullptr;
 };
 
-/// How the proxy serves a command.
-enum class Route : uint8_t {
-  ByKey,          ///< At the owner of its keys, which share a slot; without keys, at any shard.
-  Split,          ///< As one command for each slot, with the replies merged: MGET, DEL.
-  Gather,         ///< Read-only; keys of several slots are fetched and combined: SUNION.
-  AllShards,      ///< At every shard: DBSIZE, SCAN, SCRIPT LOAD.
-  AnyShard,       ///< At any one shard: PUBLISH, TIME.
-  Local,          ///< By the proxy itself: PING, HELLO, MULTI.
-  OwnConnection,  ///< On a connection that is the client's alone: BLPOP, WATCH, SUBSCRIBE.
-  Refused,        ///< Meaningful only at one particular node: PSYNC, REPLICAOF.
-};
-
 using CommandId = uint16_t;
 
 /// Every id is below this, for arrays and bit sets that are indexed by id.
@@ -168,7 +162,7 @@ struct Command {
   int8_t first_key = 0;   ///< 0 if no key has a fixed position.
   int8_t last_key = 0;    ///< If negative, counted from the end.
   int8_t key_step = 0;
-  Route route = Route::ByKey;
+  Routing routing;
   Flags flags;
   Categories categories;
   std::array<KeySpec, 3> key_specs;  ///< The unused ones, of Kind::None, come last.
@@ -179,6 +173,10 @@ struct Command {
   [[nodiscard]] constexpr bool has(Flag flag) const { return flags.has(flag); }
   [[nodiscard]] constexpr bool has(Category category) const { return categories.has(category); }
   [[nodiscard]] constexpr bool has_keys() const { return key_specs[0].kind != KeySpec::Kind::None; }
+  /// Whether its "keys" are shard channels, which have a slot whatever the client's database.
+  [[nodiscard]] constexpr bool names_channels() const {
+    return key_specs[0].flags.has(KeyFlag::NotKey);
+  }
   [[nodiscard]] constexpr bool is_subcommand() const { return parent_id != id; }
   [[nodiscard]] constexpr bool accepts(size_t words) const {
     return arity < 0 ? words >= static_cast<size_t>(-arity) : words == static_cast<size_t>(arity);

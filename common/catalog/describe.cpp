@@ -140,7 +140,7 @@ void write_docs(const Command& command, resp::Writer& reply) {
   reply.bulk("group");
   reply.bulk(group_of(command));
   reply.bulk("proxy_route");
-  reply.bulk(kRouteNames[static_cast<size_t>(command.route)]);
+  reply.bulk(kRouteNames[static_cast<size_t>(command.routing.route)]);
   if (command.subcommand_count == 0) return;
   reply.bulk("subcommands");
   reply.map(command.subcommand_count);

@@ -52,10 +52,11 @@ constexpr auto kCommands = [] {
       INVARIANT(commands[container].name == row.name.substr(0, bar));
       ++commands[container].subcommand_count;
     }
+    INVARIANT(!row.flags.has(Flag::Blocking) || row.routing.timeout != Timeout::None);
     commands[next] = {.name = row.name,
                       .id = next,
                       .arity = row.arity,
-                      .route = row.route,
+                      .routing = row.routing,
                       .flags = row.flags,
                       .categories = row.categories | implied_categories(row),
                       .key_specs = row.keys,

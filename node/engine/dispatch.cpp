@@ -1,5 +1,6 @@
 // The way of a request through the engine: hold, admit, queue or run, and close the unit.
 #include "common/catalog/command.hpp"
+#include "common/resp/error_code.hpp"
 #include "node/engine/engine.hpp"
 #include "node/engine/expiry_cycle.hpp"
 #include "node/engine/reply_limit.hpp"
@@ -12,25 +13,6 @@ using catalog::Command;
 using catalog::Flag;
 
 bool is_exec(const Command& command) { return command.name == "exec"; }
-bool ends_session(const Command& command) {
-  return command.name == "quit" || command.name == "reset";
-}
-
-bool is_queued_by_multi(const Command& command) {
-  return command.name == "unwatch" ||
-         !(command.has(Category::Transaction) || ends_session(command));
-}
-
-bool is_allowed_while_subscribed(const Command& command) {
-  return command.name.ends_with("subscribe") || command.name == "ping" || ends_session(command);
-}
-
-/// Whether the error only sends the client elsewhere, or asks it to try again.
-bool is_redirection(std::string_view error) {
-  const std::string_view code = error.substr(0, error.find(' '));
-  return code == "MOVED" || code == "ASK" || code == "CROSSSLOT" || code == "CLUSTERDOWN" ||
-         code == "TRYAGAIN";
-}
 
 catalog::Flags flags_of(const Call& call) {
   return is_exec(call.command) ? call.session.transaction.flags : call.flags;
@@ -70,7 +52,7 @@ void Engine::execute(Session& session, const Request& request) {
   const Status admitted = admit_request(call);
   if (!admitted) {
     refuse(session, request.command, admitted.message());
-  } else if (session.transaction.open && is_queued_by_multi(call.command)) {
+  } else if (session.transaction.open && !call.command.has(Flag::NeverQueued)) {
     enqueue(call);
   } else if (runs_script(call.command) ||
              (session.transaction.has_script && is_exec(call.command))) {
@@ -189,7 +171,7 @@ Status Engine::admit_request(const Call& call) {
     }
   }
   if (session.is_subscriber() && !session.reply.resp3() &&
-      !is_allowed_while_subscribed(call.command)) {
+      !call.command.has(Flag::WhileSubscribed)) {
     return fail(
         "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
         "allowed in this context",
@@ -208,10 +190,7 @@ void Engine::refuse(Session& session, const Command* command, std::string_view e
   if (command != nullptr && is_exec(*command)) {
     session.transaction = {};
     watches_.unwatch_all(session);
-    if (!is_redirection(error)) {
-      if (error.starts_with("ERR ")) error.remove_prefix(4);
-      error = aborted = fmt::format("EXECABORT Transaction discarded because of: {}", error);
-    }
+    if (!resp::ErrorCode::of(error).about_placement) error = aborted = resp::exec_aborted(error);
   }
   session.transaction.spoiled |= session.transaction.open;
   session.reply.error(error);

@@ -15,7 +15,7 @@ Status run_on_copies(Context& ctx, Args args) {
   const Args words = args.subspan(3 + copies.size());
   const catalog::Command& command = *TRY(catalog::resolve(words));
   const Registry::Handler& handler = ctx.engine.registry().handler(command.id);
-  if (command.route != catalog::Route::Gather || !handler) {
+  if (command.routing.route != catalog::Route::Gather || !handler) {
     return fail("ERR '{}' cannot run on copies", command.name);
   }
 

@@ -4,25 +4,18 @@
 #include <utility>
 
 #include "common/base/numbers.hpp"
+#include "common/resp/error_code.hpp"
 
 namespace picket::node {
 namespace {
 
 using catalog::Flag;
 
-constexpr std::string_view kRefusedMark = "-REFUSED ";
 constexpr size_t kLongestLinkId = 64;
 constexpr size_t kLargestStoredReply = 32 << 20;
 constexpr std::string_view kReplyNotStored =
     "-ERR the command was applied, but its reply was lost in a failover\r\n";
 constexpr Millis kSweepPeriod = 1min;
-
-/// Whether another node, or this one a little later, may accept what this error turned down.
-bool invites_retry(std::string_view error) {
-  constexpr std::array kCodes{"MOVED",       "ASK",      "READONLY",  "LOADING",
-                              "CLUSTERDOWN", "TRYAGAIN", "MASTERDOWN"};
-  return std::ranges::count(kCodes, error.substr(0, error.find(' '))) > 0;
-}
 
 Error not_primary() { return fail("READONLY this node is not the primary"); }
 
@@ -127,17 +120,18 @@ class Links::Tap final : public ReplyTap {
   }
 
   void mark_if_refused(const catalog::Command* command, Buffer& out, size_t start, bool ran) {
-    constexpr std::string_view kAborted = "EXECABORT Transaction discarded because of: ";
     std::string_view error = out.view().substr(start + 1);
-    if (!ran && error.starts_with(kAborted)) error.remove_prefix(kAborted.size());
+    if (!ran) error = resp::cause_of_abort(error);
+    const resp::ErrorCode& code = resp::ErrorCode::of(error);
     // A script can return any error that it likes, after it has written.
     const bool made_up = ran && command->has(catalog::Category::Scripting);
-    const bool demoted = error.starts_with("UNBLOCKED") && owner_.engine_.is_replica();
+    const bool demoted = code == resp::codes::kUnblocked && owner_.engine_.is_replica();
     // A refused PICKET AS must not let the next command through.
     const bool unguarded = !ran && command != nullptr && command->name == "picket|as";
-    stopped_ |= !made_up && (invites_retry(error) || demoted || unguarded);
-    if (!stopped_ && !out.view().substr(start).starts_with(kRefusedMark)) return;
-    const std::string marked = fmt::format("{}{}", stopped_ ? kRefusedMark : "-ERR ", error);
+    stopped_ |= !made_up && (code.invites_resend || demoted || unguarded);
+    if (!stopped_ && resp::ErrorCode::of(out.view().substr(start)) != resp::codes::kRefused) return;
+    const std::string marked =
+        fmt::format("-{} {}", stopped_ ? resp::codes::kRefused.name : "ERR", error);
     out.truncate(start);
     out.append(marked);
   }

@@ -3,12 +3,15 @@
 #include <utility>
 
 #include "common/base/log.hpp"
+#include "common/resp/error_code.hpp"
 #include "proxy/relay/commands/plan.hpp"
 #include "proxy/relay/subscriber.hpp"
 #include "proxy/relay/transaction.hpp"
 
 namespace picket::proxy {
 namespace {
+
+using catalog::Flag;
 
 /// A client that waits for a shard is not read beyond this.
 constexpr size_t kMaxWaitingInput = 1 << 20;
@@ -105,8 +108,7 @@ void Client::turn_down(const catalog::Command* command, std::string_view error) 
     return refuse(error);
   }
   if (transaction_) transaction_->discard();
-  if (error.starts_with("ERR ")) error.remove_prefix(4);
-  refuse(fmt::format("EXECABORT Transaction discarded because of: {}", error));
+  refuse(resp::exec_aborted(error));
 }
 
 Status Client::admit(const catalog::Command& command, Args args) {
@@ -118,7 +120,7 @@ Status Client::admit(const catalog::Command& command, Args args) {
     }));
   }
   if (subscriber_ && identity.protocol == Protocol::Resp2 && is_subscribed() &&
-      !plan_for(command).while_subscribed) [[unlikely]] {
+      !command.has(Flag::WhileSubscribed)) [[unlikely]] {
     return fail(
         "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
         "allowed in this context",
@@ -129,13 +131,13 @@ Status Client::admit(const catalog::Command& command, Args args) {
 
 bool Client::start_admitted(const catalog::Command& command, Args args, std::string_view bytes) {
   const Plan& plan = plan_for(command);
-  if (plan.needs_routes && !backend_.routes().ready()) [[unlikely]] {
+  if (command.routing.needs_topology && !backend_.routes().ready()) [[unlikely]] {
     if (backend_.now() < relay_.started() + backend_.hold_time()) return false;
     if (in_transaction()) transaction_->spoil();
     refuse("CLUSTERDOWN the proxy has not learnt the topology from any sentinel yet");
     return true;
   }
-  if (transaction_ && transaction_->is_open() && plan.in_multi != InMulti::RunsAtOnce) {
+  if (transaction_ && transaction_->is_open() && !command.has(Flag::NeverQueued)) {
     const Status queued = transaction_->queue(command, args);
     queued ? respond("+QUEUED\r\n") : refuse(queued.message());
     return true;
@@ -145,11 +147,11 @@ bool Client::start_admitted(const catalog::Command& command, Args args, std::str
   if (plan.forwards) [[likely]] {
     footprint = Footprint::of(command, args);
     const bool apart = footprint.has_several() && backend_.routes().is_sharded(database);
-    if (!apart && (!plan.may_block || !BlockTimeout::find(command, args))) [[likely]] {
-      return forward(plan, footprint, args, bytes);
+    if (!apart && (!command.has(Flag::Blocking) || !BlockTimeout::find(command, args))) [[likely]] {
+      return forward(command, footprint, args, bytes);
     }
   }
-  if (plan.alone && !outbox_.empty()) return false;
+  if (command.routing.alone && !outbox_.empty()) return false;
   if (plan.forwards && !may_send(Footprint::several(), plan.writes)) return false;
   run(plan, command, args);
   return true;
@@ -165,8 +167,10 @@ bool Client::may_send(Footprint footprint, bool writes) {
   return !writes || !outbox_.is_reading(footprint);
 }
 
-bool Client::forward(const Plan& plan, Footprint footprint, Args args, std::string_view bytes) {
-  const Footprint touched = plan.touches_other_keys ? Footprint::several() : footprint;
+bool Client::forward(const catalog::Command& command, Footprint footprint, Args args,
+                     std::string_view bytes) {
+  const Plan& plan = plan_for(command);
+  const Footprint touched = command.has(Flag::UnnamedKeys) ? Footprint::several() : footprint;
   if (!may_send(touched, plan.writes)) return false;
 
   Request& request = defer(plan.writes ? Footprint{} : touched);
@@ -193,7 +197,7 @@ void Client::run(const Plan& plan, const catalog::Command& command, Args args) {
   const Status status = plan.handler(call, args);
   if (deferred_) {
     INVARIANT(status.ok());
-    must_drain_ = plan.alone;
+    must_drain_ = command.routing.alone;
   } else {
     // CLIENT REPLY ON is answered.
     if (command.name == "client|reply") muted_ = reply_mode != ReplyMode::On;

@@ -87,7 +87,8 @@ class Client final : private Wire::Handler, private Waiter {
   /// These return false if the request must wait.
   bool start(Args args, std::string_view bytes);
   bool start_admitted(const catalog::Command& command, Args args, std::string_view bytes);
-  bool forward(const Plan& plan, Footprint footprint, Args args, std::string_view bytes);
+  bool forward(const catalog::Command& command, Footprint footprint, Args args,
+               std::string_view bytes);
   bool may_send(Footprint footprint, bool writes);
 
   Status admit(const catalog::Command& command, Args args);

@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "common/base/numbers.hpp"
+#include "common/resp/error_code.hpp"
 #include "proxy/relay/backend.hpp"
 #include "proxy/relay/scripts.hpp"
 
 namespace picket::proxy {
 namespace {
 
-constexpr std::string_view kRefusedPrefix = "-REFUSED ";
 /// The shard's copy of the replies is trimmed when it has grown by about this much.
 constexpr size_t kAcknowledgeAfterBytes = 16 * 1024;
 constexpr size_t kStoredReplyOverhead = 64;
@@ -83,7 +83,7 @@ void Link::on_reply(std::string_view reply) {
     return on_greeting(reply);
   if (queue_.empty()) [[unlikely]]
     return break_off(fmt::format("it sent {} unasked", printable(reply.substr(0, 100))));
-  if (is_error(reply) && reply.starts_with(kRefusedPrefix)) [[unlikely]]
+  if (is_error(reply) && resp::ErrorCode::of(reply) == resp::codes::kRefused) [[unlikely]]
     return on_refusal(line_of(reply));
   if (++last_answered_ < queue_.front()->sequence) return;
 
@@ -95,7 +95,7 @@ void Link::on_reply(std::string_view reply) {
 }
 
 void Link::on_refusal(std::string_view refusal) {
-  const std::string cause{refusal.substr(refusal.find(' ') + 1)};
+  const std::string cause{resp::without_code(refusal)};
   const Place place = queue_.front()->envelope.place;
   for (Request* request = queue_.front(); request != nullptr; request = request->next_on_link) {
     request->sequence = 0;
@@ -141,7 +141,9 @@ void Link::greet() {
 }
 
 void Link::on_greeting(std::string_view reply) {
-  if (reply.starts_with("-NOLINK")) return lose_history("it has no record of the proxy's link");
+  if (resp::ErrorCode::of(reply) == resp::codes::kNoLink) {
+    return lose_history("it has no record of the proxy's link");
+  }
   const Result<resp::Value> stored = decode(reply);
   if (!stored) return break_off(stored.message());
   if (id_.empty()) id_ = new_id_;
@@ -261,11 +263,10 @@ void Link::expire() {
 
 void Link::give_up(Request& request, std::string_view cause) {
   const std::string& shard = backend_.routes().shard(key_.shard).name;
-  // Clients repeat a command after CLUSTERDOWN, so a write that may have run must not get it.
-  const std::string_view verdict = is_in_doubt(request) ? "ERR outcome unknown:" : "CLUSTERDOWN";
+  const Error error = resp::unanswered(resp::codes::kClusterDown, is_in_doubt(request),
+                                       fmt::format("no reply from shard {}: {}", shard, cause));
   ++backend_.stats().requests_failed;
-  backend_.answer(
-      request, encode_error(fmt::format("{} no reply from shard {}: {}", verdict, shard, cause)));
+  backend_.answer(request, encode_error(error.message()));
 }
 
 void Link::abandon(std::string_view error) {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/base/pattern.hpp"
-#include "proxy/relay/commands/cluster_wide.hpp"
+#include "proxy/relay/commands/plan.hpp"
 
 namespace picket::proxy {
 namespace {
@@ -231,8 +231,8 @@ Status unsubscribe(Call& call, Args args) {
 
 template <Topic kTopic>
 void add_topic(Plans& plans) {
-  plans.remote(for_topic(kTopic, "subscribe"), subscribe<kTopic>).while_subscribed = true;
-  plans.alone(for_topic(kTopic, "unsubscribe"), unsubscribe<kTopic>).while_subscribed = true;
+  plans[for_topic(kTopic, "subscribe")].handler = subscribe<kTopic>;
+  plans[for_topic(kTopic, "unsubscribe")].handler = unsubscribe<kTopic>;
 }
 
 }  // namespace
@@ -241,8 +241,6 @@ void add_pubsub_commands(Plans& plans) {
   add_topic<Topic::Channel>(plans);
   add_topic<Topic::Pattern>(plans);
   add_topic<Topic::ShardChannel>(plans);
-  plans.remote("pubsub|shardchannels", on_every_shard<merge_elements>);
-  plans.remote("pubsub|shardnumsub", on_every_shard<merge_sum>);
 }
 
 }  // namespace picket::proxy

@@ -8,6 +8,8 @@
 
 namespace picket::proxy {
 
+using catalog::InMulti;
+
 Status Transaction::Keys::add(const Routes& routes, uint8_t in_database, Footprint footprint) {
   if (database.value_or(in_database) != in_database) {
     return fail("CROSSSLOT A transaction through the proxy must keep to one database");
@@ -36,7 +38,7 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
     return fail("ERR the transaction is larger than client-query-buffer-limit");
   }
   const Routes& routes = client_.relay().routes();
-  const InMulti treatment = plan_for(command).in_multi;
+  const InMulti treatment = command.routing.in_multi;
   if (treatment == InMulti::Refused || command.has(catalog::Flag::NoMulti)) {
     return fail("ERR Command not allowed inside a transaction");
   }
@@ -47,7 +49,7 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
     return {};
   }
 
-  const bool is_channel = command.name == "spublish" && routes.is_sharded(0);
+  const bool is_channel = command.names_channels() && routes.is_sharded(0);
   const uint8_t database = is_channel ? 0 : batch_.selected;
   if (treatment == InMulti::NeedsWholeCluster && routes.is_sharded(0)) return cross_slot();
   if (treatment == InMulti::NeedsWholeDatabase) {
@@ -204,11 +206,13 @@ Status unwatch(Call& call, Args /*args*/) {
 }  // namespace
 
 void add_transaction_commands(Plans& plans) {
-  plans.local("multi", multi).in_multi = InMulti::RunsAtOnce;
-  plans.local("discard", discard).in_multi = InMulti::RunsAtOnce;
-  plans.remote("exec", exec).in_multi = InMulti::RunsAtOnce;
-  plans.remote("watch", watch).in_multi = InMulti::RunsAtOnce;
-  plans.local("unwatch", unwatch);
+  plans.handle({
+      {"discard", discard},
+      {"exec", exec},
+      {"multi", multi},
+      {"unwatch", unwatch},
+      {"watch", watch},
+  });
 }
 
 }  // namespace picket::proxy

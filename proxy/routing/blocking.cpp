@@ -26,12 +26,25 @@ std::optional<size_t> block_option(Args args) {
 }  // namespace
 
 std::optional<BlockTimeout> BlockTimeout::find(const catalog::Command& command, Args args) {
-  BlockTimeout timeout{.index = args.size() - 1, .in_seconds = !command.name.starts_with("wait")};
-  if (command.name.ends_with("mpop")) timeout.index = 1;
-  if (command.name.starts_with("xread")) {
-    const auto index = block_option(args);
-    if (!index) return std::nullopt;
-    timeout = {.index = *index};
+  BlockTimeout timeout;
+  switch (command.routing.timeout) {
+    using enum catalog::Timeout;
+    case None:
+      return std::nullopt;
+    case FirstInSeconds:
+      timeout = {.index = 1, .in_seconds = true};
+      break;
+    case LastInSeconds:
+      timeout = {.index = args.size() - 1, .in_seconds = true};
+      break;
+    case LastInMillis:
+      timeout = {.index = args.size() - 1};
+      break;
+    case BlockOption: {
+      const auto index = block_option(args);
+      if (!index) return std::nullopt;
+      timeout = {.index = *index};
+    }
   }
   const double number = to_double(args[timeout.index]).value_or(0);
   const double millis = std::ceil(number * (timeout.in_seconds ? 1000 : 1));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/resp/error_code.hpp"
 #include "common/topology/slot_map.hpp"
 
 namespace picket::proxy {
@@ -47,7 +48,7 @@ void Routes::update(const topology::Topology& topology) {
 }
 
 void Routes::follow(std::string_view redirection, Place place) {
-  if (!redirection.starts_with("MOVED ") && !redirection.starts_with("ASK ")) return;
+  if (!resp::ErrorCode::of(redirection).redirects) return;
   // Redis writes an IPv6 address without brackets, so the text is not for Address::parse().
   const std::string_view target = redirection.substr(redirection.rfind(' ') + 1);
   const auto is_target = [target](const Address& address) {

@@ -16,14 +16,17 @@ struct Row {
   Flags flags;
   Categories categories;
   std::array<KeySpec, 3> keys;
-  Route route = ByKey;
+  Routing routing;
   std::string_view tips;
 };
 
 inline constexpr Flags kAnyState = Loading | Stale;
 inline constexpr Flags kSession = kAnyState | NoScript;
 inline constexpr Flags kOperator = kSession | Admin;
-inline constexpr Flags kScript = NoScript | Stale | SkipMonitor | NoMandatoryKeys;
+inline constexpr Flags kScript = NoScript | Stale | SkipMonitor | NoMandatoryKeys | UnnamedKeys;
+inline constexpr Flags kSubscription = kSession | PubSub | WhileSubscribed;
+inline constexpr Flags kEndsSession =
+    kSession | Fast | NoAuth | AllowBusy | NeverQueued | WhileSubscribed;
 inline constexpr Flags kGrows = Write | DenyOom;
 
 inline constexpr Categories kKeyspace = Category::Keyspace;
@@ -80,6 +83,46 @@ constexpr KeySpec streams(int8_t from) {
 constexpr KeySpec unknown(KeyFlags flags) {
   return {.kind = KeySpec::Kind::Unknown, .flags = flags};
 }
+
+// How the proxy serves it, where that is more than a Route.
+constexpr Routing queued(Routing routing, InMulti in_multi) {
+  routing.in_multi = in_multi;
+  return routing;
+}
+constexpr Routing waits(Routing routing, Timeout timeout) {
+  routing.timeout = timeout;
+  return queued(routing, InMulti::Forwarded);
+}
+constexpr Routing without_topology(Routing routing) {
+  routing.needs_topology = false;
+  return routing;
+}
+constexpr Routing all_shards(Merge merge, InMulti in_multi = InMulti::Refused) {
+  Routing routing = queued(AllShards, in_multi);
+  routing.merge = merge;
+  return routing;
+}
+constexpr Routing whole_database(Merge merge) {
+  return all_shards(merge, InMulti::NeedsWholeDatabase);
+}
+constexpr Routing whole_cluster(Merge merge) {
+  return all_shards(merge, InMulti::NeedsWholeCluster);
+}
+
+inline constexpr Routing kLocalOutsideMulti = queued(Local, InMulti::Refused);
+/// The proxy answers it, and has the shards do their part.
+inline constexpr Routing kLocalWithShards = [] {
+  Routing routing = kLocalOutsideMulti;
+  routing.alone = routing.needs_topology = true;
+  return routing;
+}();
+/// It changes the link that the client's requests take, or visits every thread of the proxy.
+inline constexpr Routing kLocalAlone = without_topology(kLocalWithShards);
+inline constexpr Routing kSubscribes = queued(OwnConnection, InMulti::Refused);
+inline constexpr Routing kUnsubscribes = without_topology(kSubscribes);
+inline constexpr Routing kBlocks = waits(OwnConnection, Timeout::LastInSeconds);
+/// A server without cluster support queues these, and refuses them when they run.
+inline constexpr Routing kClusterOnly = queued(Refused, InMulti::Local);
 
 // The tips that several commands share.
 inline constexpr std::string_view kRandom = "nondeterministic_output";

@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
+#include "common/resp/error_code.hpp"
 #include "node/core/replication/peer_links.hpp"
 
 namespace picket::node {
@@ -19,11 +20,6 @@ constexpr Duration kWatchPeriod = 100ms;
 constexpr Duration kLeaderNews = 500ms;
 /// The most that is sent and not yet acknowledged. It bounds the target's pauses, and the seal.
 constexpr uint64_t kWindowBytes = 128 << 10;
-
-bool will_pass(std::string_view error) {
-  constexpr std::array kCodes{"TRYAGAIN", "LOADING", "BUSY", "MASTERDOWN"};
-  return std::ranges::count(kCodes, error.substr(0, error.find(' '))) > 0;
-}
 
 }  // namespace
 
@@ -81,12 +77,12 @@ void Departure::on_input() {
 
 void Departure::on_reply(const Awaited& request, std::string_view reply) {
   if (request.kind == Awaited::Preparation) return;
-  if (request.kind == Awaited::Begin && reply.starts_with("-TRYAGAIN")) {
+  if (request.kind == Awaited::Begin && resp::ErrorCode::of(reply) == resp::codes::kTryAgain) {
     return timer_.after(kBeginAgain, [this] { begin(); });
   }
   if (reply.starts_with('-')) {
     return abandon(fmt::format("{} answered: {}", plan_.target.text(), reply.substr(1)),
-                   !will_pass(reply.substr(1)));
+                   !resp::ErrorCode::of(reply).passes);
   }
   if (request.kind != Awaited::Begin) return;
   sending_.on_begun();

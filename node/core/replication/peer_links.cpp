@@ -2,6 +2,7 @@
 
 #include "common/access/acl.hpp"
 #include "common/base/numbers.hpp"
+#include "common/resp/error_code.hpp"
 #include "common/resp/writer.hpp"
 
 namespace picket::node {
@@ -71,7 +72,7 @@ class PeerLinks::Link final : public io::Socket::Handler {
       }
       reply = socket.input().substr(0, std::min(end, kMaxHandshakeLine));
       socket.consume(end + 2);
-      if (reply.starts_with("-WRONGPASS")) login_error_ = reply;
+      if (resp::ErrorCode::of(reply) == resp::codes::kWrongPass) login_error_ = reply;
     }
     if (reply == "+OK") return owner_.observer_.on_connected();
     if (reply.starts_with("-ERR unknown command")) owner_.observer_.on_foreign_primary();

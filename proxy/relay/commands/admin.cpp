@@ -296,20 +296,19 @@ Status config_resetstat(Call& call, Args args) {
 }  // namespace
 
 void add_admin_commands(Plans& plans) {
-  plans.alone("client|list", client_list);
-  plans.alone("client|kill", client_kill);
   for (const catalog::Command& command : catalog::find("acl")->subcommands()) {
-    if (access::changes_users(command)) {
-      plans.alone(command.name, acl_change);
-    } else if (command.name != "acl|help") {
-      plans.local(command.name, acl_query);
-    }
+    if (command.name == "acl|help") continue;
+    plans[command].handler = access::changes_users(command) ? acl_change : acl_query;
   }
-  plans.alone("acl|log", acl_log);
-  plans.alone("config|get", config_get);
-  plans.remote("config|set", config_set);
-  plans.local("config|rewrite", config_rewrite);
-  plans.remote("config|resetstat", config_resetstat);
+  plans.handle({
+      {"acl|log", acl_log},
+      {"client|kill", client_kill},
+      {"client|list", client_list},
+      {"config|get", config_get},
+      {"config|resetstat", config_resetstat},
+      {"config|rewrite", config_rewrite},
+      {"config|set", config_set},
+  });
 }
 
 }  // namespace picket::proxy

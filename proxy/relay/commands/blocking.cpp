@@ -181,13 +181,11 @@ Status wait_for_copies(Call& call, Args args) {
 
 void add_blocking_commands(Plans& plans) {
   for (const catalog::Command& command : catalog::all()) {
-    Plan& plan = plans[command.name];
-    if (!plan.may_block) continue;
-    plan.handler = command.name == "xread" ? xread : block;
-    plan.alone = true;
+    if (command.routing.timeout == catalog::Timeout::None) continue;
+    plans[command].handler =
+        command.routing.route == catalog::Route::AllShards ? wait_for_copies : block;
   }
-  plans.remote("wait", wait_for_copies).in_multi = InMulti::Forwarded;
-  plans.remote("waitaof", wait_for_copies).in_multi = InMulti::Forwarded;
+  plans.handle({{"xread", xread}});
 }
 
 }  // namespace picket::proxy

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/numbers.hpp"
+#include "common/resp/error_code.hpp"
 #include "proxy/routing/scan.hpp"
 
 namespace picket::proxy {
@@ -47,9 +48,7 @@ struct Survey {
     const Result<bool> stands = std::ranges::any_of(replies, is_error) ? true : check(maps);
     if (stands && !*stands) return start(Reach::Cluster);
     pending.send_with([&](resp::Writer& out) -> Status {
-      // Clients take TRYAGAIN to mean that nothing happened.
-      if (!stands)
-        return fail("{} {}", writes ? "ERR outcome unknown:" : "TRYAGAIN", stands.message());
+      if (!stands) return resp::unanswered(resp::codes::kTryAgain, writes, stands.message());
       if (writes) TRY(check_whole_write(replies));
       return merge(replies, out);
     });
@@ -74,10 +73,36 @@ struct Survey {
   }
 };
 
-template <Reach kReach, Merge kMerge>
+/// Null for Merge::Special.
+Merge merge_of(const catalog::Command& command) {
+  switch (command.routing.merge) {
+    using enum catalog::Merge;
+    case AllSucceed:
+      return merge_first;
+    case OneSucceeds:
+      return merge_any;
+    case Sum:
+      return merge_sum;
+    case Minimum:
+      return merge_minimum;
+    case Elements:
+      return merge_elements;
+    case Special:
+      break;
+  }
+  return nullptr;
+}
+
+Status on_every_shard(Call& call, Args args) {
+  return ask_every_shard(call, args, merge_of(call.command));
+}
+
 Status on_keys(Call& call, Args args) {
-  Survey{Pending{call.client}, {encode_request(args)}, plan_for(call.command).writes, kMerge}.start(
-      kReach);
+  const catalog::Command& command = call.command;
+  const bool one_database = command.routing.in_multi == catalog::InMulti::NeedsWholeDatabase;
+  const Survey survey{
+      Pending{call.client}, {encode_request(args)}, plan_for(command).writes, merge_of(command)};
+  survey.start(one_database ? Reach::Database : Reach::Cluster);
   return {};
 }
 
@@ -152,7 +177,7 @@ Status swapdb(Call& call, Args args) {
   if (call.relay().routes().is_sharded(0)) {
     return fail("ERR SWAPDB is not possible with several shards");
   }
-  return on_every_shard<merge_first>(call, args);
+  return on_every_shard(call, args);
 }
 
 }  // namespace
@@ -169,7 +194,7 @@ Status ask_every_shard(Call& call, Args args, Merge merge) {
   const Pending pending{call.client};
   const std::vector<Request*> parts = pending.part_for_shards(encode_request(args), writes);
   // The usual link may be stuck behind the very script that is to be killed.
-  if (call.command.name.ends_with("|kill")) {
+  if (call.command.has(catalog::Flag::AllowBusy)) {
     for (Request* part : parts) part->envelope.kind = LinkKind::Urgent;
   }
   pending.backend().submit_all(
@@ -178,28 +203,11 @@ Status ask_every_shard(Call& call, Args args, Merge merge) {
 }
 
 void add_cluster_wide_commands(Plans& plans) {
-  using enum Reach;
-  for (const auto& [name, handler] : {
-           std::pair<std::string_view, Handler>{"dbsize", on_keys<Database, merge_sum>},
-           {"keys", on_keys<Database, merge_elements>},
-           {"flushdb", on_keys<Database, merge_first>},
-           {"randomkey", randomkey},
-       }) {
-    plans.remote(name, handler).in_multi = InMulti::NeedsWholeDatabase;
+  for (const catalog::Command& command : catalog::all()) {
+    if (merge_of(command) == nullptr) continue;
+    plans[command].handler = command.has(catalog::Category::Keyspace) ? on_keys : on_every_shard;
   }
-  plans.remote("scan", scan);
-  plans.remote("flushall", on_keys<Cluster, merge_first>).in_multi = InMulti::NeedsWholeCluster;
-  plans.remote("swapdb", swapdb).in_multi = InMulti::NeedsWholeCluster;
-
-  for (const std::string_view name : {"save", "bgsave", "bgrewriteaof", "slowlog|reset"}) {
-    plans.remote(name, on_every_shard<merge_first>);
-  }
-  for (const std::string_view name : {"slowlog|get", "latency|latest", "latency|history"}) {
-    plans.remote(name, on_every_shard<merge_elements>);
-  }
-  plans.remote("slowlog|len", on_every_shard<merge_sum>);
-  plans.remote("latency|reset", on_every_shard<merge_sum>);
-  plans.remote("lastsave", on_every_shard<merge_minimum>);
+  plans.handle({{"randomkey", randomkey}, {"scan", scan}, {"swapdb", swapdb}});
 }
 
 }  // namespace picket::proxy

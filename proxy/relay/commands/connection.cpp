@@ -119,30 +119,29 @@ Status cluster_keyslot(Call& call, Args args) {
 }  // namespace
 
 void add_connection_commands(Plans& plans) {
-  plans.local("ping", ping).while_subscribed = true;
-  plans.local("echo", echo);
-  plans.local("role", role);
-  plans.local("auth", auth).in_multi = InMulti::Refused;
-  // These change the link that the client's requests take.
-  plans.alone("hello", hello);
-  plans.alone("select", select).in_multi = InMulti::Local;
-  plans.alone("readonly", choose_reads);
-  plans.alone("readwrite", choose_reads);
-  for (Plan* plan : {&plans.local("quit", quit), &plans.alone("reset", reset)}) {
-    plan->in_multi = InMulti::RunsAtOnce;
-    plan->while_subscribed = true;
-  }
-
-  plans.local("client|info", client_info);
-  plans.local("client|no-evict", client_no_evict);
-  plans.local("client|reply", client_reply).in_multi = InMulti::Refused;
   for (const catalog::Command& command : catalog::all()) {
     const std::string_view root = command.root().name;
-    if (access::is_identity_command(command)) plans.local(command.name, client_identity);
-    if (root == "command") plans.local(command.name, describe_commands);
-    if (root == "cluster" || root == "asking") plans.local(command.name, no_cluster);
+    if (access::is_identity_command(command)) plans[command].handler = client_identity;
+    if (root == "command") plans[command].handler = describe_commands;
+    if (root == "cluster") plans[command].handler = no_cluster;
   }
-  plans.local("cluster|keyslot", cluster_keyslot);
+  plans.handle({
+      {"asking", no_cluster},
+      {"auth", auth},
+      {"client|info", client_info},
+      {"client|no-evict", client_no_evict},
+      {"client|reply", client_reply},
+      {"cluster|keyslot", cluster_keyslot},
+      {"echo", echo},
+      {"hello", hello},
+      {"ping", ping},
+      {"quit", quit},
+      {"readonly", choose_reads},
+      {"readwrite", choose_reads},
+      {"reset", reset},
+      {"role", role},
+      {"select", select},
+  });
 }
 
 }  // namespace picket::proxy

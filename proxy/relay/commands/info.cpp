@@ -255,6 +255,6 @@ Status info(Call& call, Args args) {
 
 }  // namespace
 
-void add_info_command(Plans& plans) { plans.alone("info", info).in_multi = InMulti::Forwarded; }
+void add_info_command(Plans& plans) { plans.handle({{"info", info}}); }
 
 }  // namespace picket::proxy

@@ -73,14 +73,11 @@ void use_database_zero(Client& /*client*/, Args /*args*/, Request& request) {
 
 void add_multi_key_commands(Plans& plans) {
   for (const catalog::Command& command : catalog::all()) {
-    Plan& plan = plans[command.name];
-    if (command.route == catalog::Route::Split) plan.handler = split_by_slot;
-    if (command.route == catalog::Route::Gather) {
-      plan.handler = gather;
-      plan.alone = true;
-    }
+    Plan& plan = plans[command];
+    if (command.routing.route == catalog::Route::Split) plan.handler = split_by_slot;
+    if (command.routing.route == catalog::Route::Gather) plan.handler = gather;
+    if (command.names_channels()) plan.prepare = use_database_zero;
   }
-  plans["spublish"].prepare = use_database_zero;
 }
 
 }  // namespace picket::proxy

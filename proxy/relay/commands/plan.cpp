@@ -24,22 +24,17 @@ Status answer_help(Call& call, Args /*args*/) {
 }
 
 Plan default_plan(const catalog::Command& command) {
-  Plan plan{.handler = refuse_at_proxy};
+  const Route route = command.routing.route;
+  Plan plan;
   plan.writes = command.flags.any(Flag::Write | Flag::MayReplicate) && !command.has(Flag::ReadOnly);
-  if (command.name.ends_with("|help")) {
-    plan.handler = answer_help;
-    plan.in_multi = InMulti::Local;
-  }
-  const Route route = command.route;
-  if (route == Route::ByKey || route == Route::Split || route == Route::Gather ||
-      route == Route::AnyShard || (route == Route::OwnConnection && command.has(Flag::Blocking))) {
-    plan.handler = refuse_cross_slot;
-    plan.forwards = true;
-    plan.needs_routes = true;
-    plan.may_block = command.has(Flag::Blocking);
-    plan.replica_can_serve = command.has(Flag::ReadOnly) && command.has_keys();
-    plan.in_multi = InMulti::Forwarded;
-  }
+  plan.forwards = route == Route::ByKey || route == Route::Split || route == Route::Gather ||
+                  route == Route::AnyShard ||
+                  (route == Route::OwnConnection && command.has(Flag::Blocking));
+  plan.replica_can_serve = plan.forwards && command.has(Flag::ReadOnly) && command.has_keys();
+  if (plan.forwards) plan.handler = refuse_cross_slot;
+  // A container is reached only if it has a meaning of its own, as COMMAND has.
+  if (route == Route::Refused || command.subcommand_count > 0) plan.handler = refuse_at_proxy;
+  if (command.name.ends_with("|help")) plan.handler = answer_help;
   return plan;
 }
 
@@ -47,15 +42,20 @@ Plan default_plan(const catalog::Command& command) {
 
 Plans::Plans() {
   for (const catalog::Command& command : catalog::all()) plans_.push_back(default_plan(command));
-  add_admin_commands(*this);
+  // These three go by routes, so the families that follow can replace what they chose.
   add_blocking_commands(*this);
   add_cluster_wide_commands(*this);
+  add_multi_key_commands(*this);
+  add_admin_commands(*this);
   add_connection_commands(*this);
   add_info_command(*this);
-  add_multi_key_commands(*this);
   add_pubsub_commands(*this);
   add_script_commands(*this);
   add_transaction_commands(*this);
+  for (const catalog::Command& command : catalog::all()) {
+    if (plans_[command.id].handler != nullptr) continue;
+    invariant_broken(fmt::format("{} has a handler", command.name).c_str(), __FILE__, __LINE__);
+  }
 }
 
 Plan& Plans::operator[](std::string_view name) {
@@ -64,19 +64,8 @@ Plan& Plans::operator[](std::string_view name) {
   return plans_[command->id];
 }
 
-Plan& Plans::local(std::string_view name, Handler handler) {
-  return (*this)[name] = {.handler = handler, .in_multi = InMulti::Local};
-}
-
-Plan& Plans::alone(std::string_view name, Handler handler) {
-  Plan& plan = (*this)[name];
-  return plan = {.handler = handler, .alone = true, .writes = plan.writes};
-}
-
-Plan& Plans::remote(std::string_view name, Handler handler) {
-  Plan& plan = alone(name, handler);
-  plan.needs_routes = true;
-  return plan;
+void Plans::handle(std::initializer_list<std::pair<std::string_view, Handler>> handlers) {
+  for (const auto& [name, handler] : handlers) (*this)[name].handler = handler;
 }
 
 }  // namespace picket::proxy

@@ -6,37 +6,24 @@
 
 namespace picket::proxy {
 
-/// What becomes of a command between MULTI and EXEC.
-enum class InMulti : uint8_t {
-  Forwarded,
-  NeedsWholeDatabase,  ///< Forwarded if one shard has all of the database.
-  NeedsWholeCluster,   ///< Forwarded if there is only one shard.
-  Local,               ///< The proxy runs it after EXEC, and splices in its reply.
-  RunsAtOnce,
-  Refused,
-};
-
-/// How the proxy serves one command.
+/// What the proxy runs for one command. It follows from the command's row in the catalog.
 struct Plan {
+  using Prepare = void (*)(Client& client, Args args, Request& request);
+
   /// For all that is not forwarded.
   Handler handler = nullptr;
+  /// Amends a request that is about to be forwarded.
+  Prepare prepare = nullptr;
   /// The bytes go to a shard as they are, unless their keys live apart or they block.
   bool forwards = false;
-  /// Amends a request that is about to be forwarded.
-  void (*prepare)(Client& client, Args args, Request& request) = nullptr;
-  /// The handler starts when the client's earlier requests are done, and later ones wait for it.
-  bool alone = false;
-  bool needs_routes = false;
   bool writes = false;
-  bool may_block = false;
-  /// It may use keys that its arguments do not name.
-  bool touches_other_keys = false;
   bool replica_can_serve = false;
-  bool while_subscribed = false;
-  InMulti in_multi = InMulti::Refused;
 };
 
-/// Every command's plan: what its route in the catalog implies, and what each family adds.
+/// Every command's plan. A family of commands adds only functions: those for a kind of route, and
+/// those for single commands that need their own.
+///
+/// Invariant: every command has a handler.
 class Plans {
  public:
   Plans();
@@ -44,14 +31,10 @@ class Plans {
   [[nodiscard]] const Plan& operator[](const catalog::Command& command) const {
     return plans_[command.id];
   }
+  Plan& operator[](const catalog::Command& command) { return plans_[command.id]; }
   Plan& operator[](std::string_view name);
 
-  /// A command that the proxy answers at once and by itself.
-  Plan& local(std::string_view name, Handler handler);
-  /// A command that runs alone, and may answer later.
-  Plan& alone(std::string_view name, Handler handler);
-  /// Like alone(), for one that talks to the shards.
-  Plan& remote(std::string_view name, Handler handler);
+  void handle(std::initializer_list<std::pair<std::string_view, Handler>> handlers);
 
  private:
   std::vector<Plan> plans_;

@@ -94,31 +94,18 @@ void remember_script(Relay& relay, std::string_view body) {
 }
 
 void add_script_commands(Plans& plans) {
-  const auto amend = [&plans](std::string_view name, auto prepare) {
-    for (const std::string& variant : {std::string{name}, fmt::format("{}_ro", name)}) {
-      plans[variant].prepare = prepare;
-      plans[variant].touches_other_keys = true;
-    }
-  };
-  amend("eval", prepare_eval);
-  amend("evalsha", prepare_evalsha);
-  amend("fcall", run_as_user);
-  // Its BY and GET options read keys that no argument names, just as a script can.
-  amend("sort", run_as_user);
-
-  for (const auto& [name, handler] : {
-           std::pair<std::string_view, Handler>{"script|load", script_load},
-           {"script|exists", script_exists},
-           {"function|load", on_every_shard<merge_first>},
-           {"function|delete", function_delete},
-           {"function|flush", on_every_shard<merge_first>},
-           {"function|restore", on_every_shard<merge_first>},
-       }) {
-    plans.remote(name, handler).in_multi = InMulti::NeedsWholeCluster;
+  for (const catalog::Command& command : catalog::all()) {
+    // Only the node can check this client's rights to such keys.
+    if (command.has(catalog::Flag::UnnamedKeys)) plans[command].prepare = run_as_user;
   }
-  plans.remote("script|flush", script_flush);
-  plans.remote("script|kill", on_every_shard<merge_any>);
-  plans.remote("function|kill", on_every_shard<merge_any>);
+  plans["eval"].prepare = plans["eval_ro"].prepare = prepare_eval;
+  plans["evalsha"].prepare = plans["evalsha_ro"].prepare = prepare_evalsha;
+  plans.handle({
+      {"function|delete", function_delete},
+      {"script|exists", script_exists},
+      {"script|flush", script_flush},
+      {"script|load", script_load},
+  });
 }
 
 }  // namespace picket::proxy
