@@ -7,9 +7,8 @@
 
 #include "common/access/acl.hpp"
 
-/// What a node, a sentinel and a proxy all know about a client, and the commands that change it.
-/// Each function expects arguments that catalog::resolve() accepted, writes the reply on success,
-/// and leaves an error for its caller to send.
+/// What a node, a sentinel and a proxy all know about a client, and what it may do. Each function
+/// expects arguments that catalog::resolve() accepted, and leaves an error for its caller to send.
 namespace picket::access {
 
 /// The version that clients are told, and choose their features by.
@@ -37,6 +36,8 @@ struct ClientIdentity {
 
 /// A request's circumstances. It lives no longer than the call that it is passed to.
 struct Caller {
+  [[nodiscard]] bool must_log_in() const { return !client.authenticated && acl.requires_login(); }
+
   Acl& acl;
   ClientIdentity& client;
   resp::Writer& reply;
@@ -53,28 +54,10 @@ Status authorize(const Caller& caller, const catalog::Command& command, Args arg
 Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
                             const catalog::Command& command);
 
-/// What HELLO reports.
-struct ServerIdentity {
-  std::string_view mode = "standalone";  ///< Or "cluster" or "sentinel".
-  std::string_view role = "master";      ///< Or "replica". Empty for a sentinel.
-};
-
-/// Switches the protocol of both the client and the writer.
-Status hello(const Caller& caller, Args args, const ServerIdentity& server);
-Status auth(const Caller& caller, Args args);
-
-/// Answers CLIENT ID, GETNAME, SETNAME and SETINFO.
-bool is_identity_command(const catalog::Command& command);
-Status identity_command(ClientIdentity& client, Args args, resp::Writer& reply);
-
 /// Answers ACL and its subcommands. After one for which changes_users() holds, the role disconnects
 /// the clients whose user is removed() or no longer allows_channel() that they subscribe to.
 Status acl_command(const Caller& caller, Args args);
 bool changes_users(const catalog::Command& command);
-
-/// Refuses a connection from `peer_ip` if protected mode keeps it out. The role sends the error and
-/// closes the connection.
-Status check_protected_mode(bool protected_mode, const Acl& acl, std::string_view peer_ip);
 
 bool is_loopback(std::string_view ip);
 

@@ -1,5 +1,6 @@
 // The way of a request through the engine: hold, admit, queue or run, and close the unit.
 #include "common/catalog/command.hpp"
+#include "common/frontend/commands.hpp"
 #include "common/resp/error_code.hpp"
 #include "node/engine/engine.hpp"
 #include "node/engine/expiry_cycle.hpp"
@@ -170,12 +171,9 @@ Status Engine::admit_request(const Call& call) {
       }
     }
   }
-  if (session.is_subscriber() && !session.reply.resp3() &&
+  if (frontend::is_confined(session.identity, session.is_subscriber()) &&
       !call.command.has(Flag::WhileSubscribed)) {
-    return fail(
-        "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
-        "allowed in this context",
-        call.command.name);
+    return frontend::refuse_while_confined(call.command.name);
   }
   return {};
 }
@@ -275,11 +273,10 @@ void Engine::finish_request(Session& session, const Command* command, size_t sta
   if (session.asking && !session.transaction.open && (!command || command->name != "asking")) {
     session.asking = false;
   }
-  using enum Session::Replies;
-  if (session.replies == On) [[likely]]
+  if (!session.replies.is_muted()) [[likely]]
     return;
   session.reply.buffer().truncate(start);
-  if (session.replies != Off) session.replies = session.replies == SkipNext ? SkipThis : On;
+  session.replies.next_request();
 }
 
 void Engine::close_unit() {

@@ -40,7 +40,7 @@ void Engine::reset(Session& session) {
   channels_.unsubscribe_all(session);
   session.transaction = {};
   session.db = 0;
-  session.replies = Session::Replies::On;
+  session.replies = {};
   session.no_touch = session.reads_from_replica = session.asking = false;
 }
 

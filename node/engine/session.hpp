@@ -9,6 +9,7 @@
 
 #include "common/access/client.hpp"
 #include "common/base/address.hpp"
+#include "common/frontend/reply_switch.hpp"
 #include "common/resp/writer.hpp"
 #include "node/engine/call.hpp"
 
@@ -87,7 +88,6 @@ struct Session {
     Suspended,  ///< Its last command, a script, has been set aside half way.
     Closing,
   };
-  enum class Replies : uint8_t { On, Off, SkipNext, SkipThis };
 
   struct WatchedKey {
     int db;
@@ -114,7 +114,7 @@ struct Session {
   uint64_t id = 0;
   int db = 0;
   State state = State::Ready;
-  Replies replies = Replies::On;
+  frontend::ReplySwitch replies;
   /// Until it has authenticated, its requests must be small.
   access::ClientIdentity identity;
   /// Only shown: no client is ever closed to make room for data.

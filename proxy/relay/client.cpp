@@ -15,10 +15,6 @@ using catalog::Flag;
 
 /// A client that waits for a shard is not read beyond this.
 constexpr size_t kMaxWaitingInput = 1 << 20;
-/// Stands in for a client-output-buffer-limit of 0.
-constexpr size_t kMaxOutput = size_t{1} << 30;
-/// For the input, and again for the output, of a client that has not authenticated.
-constexpr size_t kMaxBufferBeforeAuth = 1 << 20;
 
 }  // namespace
 
@@ -29,6 +25,7 @@ Client::Client(Relay& relay, std::unique_ptr<Wire> wire, Peer peer)
       peer_(std::move(peer)),
       wire_(std::move(wire)),
       outbox_(backend_, wire_->output()),
+      limits_(ProcessRole::Proxy, relay.settings(), identity),
       connected_(backend_.now()),
       last_active_(connected_) {
   wire_->start(*this);
@@ -39,12 +36,7 @@ Client::~Client() = default;
 void Client::on_input() {
   last_active_ = backend_.now();
   serve();
-  const size_t limit =
-      identity.authenticated ? relay_.settings().client_query_buffer_limit : kMaxBufferBeforeAuth;
-  if (is_open() && wire_->input().size() > limit) {
-    log::warning("closing client {}: it passed client-query-buffer-limit", peer_.remote.text());
-    close();
-  }
+  if (is_open()) enforce(limits_.check_input(wire_->input().size()));
 }
 
 void Client::on_closed(std::string_view /*cause*/) {
@@ -54,7 +46,6 @@ void Client::on_closed(std::string_view /*cause*/) {
 
 void Client::serve() {
   if (!is_open()) return;
-  const resp::RequestLimits base{static_cast<int64_t>(relay_.settings().proto_max_bulk_len)};
   const std::string_view input = wire_->input();
   size_t taken = 0;
   held_up_ = false;
@@ -64,9 +55,7 @@ void Client::serve() {
     if (held_up_) break;
 
     words_.clear();
-    resp::RequestLimits limits = base;
-    limits.authenticated = identity.authenticated;
-    const Result<size_t> size = parser_.parse(input.substr(taken), words_, limits);
+    const Result<size_t> size = parser_.parse(input.substr(taken), words_, limits_.request());
     if (!size) [[unlikely]] {
       outbox_.append(encode_error(size.message()));
       return quit();
@@ -83,22 +72,16 @@ void Client::serve() {
 
 bool Client::start(Args args, std::string_view bytes) {
   request_size_ = bytes.size();
-  muted_ = reply_mode != ReplyMode::On;
-  const bool skips = reply_mode == ReplyMode::SkipNext;
-  if (skips) reply_mode = ReplyMode::On;
-
   Result<const catalog::Command*> command = catalog::resolve(args);
   const Status admitted = command ? admit(**command, args) : command.take_error();
   if (!admitted) [[unlikely]] {
     turn_down(catalog::identify(args), admitted.message());
-    return true;
+  } else {
+    last_command_ = *command;
+    if (!start_admitted(**command, args, bytes)) return false;
+    ++relay_.stats().commands;
   }
-  last_command_ = *command;
-  if (!start_admitted(**command, args, bytes)) {
-    if (skips) reply_mode = ReplyMode::SkipNext;
-    return false;
-  }
-  ++relay_.stats().commands;
+  replies.next_request();
   return true;
 }
 
@@ -119,12 +102,9 @@ Status Client::admit(const catalog::Command& command, Args args) {
       return access::authorize(caller, command, args);
     }));
   }
-  if (subscriber_ && identity.protocol == Protocol::Resp2 && is_subscribed() &&
-      !command.has(Flag::WhileSubscribed)) [[unlikely]] {
-    return fail(
-        "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
-        "allowed in this context",
-        command.name);
+  if (frontend::is_confined(identity, is_subscribed()) && !command.has(Flag::WhileSubscribed))
+      [[unlikely]] {
+    return frontend::refuse_while_confined(command.name);
   }
   return {};
 }
@@ -199,8 +179,6 @@ void Client::run(const Plan& plan, const catalog::Command& command, Args args) {
     INVARIANT(status.ok());
     must_drain_ = command.routing.alone;
   } else {
-    // CLIENT REPLY ON is answered.
-    if (command.name == "client|reply") muted_ = reply_mode != ReplyMode::On;
     status ? respond(buffer.view()) : refuse(status.message());
   }
 }
@@ -210,7 +188,7 @@ Request& Client::defer(Footprint reads) {
   request.waiter = this;
   request.reads = reads;
   request.size = request_size_;
-  request.muted = muted_;
+  request.muted = replies.is_muted();
   outbox_.add(request);
   deferred_ = true;
   return request;
@@ -218,7 +196,7 @@ Request& Client::defer(Footprint reads) {
 
 void Client::respond(std::string_view reply) {
   if (is_error(reply)) ++relay_.stats().errors;
-  if (!muted_) outbox_.append(reply);
+  if (!replies.is_muted()) outbox_.append(reply);
   attend_later();
 }
 
@@ -245,7 +223,9 @@ bool Client::attend() {
   if (held_up_) serve();
   if (is_open()) {
     wire_->flush();
-    check_output_limit();
+    const size_t unsent = outbox_.reply_bytes();
+    enforce(limits_.check_output(unsent, is_subscribed()));
+    enforce(limits_.check_lasting_output(unsent, is_subscribed(), backend_.now()));
   }
   if (is_open()) {
     const bool unread = !wire_->output().empty();
@@ -270,30 +250,17 @@ bool Client::attend() {
   return true;
 }
 
-void Client::check_output_limit() {
-  const OutputLimits& limits = relay_.settings().client_output_buffer_limit;
-  const OutputLimit& limit = is_subscribed() ? limits.pubsub : limits.normal;
-  const size_t size = outbox_.reply_bytes();
-  if (limit.soft == 0 || size < limit.soft) {
-    over_soft_limit_since_.reset();
-  } else if (!over_soft_limit_since_) {
-    over_soft_limit_since_ = backend_.now();
-  }
-  const bool too_long =
-      over_soft_limit_since_ && backend_.now() - *over_soft_limit_since_ > limit.soft_period;
-  const size_t hard = limit.hard != 0 ? limit.hard : kMaxOutput;
-  if (!too_long && size < (identity.authenticated ? hard : kMaxBufferBeforeAuth)) return;
-  log::warning("closing client {}: it passed client-output-buffer-limit", peer_.remote.text());
+void Client::enforce(const Status& within_limit) {
+  if (within_limit || !is_open()) return;
+  log::warning("closing client {}: {}", peer_.remote.text(), within_limit.message());
   close();
 }
 
 void Client::tick() {
   if (!is_open()) return;
   if (subscriber_) subscriber_->sync();
-  if (held_up_ || over_soft_limit_since_) attend_later();
-  const std::chrono::seconds timeout = relay_.settings().timeout;
-  if (timeout != 0s && backend_.now() - last_active_ > timeout && outbox_.empty() &&
-      !is_subscribed()) {
+  if (held_up_ || limits_.is_over_soft_limit()) attend_later();
+  if (outbox_.empty() && limits_.has_timed_out(backend_.now() - last_active_, is_subscribed())) {
     close();
   }
 }
@@ -317,10 +284,8 @@ void Client::close() {
 void Client::reset() {
   if (transaction_) transaction_->discard();
   if (subscriber_) subscriber_->stop();
-  identity.reset(relay_.acl());
   database = 0;
-  reply_mode = ReplyMode::On;
-  muted_ = false;
+  replies = {};
   accepts_stale_reads = false;
 }
 
@@ -336,6 +301,13 @@ Subscriber& Client::subscriber() {
 
 bool Client::is_subscribed() const { return subscriber_ && !subscriber_->empty(); }
 bool Client::in_transaction() const { return transaction_ && transaction_->is_open(); }
+
+bool Client::has_lost_access() const {
+  if (!subscriber_) return frontend::has_lost_access(identity, {}, {});
+  const Subscriber& held = *subscriber_;
+  return frontend::has_lost_access(identity, held.names(Topic::Channel), held.names(Topic::Pattern),
+                                   held.names(Topic::ShardChannel));
+}
 
 std::string Client::acl_preamble() const {
   if (identity.user->unrestricted()) return {};

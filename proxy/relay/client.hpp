@@ -4,8 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "common/access/client.hpp"
-#include "common/resp/request_parser.hpp"
+#include "common/frontend/commands.hpp"
+#include "common/frontend/limits.hpp"
+#include "common/frontend/reply_switch.hpp"
 #include "proxy/relay/outbox.hpp"
 #include "proxy/relay/relay.hpp"
 
@@ -20,10 +21,8 @@ class Transaction;
 ///
 /// It outlives its connection until every request it started has a reply, so whatever answers one
 /// can rely on it being there.
-class Client final : private Wire::Handler, private Waiter {
+class Client final : public frontend::Connection, private Wire::Handler, private Waiter {
  public:
-  enum class ReplyMode : uint8_t { On, Off, SkipNext };
-
   Client(Relay& relay, std::unique_ptr<Wire> wire, Peer peer);
   ~Client();
 
@@ -31,8 +30,7 @@ class Client final : private Wire::Handler, private Waiter {
   bool attend();
   /// Checks deadlines, and follows changes in the routes.
   void tick();
-  /// Takes no more requests, and closes once the replies so far have left.
-  void quit();
+  void quit() override;
   void close();
 
   /// Reserves the turn of the request being started, whose reply comes later through answer().
@@ -54,7 +52,7 @@ class Client final : private Wire::Handler, private Waiter {
   /// What goes before a script or a transaction so that the node enforces this client's ACL inside
   /// it: one command, or nothing.
   [[nodiscard]] std::string acl_preamble() const;
-  Status as_caller(resp::Writer& reply, FunctionRef<Status(const access::Caller&)> action);
+  Status as_caller(resp::Writer& reply, FunctionRef<Status(const access::Caller&)> action) override;
 
   [[nodiscard]] Relay& relay() const { return relay_; }
   [[nodiscard]] uint64_t id() const { return peer_.id; }
@@ -62,19 +60,20 @@ class Client final : private Wire::Handler, private Waiter {
   [[nodiscard]] bool is_open() const { return wire_ != nullptr; }
   [[nodiscard]] bool is_blocked() const { return cancel_ != nullptr; }
   [[nodiscard]] bool is_subscribed() const;
+  [[nodiscard]] bool has_lost_access() const;
   [[nodiscard]] bool in_transaction() const;
   [[nodiscard]] Duration age() const { return relay_.backend().now() - connected_; }
-  /// Its line of CLIENT LIST.
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string describe() const override;
+  [[nodiscard]] frontend::ServerIdentity server() const override { return {}; }
 
   /// Each is made when first asked for.
   Transaction& transaction();
   Subscriber& subscriber();
-  void reset();
+  void reset() override;
 
   access::ClientIdentity identity;
   uint8_t database = 0;
-  ReplyMode reply_mode = ReplyMode::On;
+  frontend::ReplySwitch replies;
   bool accepts_stale_reads = false;
 
  private:
@@ -97,7 +96,7 @@ class Client final : private Wire::Handler, private Waiter {
   void run(const Plan& plan, const catalog::Command& command, Args args);
   void respond(std::string_view reply);
   void refuse(std::string_view message) { respond(encode_error(message)); }
-  void check_output_limit();
+  void enforce(const Status& within_limit);
   void attend_later();
 
   Relay& relay_;
@@ -105,6 +104,7 @@ class Client final : private Wire::Handler, private Waiter {
   const Peer peer_;
   std::unique_ptr<Wire> wire_;
   Outbox outbox_;
+  frontend::Limits limits_;
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;
   std::unique_ptr<Transaction> transaction_;
@@ -113,12 +113,10 @@ class Client final : private Wire::Handler, private Waiter {
 
   const Instant connected_;
   Instant last_active_;
-  std::optional<Instant> over_soft_limit_since_;
   const catalog::Command* last_command_ = nullptr;
   /// Routes::generation() when the requests under way were routed.
   uint64_t generation_ = 0;
   size_t request_size_ = 0;
-  bool muted_ = false;       ///< The request being started gets no reply.
   bool deferred_ = false;    ///< The request being started has reserved its turn.
   bool must_drain_ = false;  ///< No request starts until those under way have their replies.
   bool held_up_ = false;     ///< The input has a request that could not start yet.

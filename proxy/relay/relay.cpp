@@ -19,8 +19,7 @@ Relay::~Relay() {
 
 void Relay::accept(std::unique_ptr<Wire> wire, Peer peer) {
   ++stats_.connections;
-  const Status allowed =
-      access::check_protected_mode(settings_.protected_mode, acl_, peer.remote.host);
+  const Status allowed = frontend::check_protected_mode(settings_, acl_, peer.remote.host);
   if (!allowed) {
     resp::Writer{wire->output()}.error(allowed.message());
     return wire->flush();

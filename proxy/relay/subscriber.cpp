@@ -9,8 +9,6 @@
 namespace picket::proxy {
 namespace {
 
-constexpr std::array kTopics{Topic::Channel, Topic::Pattern, Topic::ShardChannel};
-
 /// "subscribe" becomes "psubscribe" for patterns, and so on.
 std::string for_topic(Topic topic, std::string_view word) {
   constexpr std::array kPrefixes{"", "p", "s"};
@@ -203,14 +201,6 @@ void Subscriber::stop() {
 }
 
 bool Subscriber::empty() const { return std::ranges::all_of(names_, &Names::empty); }
-
-bool Subscriber::allowed_to(const access::User& user) const {
-  return std::ranges::all_of(kTopics, [&](Topic topic) {
-    return std::ranges::all_of(names(topic), [&](const std::string& name) {
-      return user.allows_channel(name, topic == Topic::Pattern);
-    });
-  });
-}
 
 namespace {
 

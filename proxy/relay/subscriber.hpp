@@ -20,6 +20,8 @@ enum class Topic : uint8_t { Channel, Pattern, ShardChannel };
 /// shard channel is subscribed to at the owner of its slot.
 class Subscriber {
  public:
+  using Names = frontend::Names;
+
   explicit Subscriber(Client& client);
   ~Subscriber();
 
@@ -35,13 +37,11 @@ class Subscriber {
 
   [[nodiscard]] size_t count(Topic topic) const { return names(topic).size(); }
   [[nodiscard]] bool empty() const;
-  [[nodiscard]] bool allowed_to(const access::User& user) const;
+  [[nodiscard]] const Names& names(Topic topic) const { return names_[static_cast<size_t>(topic)]; }
 
  private:
   class Feed;
-  using Names = std::set<std::string, std::less<>>;
 
-  [[nodiscard]] const Names& names(Topic topic) const { return names_[static_cast<size_t>(topic)]; }
   [[nodiscard]] Names& names(Topic topic) { return names_[static_cast<size_t>(topic)]; }
   void write_confirmation(resp::Writer& out, Topic topic, std::string_view verb,
                           std::optional<std::string_view> name) const;

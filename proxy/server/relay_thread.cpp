@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/frontend/limits.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
 #include "common/runtime/tls/keys.hpp"
@@ -58,8 +59,8 @@ void RelayThread::accept(runtime::Socket socket, uint64_t client_id) {
 }
 
 void RelayThread::admit(runtime::Socket socket, uint64_t client_id) {
-  if (process_.clients >= relay_->settings().maxclients) {
-    resp::Writer{socket.output()}.error("ERR max number of clients reached");
+  if (const Status room = frontend::check_maxclients(relay_->settings(), process_.clients); !room) {
+    resp::Writer{socket.output()}.error(room.message());
     return socket.flush();
   }
   Peer peer{client_id, socket.remote(), socket.local()};

@@ -13,19 +13,19 @@ Connection::Connection(Clients& clients, runtime::Socket socket, uint64_t id)
       audience(topology::audience_of(socket.remote().host, clients.settings.internal_networks)),
       socket_(std::move(socket)),
       remote_(socket_.remote()),
-      opened_(runtime::now()) {
+      opened_(runtime::now()),
+      limits_(ProcessRole::Sentinel, clients.settings, identity) {
   socket_.start(*this);
 }
 
 void Connection::serve() {
   std::vector<std::string_view> words;
-  while (!suspended_ && !closing_ && socket_.output().size() <= kMaxOutput) {
+  while (!suspended_ && !closing_ && check_output()) {
     words.clear();
-    const auto length = parser_.parse(
-        socket_.input(), words, {.max_bulk = kMaxInput, .authenticated = identity.authenticated});
+    const auto length = parser_.parse(socket_.input(), words, limits_.request());
     if (!length) {
       reply.error(length.message());
-      return close();
+      return quit();
     }
     if (*length == 0) break;
     if (!words.empty()) {
@@ -43,16 +43,16 @@ void Connection::resume() {
 }
 
 void Connection::send() {
-  const size_t max_output = identity.authenticated ? kMaxOutput : kMaxInput;
-  if (socket_.input().size() <= kMaxInput && socket_.output().size() <= max_output)
-    return socket_.flush();
+  Status within_limits = limits_.check_input(socket_.input().size());
+  if (within_limits) within_limits = check_output();
+  if (within_limits) return socket_.flush();
   log::warning("Closing the client at {}: its buffers are over the limit", remote_.text());
   closing_ = true;
   clients.remove(identity.id);
 }
 
 void Connection::deliver(const Event& event) {
-  if (closing_ || subscriptions() == 0) return;
+  if (closing_ || !is_subscribed()) return;
   const std::string& text = audience == topology::Audience::Public ? event.public_text : event.text;
   const auto push = [&](std::initializer_list<std::string_view> words) {
     reply.push(words.size());
@@ -65,7 +65,7 @@ void Connection::deliver(const Event& event) {
   send();
 }
 
-void Connection::close() {
+void Connection::quit() {
   closing_ = true;
   socket_.pause_reading();
   // The command that closes may not have written its reply yet.
@@ -75,6 +75,20 @@ void Connection::close() {
     connection->socket_.flush();
     connection->on_drained();
   });
+}
+
+void Connection::reset() {
+  channels.clear();
+  patterns.clear();
+}
+
+Status Connection::as_caller(resp::Writer& out, FunctionRef<Status(const access::Caller&)> action) {
+  const auto line = [this] { return describe(); };
+  return action({clients.acl, identity, out, runtime::unix_millis(), line});
+}
+
+bool Connection::matches(const frontend::ClientFilter& filter) const {
+  return filter.matches(identity, is_subscribed(), remote_, socket_.local());
 }
 
 void Connection::on_drained() {
@@ -91,7 +105,7 @@ std::string Connection::describe() const {
       "id={} addr={} laddr={} fd={} name={} age={} flags={} db=0 sub={} psub={} user={} resp={} "
       "lib-name={} lib-ver={}",
       identity.id, remote_.text(), socket_.local().text(), socket_.descriptor(), identity.name,
-      to_millis(runtime::now() - opened_) / 1000, subscriptions() > 0 ? "P" : "N", channels.size(),
+      to_millis(runtime::now() - opened_) / 1000, is_subscribed() ? "P" : "N", channels.size(),
       patterns.size(), identity.user->name(), static_cast<int>(identity.protocol),
       identity.lib_name, identity.lib_version);
 }
@@ -107,16 +121,14 @@ Status Clients::listen() {
 }
 
 void Clients::accept(runtime::Socket socket) {
-  const Status admitted =
-      connections_.size() >= settings.maxclients
-          ? fail("ERR max number of clients reached")
-          : access::check_protected_mode(settings.protected_mode, acl, socket.remote().host);
+  Status admitted = frontend::check_maxclients(settings, connections_.size());
+  if (admitted) admitted = frontend::check_protected_mode(settings, acl, socket.remote().host);
   const uint64_t id = ++connections_received;
   Connection& connection =
       *(connections_[id] = std::make_unique<Connection>(*this, std::move(socket), id));
   if (admitted) return;
   connection.reply.error(admitted.message());
-  connection.close();
+  connection.quit();
 }
 
 void Clients::publish(const Event& event) {

@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
-#include "common/access/client.hpp"
-#include "common/resp/request_parser.hpp"
+#include "common/frontend/client_filter.hpp"
+#include "common/frontend/commands.hpp"
+#include "common/frontend/limits.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "sentinel/server/driver.hpp"
 
@@ -16,11 +16,8 @@ namespace picket::sentinel {
 
 class Clients;
 
-class Connection final : runtime::Socket::Handler {
+class Connection final : public frontend::Connection, private runtime::Socket::Handler {
  public:
-  /// No sentinel command is long, and no reply; a client beyond these limits is closed.
-  static constexpr size_t kMaxInput = 1 << 20;
-  static constexpr size_t kMaxOutput = 32 << 20;
   static constexpr size_t kMaxSubscriptions = 1024;
 
   Connection(Clients& clients, runtime::Socket socket, uint64_t id);
@@ -31,30 +28,37 @@ class Connection final : runtime::Socket::Handler {
   void suspend() { suspended_ = true; }
   void resume();
   void deliver(const Event& event);
-  /// Sends what was written, then closes.
-  void close();
+  void quit() override;
+  void reset() override;
+  Status as_caller(resp::Writer& out, FunctionRef<Status(const access::Caller&)> action) override;
 
   [[nodiscard]] size_t subscriptions() const { return channels.size() + patterns.size(); }
+  [[nodiscard]] bool is_subscribed() const { return subscriptions() > 0; }
   [[nodiscard]] Address remote() const { return remote_; }
-  /// Its line in CLIENT LIST.
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] bool matches(const frontend::ClientFilter& filter) const;
+  [[nodiscard]] std::string describe() const override;
+  [[nodiscard]] frontend::ServerIdentity server() const override { return {"sentinel", ""}; }
 
   Clients& clients;
   access::ClientIdentity identity;
   resp::Writer reply;
   topology::Audience audience;
-  std::set<std::string, std::less<>> channels;
-  std::set<std::string, std::less<>> patterns;
+  frontend::Names channels;
+  frontend::Names patterns;
 
  private:
   void on_input() override { serve(); }
   void on_drained() override;
   void on_closed(std::string_view cause) override;
   void send();
+  Status check_output() const {
+    return limits_.check_output(socket_.output().size(), is_subscribed());
+  }
 
   runtime::Socket socket_;
   Address remote_;
   Instant opened_;
+  frontend::Limits limits_;
   resp::RequestParser parser_;
   bool suspended_ = false;
   bool closing_ = false;

@@ -1,4 +1,4 @@
-// The commands that a sentinel shares with the other roles.
+// A sentinel's answers to the commands of the catalog.
 
 #include <algorithm>
 
@@ -15,7 +15,8 @@
 namespace picket::sentinel {
 namespace {
 
-using Names = std::set<std::string, std::less<>>;
+using frontend::ClientFilter;
+using frontend::Names;
 
 struct Invocation {
   Connection& client;
@@ -26,40 +27,14 @@ struct Invocation {
   Clients& clients = client.clients;
 };
 
-Status ping(const Invocation& request) {
+Status answer_as_every_role(const Invocation& request) {
   const auto& [client, command, caller, args, reply, clients] = request;
-  if (args.size() > 2) return catalog::wrong_arity(command);
-  if (client.subscriptions() > 0 && !reply.resp3()) {
-    reply.bulks({"pong", args.size() == 2 ? args[1] : ""});
-  } else {
-    args.size() == 2 ? reply.bulk(args[1]) : reply.simple("PONG");
-  }
-  return {};
+  return frontend::handler_for(command)(
+      {client, client.identity, command, reply, client.is_subscribed()}, args);
 }
 
-Status echo(const Invocation& request) {
-  request.reply.bulk(request.args[1]);
-  return {};
-}
-
-Status hello(const Invocation& request) {
-  return access::hello(request.caller, request.args, {.mode = "sentinel", .role = ""});
-}
-
-Status auth(const Invocation& request) { return access::auth(request.caller, request.args); }
-
-Status quit(const Invocation& request) {
-  request.reply.ok();
-  request.client.close();
-  return {};
-}
-
-Status reset(const Invocation& request) {
-  request.client.channels.clear();
-  request.client.patterns.clear();
-  request.client.identity.reset(request.clients.acl);
-  request.reply.set_protocol(resp::Protocol::Resp2);
-  request.reply.simple("RESET");
+Status help(const Invocation& request) {
+  catalog::write_help(request.command.root(), request.reply);
   return {};
 }
 
@@ -91,70 +66,41 @@ Status acl(const Invocation& request) {
   TRY(access::acl_command(request.caller, request.args));
   if (!access::changes_users(request.command)) return {};
   for (const auto& [id, client] : request.clients.all()) {
-    const access::User& user = *client->identity.user;
-    const auto allows = [&](const Names& names, bool are_patterns) {
-      return std::ranges::all_of(
-          names, [&](const std::string& name) { return user.allows_channel(name, are_patterns); });
-    };
-    if (user.removed() || !allows(client->channels, false) || !allows(client->patterns, true))
-      client->close();
+    if (frontend::has_lost_access(client->identity, client->channels, client->patterns))
+      client->quit();
   }
   return {};
 }
 
-Status identity(const Invocation& request) {
-  return access::identity_command(request.client.identity, request.args, request.reply);
-}
-
-Status client_info(const Invocation& request) {
-  request.reply.verbatim(request.client.describe() + "\n");
-  return {};
-}
-
-/// The clients that the filters of CLIENT LIST or CLIENT KILL select.
-Result<std::vector<Connection*>> select_clients(const Invocation& request, bool skip_self) {
-  std::vector<Connection*> chosen;
-  for (const auto& [id, client] : request.clients.all()) chosen.push_back(client.get());
-  const Args args = request.args;
-  if (args.size() % 2 != 0) return fail("ERR syntax error");
-  for (size_t i = 2; i < args.size(); i += 2) {
-    const std::string_view value = args[i + 1];
-    const auto keep = [&](auto property) {
-      std::erase_if(chosen, [&](const Connection* client) { return property(*client) != value; });
-    };
-    if (iequals(args[i], "id")) {
-      keep([](const Connection& client) { return std::to_string(client.identity.id); });
-    } else if (iequals(args[i], "addr")) {
-      keep([](const Connection& client) { return client.remote().text(); });
-    } else if (iequals(args[i], "user")) {
-      keep([](const Connection& client) { return client.identity.user->name(); });
-    } else if (iequals(args[i], "type")) {
-      std::erase_if(chosen, [&](const Connection* client) {
-        return !iequals(value, client->subscriptions() > 0 ? "pubsub" : "normal");
-      });
-    } else if (iequals(args[i], "skipme")) {
-      skip_self = iequals(value, "yes");
-    } else {
-      return fail("ERR syntax error");
-    }
-  }
-  if (skip_self) std::erase(chosen, &request.client);
-  return chosen;
+/// A sentinel also lists by the options of CLIENT KILL.
+Result<ClientFilter> listing_filter(const Invocation& request) {
+  Result<ClientFilter> filter = ClientFilter::for_list(request.args);
+  if (filter || request.args.size() % 2 != 0) return filter;
+  std::vector<std::string_view> words{request.args.begin(), request.args.end()};
+  words.insert(words.begin() + 2, {"skipme", "no"});
+  return ClientFilter::for_kill(words, request.clients.acl, request.client.identity.id);
 }
 
 Status client_list(const Invocation& request) {
+  const ClientFilter filter = TRY(listing_filter(request));
   std::string text;
-  for (const Connection* client : TRY(select_clients(request, false)))
-    text += client->describe() + "\n";
+  for (const auto& [id, client] : request.clients.all()) {
+    if (client->matches(filter)) text += client->describe() + "\n";
+  }
   request.reply.verbatim(text);
   return {};
 }
 
 Status client_kill(const Invocation& request) {
-  const auto chosen = TRY(select_clients(request, true));
-  for (Connection* client : chosen) client->close();
-  request.reply.integer(std::ssize(chosen));
-  return {};
+  const ClientFilter filter =
+      TRY(ClientFilter::for_kill(request.args, request.clients.acl, request.client.identity.id));
+  int64_t killed = 0;
+  for (const auto& [id, client] : request.clients.all()) {
+    if (!client->matches(filter)) continue;
+    client->quit();
+    ++killed;
+  }
+  return filter.report_killed(killed, request.reply);
 }
 
 Status config_get(const Invocation& request) {
@@ -241,40 +187,37 @@ Status unsubscribe(const Invocation& request) {
   return {};
 }
 
-struct Handler {
-  std::string_view name;  ///< A container's name covers all of its subcommands.
-  Status (*run)(const Invocation&);
-  bool while_subscribed = false;
-};
+using Handler = Status (*)(const Invocation&);
 
-constexpr Handler kHandlers[] = {
+/// A container's name covers all of its subcommands.
+constexpr std::pair<std::string_view, Handler> kHandlers[] = {
     {"acl", acl},
-    {"auth", auth},
-    {"client|getname", identity},
-    {"client|id", identity},
-    {"client|info", client_info},
+    {"client|help", help},
     {"client|kill", client_kill},
     {"client|list", client_list},
-    {"client|setinfo", identity},
-    {"client|setname", identity},
     {"command", describe},
     {"config|get", config_get},
+    {"config|help", help},
     {"config|rewrite", config_rewrite},
     {"config|set", config_set},
-    {"echo", echo},
-    {"hello", hello},
     {"info", info},
     {"picket|drill", drill},
-    {"ping", ping, true},
-    {"psubscribe", subscribe, true},
-    {"punsubscribe", unsubscribe, true},
-    {"quit", quit, true},
-    {"reset", reset, true},
+    {"psubscribe", subscribe},
+    {"punsubscribe", unsubscribe},
     {"role", role},
     {"shutdown", shutdown},
-    {"subscribe", subscribe, true},
-    {"unsubscribe", unsubscribe, true},
+    {"subscribe", subscribe},
+    {"unsubscribe", unsubscribe},
 };
+
+/// Null for a command that a sentinel does not have.
+Handler find_handler(const catalog::Command& command) {
+  if (frontend::handler_for(command) != nullptr) return answer_as_every_role;
+  for (const auto& [name, handler] : kHandlers) {
+    if (name == command.name || name == command.root().name) return handler;
+  }
+  return nullptr;
+}
 
 Error unknown_command(const catalog::Command& command, Args args) {
   if (command.root().name == "client" || command.root().name == "config")
@@ -288,44 +231,33 @@ Error unknown_command(const catalog::Command& command, Args args) {
   return fail("ERR unknown command '{}', with args beginning with: {}", args[0], shown);
 }
 
-Status check_not_subscribed(const Connection& client, std::string_view name) {
-  if (client.subscriptions() == 0 || client.reply.resp3()) return {};
-  return fail(
-      "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
-      "allowed in this context",
-      name);
-}
-
-}  // namespace
-
-Status execute(Connection& client, Args args) {
-  const auto describe_client = [&] { return client.describe(); };
-  const access::Caller caller{client.clients.acl, client.identity, client.reply,
-                              runtime::unix_millis(), describe_client};
+Status execute_as(const access::Caller& caller, Connection& client, Args args) {
+  const bool confined = frontend::is_confined(client.identity, client.is_subscribed());
   if (iequals(args[0], "sentinel")) {
     if (args.size() < 2) return fail("ERR wrong number of arguments for 'sentinel' command");
     // SENTINEL is not in the catalog, which nodes publish, so it borrows the permission of another.
     TRY(access::authorize(caller, *catalog::find(changes_sentinel(args[1]) ? "config|set" : "role"),
                           args));
-    TRY(check_not_subscribed(client, "sentinel"));
+    if (confined) return frontend::refuse_while_confined("sentinel");
     return sentinel_command(client, args);
   }
 
   const catalog::Command& command = *TRY(catalog::resolve(args));
-  if (command.name == "client|help" || command.name == "config|help") {
-    TRY(access::authorize(caller, command, args));
-    TRY(check_not_subscribed(client, command.name));
-    catalog::write_help(command.root(), client.reply);
-    return {};
-  }
-  const auto* handler = std::ranges::find_if(kHandlers, [&](const Handler& candidate) {
-    return candidate.name == command.name || candidate.name == command.root().name;
-  });
-  if (handler == std::end(kHandlers)) return unknown_command(command, args);
+  const Handler handler = find_handler(command);
+  if (handler == nullptr) return unknown_command(command, args);
   TRY(access::authorize(caller, command, args));
   TRY(access::check_cluster_secret(caller.acl, client.identity, command));
-  if (!handler->while_subscribed) TRY(check_not_subscribed(client, command.name));
-  return handler->run({client, command, caller, args});
+  if (confined && !command.has(catalog::Flag::WhileSubscribed)) {
+    return frontend::refuse_while_confined(command.name);
+  }
+  return handler({client, command, caller, args});
+}
+
+}  // namespace
+
+Status execute(Connection& client, Args args) {
+  return client.as_caller(
+      client.reply, [&](const access::Caller& caller) { return execute_as(caller, client, args); });
 }
 
 Status change_settings(Clients& clients, Args pairs) {

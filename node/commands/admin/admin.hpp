@@ -51,14 +51,13 @@ class Admin final : private CallObserver {
   void on_closed(Session& session) override;
 
   // connection.cpp
+  class SharedConnection;
   void add_connection_commands();
   void welcome(Session& session);
   Status authorize(const Call& call);
   Status as_caller(const Call& call, resp::Writer& reply,
                    FunctionRef<Status(const access::Caller&)> action);
-  Status hello(Context& ctx, Args args);
   Status acl_command(Context& ctx, Args args);
-  Status reset(Context& ctx, Args args);
 
   // clients.cpp
   void add_client_commands();

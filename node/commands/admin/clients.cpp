@@ -2,64 +2,20 @@
 #include <algorithm>
 
 #include "common/catalog/describe.hpp"
+#include "common/frontend/client_filter.hpp"
+#include "common/frontend/commands.hpp"
 #include "node/commands/admin/admin.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {
 namespace {
 
-/// Replication links leave the engine once they are set up, so no session is a master or a replica.
-enum class ClientType : uint8_t { Normal, PubSub, Replication };
+using frontend::ClientFilter;
 
-Result<ClientType> parse_client_type(std::string_view text) {
-  const std::string name = to_lower(text);
-  if (name == "normal") return ClientType::Normal;
-  if (name == "pubsub") return ClientType::PubSub;
-  if (name == "master" || name == "replica" || name == "slave") return ClientType::Replication;
-  return fail("ERR Unknown client type '{}'", text);
-}
-
-/// Picks clients for CLIENT LIST and CLIENT KILL. Every part that is set must match.
-struct ClientFilter {
-  std::optional<uint64_t> id;
-  std::optional<ClientType> type;
-  std::optional<std::string_view> remote;
-  std::optional<std::string_view> local;
-  std::shared_ptr<const access::User> user;
-  const Session* except = nullptr;
-
-  [[nodiscard]] bool matches(const Session& session) const {
-    if (session.transport == nullptr || session.state == Session::State::Closing) return false;
-    const ClientType actual = session.is_subscriber() ? ClientType::PubSub : ClientType::Normal;
-    return &session != except && id.value_or(session.id) == session.id &&
-           type.value_or(actual) == actual && (!user || user == session.identity.user) &&
-           (!remote || *remote == session.transport->facts().remote.text()) &&
-           (!local || *local == session.transport->facts().local.text());
-  }
-};
-
-Result<ClientFilter> parse_kill_filter(const Context& ctx, const access::Acl& acl, Args words) {
-  ClientFilter filter{.except = &ctx.session};
-  for (Options options{words}; options.more();) {
-    if (const auto id = options.take_value("id")) {
-      filter.id = TRY(parse_integer(*id, 1, INT64_MAX, "ERR client-id should be greater than 0"));
-    } else if (const auto type = options.take_value("type")) {
-      filter.type = TRY(parse_client_type(*type));
-    } else if (const auto remote = options.take_value("addr")) {
-      filter.remote = remote;
-    } else if (const auto local = options.take_value("laddr")) {
-      filter.local = local;
-    } else if (const auto name = options.take_value("user")) {
-      filter.user = acl.find(*name);
-      if (!filter.user) return fail("ERR No such user '{}'", *name);
-    } else if (const auto skip = options.take_value("skipme");
-               skip && (iequals(*skip, "yes") || iequals(*skip, "no"))) {
-      filter.except = iequals(*skip, "yes") ? &ctx.session : nullptr;
-    } else {
-      return syntax_error();
-    }
-  }
-  return filter;
+bool is_meant(const Session& session, const ClientFilter& filter) {
+  if (session.transport == nullptr || session.state == Session::State::Closing) return false;
+  const Transport::Facts facts = session.transport->facts();
+  return filter.matches(session.identity, session.is_subscriber(), facts.remote, facts.local);
 }
 
 Status client_unblock(Context& ctx, Args args) {
@@ -81,19 +37,14 @@ Status client_unblock(Context& ctx, Args args) {
 }
 
 Status client_reply(Context& ctx, Args args) {
-  using enum Session::Replies;
-  const std::string mode = to_lower(args[2]);
-  if (mode != "on" && mode != "off" && mode != "skip") return syntax_error();
-  Session::Replies& replies = ctx.session.replies;
-  replies = mode == "on" ? On : mode == "off" || replies == Off ? Off : SkipNext;
+  TRY(ctx.session.replies.choose(args[2]));
   ctx.reply.ok();
   return {};
 }
 
 template <bool Session::*kSwitch>
 Status client_switch(Context& ctx, Args args) {
-  if (!iequals(args[2], "on") && !iequals(args[2], "off")) return syntax_error();
-  ctx.session.*kSwitch = iequals(args[2], "on");
+  ctx.session.*kSwitch = TRY(frontend::parse_switch(args[2]));
   ctx.reply.ok();
   return {};
 }
@@ -111,10 +62,6 @@ void Admin::add_client_commands() {
   registry.add("client|kill", *this, &Admin::client_kill);
   registry.add("client|list", *this, &Admin::client_list);
   registry.add("client|pause", *this, &Admin::client_pause);
-  registry.add("client|info", [this](Context& ctx, Args) -> Status {
-    ctx.reply.verbatim(describe(ctx.session) + '\n');
-    return {};
-  });
   registry.add("client|unpause", [this](Context& ctx, Args) -> Status {
     end_pause();
     ctx.reply.ok();
@@ -169,39 +116,31 @@ std::string Admin::describe(const Session& session) const {
 }
 
 Status Admin::client_list(Context& ctx, Args args) {
+  const ClientFilter filter = TRY(ClientFilter::for_list(args));
+  const auto& sessions = engine_.sessions();
   std::string text;
-  ClientFilter filter;
   const auto add = [&](const Session& session) {
-    if (filter.matches(session)) text.append(describe(session)).append("\n");
+    if (is_meant(session, filter)) text.append(describe(session)).append("\n");
   };
-  if (args.size() > 3 && iequals(args[2], "id")) {
-    for (const std::string_view word : args.subspan(3)) {
-      const auto id = to_integer(word);
-      if (!id) return fail("ERR Invalid client ID");
-      if (engine_.sessions().contains(*id)) add(*engine_.sessions().at(*id));
-    }
-  } else {
-    if (args.size() != 2 && (args.size() != 4 || !iequals(args[2], "type"))) return syntax_error();
-    if (args.size() == 4) filter.type = TRY(parse_client_type(args[3]));
-    for (const auto& [id, session] : engine_.sessions()) add(*session);
+  if (filter.ids().empty()) {
+    for (const auto& [id, session] : sessions) add(*session);
+  }
+  for (const uint64_t id : filter.ids()) {
+    if (sessions.contains(id)) add(*sessions.at(id));
   }
   ctx.reply.verbatim(text);
   return {};
 }
 
 Status Admin::client_kill(Context& ctx, Args args) {
-  const bool by_address_alone = args.size() == 3;
-  ClientFilter filter{.remote = args[2]};
-  if (!by_address_alone) filter = TRY(parse_kill_filter(ctx, acl_, args.subspan(2)));
+  const ClientFilter filter = TRY(ClientFilter::for_kill(args, acl_, ctx.session.id));
   int64_t killed = 0;
   for (const auto& [id, session] : engine_.sessions()) {
-    if (!filter.matches(*session)) continue;
+    if (!is_meant(*session, filter)) continue;
     session->transport->close(session == &ctx.session);
     ++killed;
   }
-  if (by_address_alone && killed == 0) return fail("ERR No such client");
-  by_address_alone ? ctx.reply.ok() : ctx.reply.integer(killed);
-  return {};
+  return filter.report_killed(killed, ctx.reply);
 }
 
 Status Admin::client_pause(Context& ctx, Args args) {

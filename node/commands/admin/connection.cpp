@@ -1,32 +1,12 @@
 // Who a client is and what it may do, and the commands that touch neither keys nor other clients.
-#include <algorithm>
 
+#include "common/frontend/commands.hpp"
+#include "common/frontend/limits.hpp"
 #include "node/commands/admin/admin.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {
 namespace {
-
-Status ping(Context& ctx, Args args) {
-  if (args.size() > 2) return wrong_arity(ctx);
-  if (ctx.session.is_subscriber() && !ctx.session.reply.resp3()) {
-    ctx.reply.bulks({"pong", args.size() == 2 ? args[1] : ""});
-  } else {
-    args.size() == 2 ? ctx.reply.bulk(args[1]) : ctx.reply.raw("+PONG\r\n");
-  }
-  return {};
-}
-
-Status echo(Context& ctx, Args args) {
-  ctx.reply.bulk(args[1]);
-  return {};
-}
-
-Status quit(Context& ctx, Args) {
-  ctx.reply.ok();
-  ctx.session.transport->close(true);
-  return {};
-}
 
 Status server_time(Context& ctx, Args) {
   const int64_t micros = to_micros(ctx.engine.host().unix_time());
@@ -51,41 +31,57 @@ Status module_list(Context& ctx, Args) {
   return {};
 }
 
-Status client_identity(Context& ctx, Args args) {
-  return access::identity_command(ctx.session.identity, args, ctx.reply);
-}
-
 bool has_lost_access(Session& session) {
-  const access::User& user = *session.identity.user;
-  const auto lost = [&](ChannelKind kind) {
-    return std::ranges::any_of(session.subscribed_to(kind), [&](const std::string& name) {
-      return !user.allows_channel(name, kind == ChannelKind::Pattern);
-    });
-  };
-  return user.removed() || lost(ChannelKind::Channel) || lost(ChannelKind::Pattern) ||
-         lost(ChannelKind::ShardChannel);
+  using enum ChannelKind;
+  return frontend::has_lost_access(session.identity, session.subscribed_to(Channel),
+                                   session.subscribed_to(Pattern),
+                                   session.subscribed_to(ShardChannel));
 }
 
 }  // namespace
 
+/// A session as the commands of common/frontend see it, for the length of one call.
+class Admin::SharedConnection final : public frontend::Connection {
+ public:
+  SharedConnection(Admin& admin, Context& ctx) : admin_(admin), ctx_(ctx) {}
+
+  Status as_caller(resp::Writer& reply,
+                   FunctionRef<Status(const access::Caller&)> action) override {
+    return admin_.as_caller(ctx_.call, reply, action);
+  }
+  [[nodiscard]] frontend::ServerIdentity server() const override {
+    return {ctx_.settings.cluster_enabled ? "cluster" : "standalone",
+            admin_.engine_.is_replica() ? "replica" : "master"};
+  }
+  [[nodiscard]] std::string describe() const override { return admin_.describe(ctx_.session); }
+  void reset() override {
+    admin_.engine_.reset(ctx_.session);
+    admin_.on_closed(ctx_.session);
+    ctx_.session.no_evict = false;
+  }
+  void quit() override { ctx_.session.transport->close(true); }
+
+ private:
+  Admin& admin_;
+  Context& ctx_;
+};
+
 void Admin::add_connection_commands() {
   Registry& registry = engine_.registry();
   registry.add({
-      {"echo", echo},
       {"lolwut", lolwut},
       {"module|list", module_list},
-      {"ping", ping},
-      {"quit", quit},
       {"time", server_time},
   });
-  registry.add("hello", *this, &Admin::hello);
-  registry.add("reset", *this, &Admin::reset);
-  registry.add("auth", [this](Context& ctx, Args args) {
-    return as_caller(ctx.call, ctx.reply,
-                     [args](auto& caller) { return access::auth(caller, args); });
-  });
   for (const auto& command : catalog::all()) {
-    if (access::is_identity_command(command)) registry.add(command.name, client_identity);
+    if (const frontend::Handler handler = frontend::handler_for(command)) {
+      registry.add(command.name, [this, handler](Context& ctx, Args args) {
+        SharedConnection connection{*this, ctx};
+        Session& session = ctx.session;
+        return handler(
+            {connection, session.identity, ctx.command, ctx.reply, session.is_subscriber()}, args);
+      });
+    }
     if (command.name.starts_with("acl|") && command.name != "acl|help") {
       registry.add(command.name, *this, &Admin::acl_command);
     }
@@ -105,8 +101,8 @@ void Admin::add_connection_commands() {
 void Admin::welcome(Session& session) {
   session.identity = {session.id, acl_};
   if (session.transport == nullptr) return;
-  const Status admitted = access::check_protected_mode(engine_.settings().protected_mode, acl_,
-                                                       session.transport->facts().remote.host);
+  const Status admitted = frontend::check_protected_mode(engine_.settings(), acl_,
+                                                         session.transport->facts().remote.host);
   if (admitted) return;
   session.reply.error(admitted.message());
   session.transport->close(true);
@@ -133,13 +129,6 @@ Status Admin::authorize(const Call& call) {
   });
 }
 
-Status Admin::hello(Context& ctx, Args args) {
-  const access::ServerIdentity server{ctx.settings.cluster_enabled ? "cluster" : "standalone",
-                                      engine_.is_replica() ? "replica" : "master"};
-  return as_caller(ctx.call, ctx.reply,
-                   [&](auto& caller) { return access::hello(caller, args, server); });
-}
-
 Status Admin::acl_command(Context& ctx, Args args) {
   TRY(as_caller(ctx.call, ctx.reply,
                 [args](auto& caller) { return access::acl_command(caller, args); }));
@@ -149,17 +138,6 @@ Status Admin::acl_command(Context& ctx, Args args) {
       session->transport->close(session == &ctx.session);
     }
   }
-  return {};
-}
-
-Status Admin::reset(Context& ctx, Args) {
-  Session& session = ctx.session;
-  engine_.reset(session);
-  on_closed(session);
-  session.identity.reset(acl_);
-  session.reply.set_protocol(session.identity.protocol);
-  session.no_evict = false;
-  ctx.reply.simple("RESET");
   return {};
 }
 

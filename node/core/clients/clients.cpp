@@ -24,9 +24,9 @@ Clients::~Clients() {
 }
 
 void Clients::accept(io::Socket socket) {
-  if (connections_.size() >= settings().maxclients) {
+  if (const Status room = frontend::check_maxclients(settings(), connections_.size()); !room) {
     ++traffic.rejected;
-    resp::Writer{socket.output()}.error("ERR max number of clients reached");
+    resp::Writer{socket.output()}.error(room.message());
     return socket.flush();
   }
   ++traffic.accepted;

@@ -9,14 +9,13 @@ namespace {
 /// With this much unsent, a client's further requests wait until it reads. They are still received,
 /// since many clients write a whole pipeline before they read anything.
 constexpr size_t kUnsentOutputLimit = 256 << 20;
-constexpr size_t kUnauthenticatedBufferLimit = 1 << 20;
 
 }  // namespace
 
 using State = Session::State;
 
 Connection::Connection(Clients& clients, io::Socket socket)
-    : clients_(clients), socket_(std::move(socket)), session_(this, socket_.output()) {
+    : clients_(clients), socket_(std::move(socket)), session_(this, socket_.output()), limits_(ProcessRole::Node, clients.settings(), session_.identity) {
   clients_.engine().open(session_);
   socket_.start(*this);
 }
@@ -30,10 +29,7 @@ Connection::~Connection() {
 void Connection::serve() {
   while (can_execute() && execute_batch()) continue;
 
-  const size_t input_limit = session_.identity.authenticated
-                                 ? clients_.settings().client_query_buffer_limit
-                                 : kUnauthenticatedBufferLimit;
-  if (socket_.input().size() > input_limit) drop("its requests exceed client-query-buffer-limit");
+  enforce(limits_.check_input(socket_.input().size()));
   throttled_ = session_.state == State::Ready && !can_execute();
   const bool held_back = throttled_ && is_waiting();
   held_back || session_.state == State::Closing ? socket_.pause_reading()
@@ -49,7 +45,7 @@ void Connection::serve() {
 
 bool Connection::can_execute() const {
   const size_t limit =
-      session_.identity.authenticated ? kUnsentOutputLimit : kUnauthenticatedBufferLimit;
+      session_.identity.authenticated ? kUnsentOutputLimit : frontend::Limits::kBufferBeforeAuth;
   return session_.state == State::Ready && socket_.output().size() < limit &&
          !(is_waiting() && clients_.holds_too_much());
 }
@@ -57,11 +53,8 @@ bool Connection::can_execute() const {
 bool Connection::execute_batch() {
   if (socket_.input().empty()) return false;
   Engine& engine = clients_.engine();
-  const resp::RequestLimits limits{
-      .max_bulk = static_cast<int64_t>(engine.settings().proto_max_bulk_len),
-      .authenticated = session_.identity.authenticated};
   const Dataset* data = engine.keyspace().db(session_.db).dataset();
-  if (const Status read = batch_.read(socket_.input(), limits, data); !read) {
+  if (const Status read = batch_.read(socket_.input(), limits_.request(), data); !read) {
     session_.reply.error(read.message());
     close(true);
     return false;
@@ -104,9 +97,7 @@ void Connection::send_passed(const repl::Gate& gate) {
 bool Connection::release(const repl::Gate& gate) {
   // Its script runs to the end, even if the client has gone.
   if (clients_.engine().resumable().holds(session_)) return true;
-  if (const size_t hard = output_limit().hard; hard > 0 && socket_.output().size() > hard) {
-    drop("its output exceeds client-output-buffer-limit");
-  }
+  enforce(limits_.check_output(socket_.output().size(), session_.is_subscriber()));
   if (!sends_before_closing_) return false;
   send_passed(gate);
   if (held_.is_stranded(gate)) return false;
@@ -117,27 +108,17 @@ bool Connection::release(const repl::Gate& gate) {
 }
 
 void Connection::check_timeouts(Instant now) {
-  const auto idle_limit = clients_.settings().timeout;
-  if (idle_limit > 0s && now - session_.active_at > idle_limit && !session_.is_subscriber() &&
-      !session_.tap && session_.state == State::Ready && !is_waiting()) {
+  const bool subscribed = session_.is_subscriber();
+  if (limits_.has_timed_out(now - session_.active_at, subscribed) && !session_.tap &&
+      session_.state == State::Ready && !is_waiting()) {
     return close(false);
   }
-  const OutputLimit& limit = output_limit();
-  const bool over = limit.soft > 0 && socket_.output().size() > limit.soft;
-  over_soft_limit_since_ = over ? std::min(over_soft_limit_since_, now) : Instant::max();
-  if (over && now - over_soft_limit_since_ > limit.soft_period) {
-    drop("its output stayed over the soft client-output-buffer-limit");
-  }
+  enforce(limits_.check_lasting_output(socket_.output().size(), subscribed, now));
 }
 
-const OutputLimit& Connection::output_limit() const {
-  const OutputLimits& limits = clients_.settings().client_output_buffer_limit;
-  return session_.is_subscriber() ? limits.pubsub : limits.normal;
-}
-
-void Connection::drop(std::string_view reason) {
-  if (!sends_before_closing_) return;
-  log::warning("closing client {} at {}: {}", session_.id, socket_.remote().text(), reason);
+void Connection::enforce(const Status& within_limit) {
+  if (within_limit || !sends_before_closing_) return;
+  log::warning("closing client {} at {}: {}", session_.id, socket_.remote().text(), within_limit.message());
   close(false);
 }
 

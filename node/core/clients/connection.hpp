@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/io/socket.hpp"
-#include "common/settings/settings.hpp"
+#include "common/frontend/limits.hpp"
 #include "node/core/clients/output_queue.hpp"
 #include "node/engine/request_batch.hpp"
 #include "node/engine/session.hpp"
@@ -54,15 +54,14 @@ class Connection final : private io::Socket::Handler, private Transport {
   /// Runs one batch of requests. Returns whether there may be another.
   bool execute_batch();
   void send_passed(const repl::Gate& gate);
-  [[nodiscard]] const OutputLimit& output_limit() const;
-  void drop(std::string_view reason);
+  void enforce(const Status& within_limit);
 
   Clients& clients_;
   io::Socket socket_;
   Session session_;
+  frontend::Limits limits_;
   RequestBatch batch_;
   OutputQueue held_;
-  Instant over_soft_limit_since_ = Instant::max();
   NewOwner new_owner_;
   bool throttled_ = false;
   bool sends_before_closing_ = true;

@@ -1,10 +1,10 @@
 // The commands about the proxy as a whole: its clients, users and settings. Each visits every
 // relay.
 
-#include <algorithm>
 #include <map>
 
 #include "common/base/numbers.hpp"
+#include "common/frontend/client_filter.hpp"
 #include "common/settings/config.hpp"
 #include "common/settings/names.hpp"
 #include "proxy/relay/commands/cluster_wide.hpp"
@@ -13,53 +13,20 @@
 namespace picket::proxy {
 namespace {
 
-/// Which clients CLIENT LIST or CLIENT KILL means.
-struct ClientFilter {
-  std::vector<uint64_t> ids;
-  std::optional<std::string> address;
-  std::optional<std::string> local_address;
-  std::optional<std::string> user;
-  std::optional<std::string> type;
-  std::optional<uint64_t> except;
+using frontend::ClientFilter;
 
-  Status set_type(std::string_view name) {
-    type = to_lower(name);
-    constexpr std::array kTypes{"normal", "pubsub", "master", "replica", "slave"};
-    if (std::ranges::count(kTypes, *type) == 0) return fail("ERR Unknown client type '{}'", name);
-    return {};
-  }
-
-  [[nodiscard]] bool matches(const Client& client) const {
-    const auto fits = [](const std::optional<std::string>& wanted, std::string_view actual) {
-      return !wanted || *wanted == actual;
-    };
-    return client.is_open() && except != client.id() &&
-           (ids.empty() || std::ranges::count(ids, client.id()) > 0) &&
-           fits(address, client.peer().remote.text()) &&
-           fits(local_address, client.peer().local.text()) &&
-           fits(user, client.identity.user->name()) &&
-           fits(type, client.is_subscribed() ? "pubsub" : "normal");
-  }
-};
+bool is_meant(const Client& client, const ClientFilter& filter) {
+  return client.is_open() && filter.matches(client.identity, client.is_subscribed(),
+                                            client.peer().remote, client.peer().local);
+}
 
 Status client_list(Call& call, Args args) {
-  ClientFilter filter;
-  if (args.size() == 4 && iequals(args[2], "type")) {
-    TRY(filter.set_type(args[3]));
-  } else if (args.size() > 3 && iequals(args[2], "id")) {
-    for (const std::string_view word : args.subspan(3)) {
-      const auto id = to_integer(word);
-      if (!id) return fail("ERR Invalid client ID");
-      filter.ids.push_back(*id);
-    }
-  } else if (args.size() != 2) {
-    return fail("ERR syntax error");
-  }
+  const ClientFilter filter = TRY(ClientFilter::for_list(args));
   const auto lines = std::make_shared<std::map<uint64_t, std::string>>();
   call.relay().host().on_every_relay(
       [filter, lines](Relay& relay) {
         relay.for_each_client([&](const Client& client) {
-          if (filter.matches(client)) lines->emplace(client.id(), client.describe());
+          if (is_meant(client, filter)) lines->emplace(client.id(), client.describe());
         });
       },
       [pending = Pending{call.client}, lines] {
@@ -73,54 +40,25 @@ Status client_list(Call& call, Args args) {
   return {};
 }
 
-Result<ClientFilter> parse_kill_filter(const Client& caller, Args options) {
-  if (options.size() == 1) return ClientFilter{.address = std::string{options[0]}};
-  if (options.size() % 2 != 0) return fail("ERR syntax error");
-  ClientFilter filter{.except = caller.id()};
-  for (; !options.empty(); options = options.subspan(2)) {
-    const std::string option = to_lower(options[0]);
-    const std::string_view value = options[1];
-    if (option == "id") {
-      const int64_t id = to_integer(value).value_or(0);
-      if (id <= 0) return fail("ERR client-id should be greater than 0");
-      filter.ids = {static_cast<uint64_t>(id)};
-    } else if (option == "type") {
-      TRY(filter.set_type(value));
-    } else if (option == "addr") {
-      filter.address = value;
-    } else if (option == "laddr") {
-      filter.local_address = value;
-    } else if (option == "user") {
-      if (!caller.relay().acl().find(value)) return fail("ERR No such user '{}'", value);
-      filter.user = value;
-    } else if (option == "skipme" && iequals(value, "no")) {
-      filter.except.reset();
-    } else if (option != "skipme" || !iequals(value, "yes")) {
-      return fail("ERR syntax error");
-    }
-  }
-  return filter;
-}
-
 /// The client that asked for it gets its reply first.
 void disconnect(Client& client, uint64_t asker) {
   client.id() == asker ? client.quit() : client.close();
 }
 
 Status client_kill(Call& call, Args args) {
-  const ClientFilter filter = TRY(parse_kill_filter(call.client, args.subspan(2)));
+  const ClientFilter filter =
+      TRY(ClientFilter::for_kill(args, call.relay().acl(), call.client.id()));
   const auto killed = std::make_shared<int64_t>();
   call.relay().host().on_every_relay(
       [filter, killed, asker = call.client.id()](Relay& relay) {
         relay.for_each_client([&](Client& client) {
-          if (!filter.matches(client)) return;
+          if (!is_meant(client, filter)) return;
           ++*killed;
           disconnect(client, asker);
         });
       },
-      [pending = Pending{call.client}, killed, is_old_form = args.size() == 3] {
-        if (!is_old_form) return pending.send(fmt::format(":{}\r\n", *killed));
-        pending.send(*killed > 0 ? kOkReply : "-ERR No such client\r\n");
+      [pending = Pending{call.client}, filter, killed] {
+        pending.send_with([&](resp::Writer& out) { return filter.report_killed(*killed, out); });
       });
   return {};
 }
@@ -162,10 +100,7 @@ Status acl_change(Call& call, Args args) {
           relay.acl().replace(*users);
         }
         relay.for_each_client([&](Client& client) {
-          const access::User& user = *client.identity.user;
-          if (user.removed() || (client.is_subscribed() && !client.subscriber().allowed_to(user))) {
-            disconnect(client, run->asker);
-          }
+          if (client.has_lost_access()) disconnect(client, run->asker);
         });
       },
       [pending = Pending{call.client}, run] { pending.send(run->replies.front()); });

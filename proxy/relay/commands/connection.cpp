@@ -7,29 +7,10 @@
 namespace picket::proxy {
 namespace {
 
-Status ping(Call& call, Args args) {
-  if (args.size() > 2) return catalog::wrong_arity(call.command);
-  if (call.client.is_subscribed() && !call.reply.resp3()) {
-    call.reply.bulks({"pong", args.size() == 2 ? args[1] : ""});
-  } else {
-    args.size() == 2 ? call.reply.bulk(args[1]) : call.reply.simple("PONG");
-  }
-  return {};
-}
-
-Status echo(Call& call, Args args) {
-  call.reply.bulk(args[1]);
-  return {};
-}
-
-Status hello(Call& call, Args args) {
-  return call.client.as_caller(
-      call.reply, [args](const access::Caller& caller) { return access::hello(caller, args, {}); });
-}
-
-Status auth(Call& call, Args args) {
-  return call.client.as_caller(
-      call.reply, [args](const access::Caller& caller) { return access::auth(caller, args); });
+Status answer_as_every_role(Call& call, Args args) {
+  Client& client = call.client;
+  return frontend::handler_for(call.command)(
+      {client, client.identity, call.command, call.reply, client.is_subscribed()}, args);
 }
 
 Status select(Call& call, Args args) {
@@ -41,18 +22,6 @@ Status select(Call& call, Args args) {
   if (*index < 0 || *index >= kDatabaseCount) return fail("ERR DB index is out of range");
   call.client.database = static_cast<uint8_t>(*index);
   call.reply.ok();
-  return {};
-}
-
-Status quit(Call& call, Args /*args*/) {
-  call.reply.ok();
-  call.client.quit();
-  return {};
-}
-
-Status reset(Call& call, Args /*args*/) {
-  call.client.reset();
-  call.reply.simple("RESET");
   return {};
 }
 
@@ -74,34 +43,15 @@ Status describe_commands(Call& call, Args args) {
   return catalog::describe_commands(args, call.reply);
 }
 
-Status client_identity(Call& call, Args args) {
-  return access::identity_command(call.client.identity, args, call.reply);
-}
-
-Status client_info(Call& call, Args /*args*/) {
-  call.reply.verbatim(call.client.describe() + "\n");
-  return {};
-}
-
 Status client_reply(Call& call, Args args) {
-  using enum Client::ReplyMode;
-  Client::ReplyMode& mode = call.client.reply_mode;
-  if (iequals(args[2], "on")) {
-    mode = On;
-  } else if (iequals(args[2], "off")) {
-    mode = Off;
-  } else if (!iequals(args[2], "skip")) {
-    return fail("ERR syntax error");
-  } else if (mode != Off) {
-    mode = SkipNext;
-  }
+  TRY(call.client.replies.choose(args[2]));
   call.reply.ok();
   return {};
 }
 
 /// The proxy evicts no clients, so either choice holds.
 Status client_no_evict(Call& call, Args args) {
-  if (!iequals(args[2], "on") && !iequals(args[2], "off")) return fail("ERR syntax error");
+  TRY(frontend::parse_switch(args[2]));
   call.reply.ok();
   return {};
 }
@@ -121,24 +71,17 @@ Status cluster_keyslot(Call& call, Args args) {
 void add_connection_commands(Plans& plans) {
   for (const catalog::Command& command : catalog::all()) {
     const std::string_view root = command.root().name;
-    if (access::is_identity_command(command)) plans[command].handler = client_identity;
+    if (frontend::handler_for(command) != nullptr) plans[command].handler = answer_as_every_role;
     if (root == "command") plans[command].handler = describe_commands;
     if (root == "cluster") plans[command].handler = no_cluster;
   }
   plans.handle({
       {"asking", no_cluster},
-      {"auth", auth},
-      {"client|info", client_info},
       {"client|no-evict", client_no_evict},
       {"client|reply", client_reply},
       {"cluster|keyslot", cluster_keyslot},
-      {"echo", echo},
-      {"hello", hello},
-      {"ping", ping},
-      {"quit", quit},
       {"readonly", choose_reads},
       {"readwrite", choose_reads},
-      {"reset", reset},
       {"role", role},
       {"select", select},
   });

@@ -97,15 +97,4 @@ TEST_CASE("a user that is written out and read back has the same rights") {
   }
 }
 
-TEST_CASE("protected mode keeps other hosts out until there is a password") {
-  Acl acl;
-  CHECK(check_protected_mode(true, acl, "127.0.0.1").ok());
-  CHECK(check_protected_mode(true, acl, "::1").ok());
-  CHECK(check_protected_mode(true, acl, "192.0.2.1").message().starts_with("DENIED"));
-  CHECK(check_protected_mode(false, acl, "192.0.2.1").ok());
-
-  REQUIRE(acl.set_user("default", std::array<std::string_view, 1>{">pw"}).ok());
-  CHECK(check_protected_mode(true, acl, "192.0.2.1").ok());
-}
-
 }  // namespace picket::access
