@@ -135,7 +135,11 @@ void add_security(CLI::App& app, ClusterAccess& access) {
 }
 
 void add_access(CLI::App& app, ClusterAccess& access) {
-  app.add_option("--sentinels", access.sentinels, "HOST:PORT,...")->envname("PICKET_SENTINELS");
+  access.finds_local = true;
+  app.add_option("--sentinels", access.sentinels, "HOST:PORT,...")
+      ->envname("PICKET_SENTINELS")
+      ->default_str("those of picket up")
+      ->each([&access](const std::string&) { access.finds_local = false; });
   add_security(app, access);
 }
 

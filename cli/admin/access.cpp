@@ -1,4 +1,5 @@
 #include "cli/admin/commands.hpp"
+#include "cli/admin/local_clusters.hpp"
 #include "common/runtime/files.hpp"
 #include "common/runtime/tls/keys.hpp"
 #include "common/settings/names.hpp"
@@ -6,8 +7,26 @@
 #include "common/settings/values.hpp"
 
 namespace picket::cli {
+namespace {
+
+Result<std::string> local_sentinels() {
+  const auto running = running_clusters(notice_folder());
+  if (!running) {
+    fmt::print(stderr, "Not looking for `picket up`: {}.\n", running.message());
+    return kLocalSentinels;
+  }
+  std::string chosen = TRY(choose_sentinels(*running, kLocalSentinels));
+  if (running->size() > 1) {
+    fmt::print(stderr, "Several clusters of `picket up` are running; using --sentinels {}.\n",
+               chosen);
+  }
+  return chosen;
+}
+
+}  // namespace
 
 Status ClusterAccess::prepare() {
+  if (finds_local) sentinels = TRY(local_sentinels());
   Settings given;
   for (const auto& [name, value] : security) {
     if (value.empty()) continue;

@@ -13,6 +13,8 @@ inline constexpr const char* kLocalSentinels = "127.0.0.1:6380,127.0.0.1:6381,12
 
 struct ClusterAccess {
   std::string sentinels = kLocalSentinels;
+  /// Whether prepare() replaces `sentinels` with those of a running `picket up`.
+  bool finds_local = false;
   std::string password;  ///< The cluster's secret, once prepare() has run.
   /// Flags that have the names of settings, such as "tls-cert-file", with their values.
   std::map<std::string, std::string> security;

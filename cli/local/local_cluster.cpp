@@ -44,9 +44,7 @@ bool stop_all(const std::vector<Child*>& children, const Interrupts& interrupts)
 
 LocalCluster::LocalCluster(Shape shape, uint16_t port, const std::filesystem::path& folder)
     : port_(port) {
-  std::vector<std::string> addresses;
-  for (const Address& address : sentinels()) addresses.push_back(address.text());
-  const std::string peers = fmt::to_string(fmt::join(addresses, ","));
+  const std::string peers = sentinel_list();
   std::vector<std::string> shards;
   for (int i = 0; i < shape.shards; ++i) shards.push_back(fmt::format("shard{}", i));
 
@@ -71,6 +69,12 @@ std::vector<Address> LocalCluster::sentinels() const {
   std::vector<Address> addresses;
   for (int i = 1; i <= kSentinels; ++i) addresses.push_back({kHost, uint16_t(port_ + i)});
   return addresses;
+}
+
+std::string LocalCluster::sentinel_list() const {
+  std::vector<std::string> addresses;
+  for (const Address& address : sentinels()) addresses.push_back(address.text());
+  return fmt::to_string(fmt::join(addresses, ","));
 }
 
 Status LocalCluster::configure(const std::vector<std::string>& flags) {

@@ -37,6 +37,8 @@ class LocalCluster {
 
   [[nodiscard]] std::deque<Child>& children() { return children_; }
   [[nodiscard]] std::vector<Address> sentinels() const;
+  /// As --sentinels takes them.
+  [[nodiscard]] std::string sentinel_list() const;
   [[nodiscard]] std::unique_ptr<Admin> admin() const {
     return std::make_unique<Admin>(sentinels(), common_.control_secret());
   }

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "cli/admin/local_clusters.hpp"
 #include "cli/local/local_cluster.hpp"
 #include "common/runtime/clock.hpp"
 
@@ -115,10 +116,18 @@ class Supervisor {
   std::map<const Child*, Restart> restarts_;
 };
 
-void print_welcome(const Overview& overview, const UpOptions& options) {
+/// Whether a command without --sentinels would mean this cluster.
+bool is_found_alone(const LocalCluster& cluster) {
+  const auto running = running_clusters(notice_folder());
+  const auto chosen =
+      choose_sentinels(running ? *running : std::vector<RunningCluster>{}, kLocalSentinels);
+  return chosen && *chosen == cluster.sentinel_list();
+}
+
+void print_welcome(const Overview& overview, const UpOptions& options, bool found_alone) {
   const int port = options.port;
   const std::string sentinels =
-      port == UpOptions{}.port ? "" : fmt::format(" --sentinels 127.0.0.1:{}", port + 1);
+      found_alone ? "" : fmt::format(" --sentinels 127.0.0.1:{}", port + 1);
   say("\n{}\nThe cluster is ready. Ctrl-C stops it; data and logs stay in {}.\n\n{}",
       to_tables(overview), options.dir,
       align_columns(
@@ -132,6 +141,11 @@ void print_welcome(const Overview& overview, const UpOptions& options) {
 
 /// Returns when interrupted, or if the cluster cannot start.
 Status supervise(LocalCluster& cluster, const UpOptions& options, const Interrupts& interrupts) {
+  Notice notice;
+  const RunningCluster facts{cluster.sentinel_list(), fs::absolute(options.dir)};
+  if (const Status posted = notice.post(notice_folder(), options.port, facts); !posted) {
+    say("Admin commands will not find this cluster by themselves: {}.", posted.message());
+  }
   Supervisor supervisor{cluster};
   Instant explain_at = runtime::now() + kExplainWaitEvery;
   for (const auto admin = cluster.admin();;) {
@@ -140,7 +154,7 @@ Status supervise(LocalCluster& cluster, const UpOptions& options, const Interrup
     const auto overview = admin->inspect(500ms);
     const std::string missing = overview ? cluster.missing(*overview) : overview.message();
     if (missing.empty()) {
-      print_welcome(*overview, options);
+      print_welcome(*overview, options, is_found_alone(cluster));
       break;
     }
     if (runtime::now() < explain_at) continue;

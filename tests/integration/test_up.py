@@ -17,13 +17,17 @@ HOST = "127.0.0.1"
 
 class Up:
     def __init__(self, lab, *options):
+        # The admin commands of one lab find only that lab's clusters.
+        self.env = {"XDG_RUNTIME_DIR": str(lab.folder / "run")}
+        (lab.folder / "run").mkdir(mode=0o700, exist_ok=True)
         self.port = lab.ports.take(10)
-        self.dir = lab.folder / "data"
+        self.dir = lab.folder / f"data{self.port}"
         self.sentinels = [(HOST, self.port + i) for i in (1, 2, 3)]
         self.first_node = self.port + 4
         place = ["--port", self.port, "--dir", self.dir]
         self.process = lab.background(
-            PICKET, "up", *place, "--down-after-milliseconds", 5000, *options
+            *(PICKET, "up", *place, "--down-after-milliseconds", 5000, *options),
+            launcher=["env", f"XDG_RUNTIME_DIR={lab.folder / 'run'}"],
         )
 
     def admin(self, *arguments, **options):
@@ -64,6 +68,31 @@ def test_it_says_how_to_connect(up):
     assert f"redis-cli -p {up.port}\n" in up.process.log()
     assert up.cli("SET", "greeting", "héllo wörld") == "OK"
     assert up.cli("GET", "greeting") == "héllo wörld"
+
+
+def first_node_seen(*arguments, env):
+    shards = json.loads(picket("status", "--wait", 60, "--json", *arguments, env=env).stdout)
+    return min(port_of(node["address"]) for node in shards["shards"][0]["nodes"])
+
+
+def test_admin_commands_find_the_one_cluster_that_runs(lab):
+    first = Up(lab, "--shards", 1).wait_for_welcome()
+    assert "picket status\n" in first.process.log()
+    assert first_node_seen(env=first.env) == first.first_node
+    assert "The primary of shard0 is now" in picket("failover", "shard0", env=first.env).stdout
+
+    second = Up(lab, "--shards", 1, "--replicas", 0).wait_for_welcome()
+    address = f"{HOST}:{second.port + 1}"
+    assert f"picket status --sentinels {address}\n" in second.process.log()
+    refusal = picket("status", check=False, env=first.env)
+    assert refusal.returncode == 1
+    for text in ("several clusters", f"--sentinels {address},", str(first.dir), str(second.dir)):
+        assert text in refusal.stderr
+    assert first_node_seen("--sentinels", address, env=first.env) == second.first_node
+    assert first_node_seen(env=first.env | {"PICKET_SENTINELS": address}) == second.first_node
+
+    first.process.kill()
+    assert first_node_seen(env=first.env) == second.first_node
 
 
 def test_status_shows_three_shards_that_cover_every_slot(up):
