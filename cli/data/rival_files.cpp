@@ -6,8 +6,8 @@
 #include "cli/data/snapshot_file.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/clock.hpp"
-#include "node/persist/comparison.hpp"
 #include "node/server/posix_disk.hpp"
+#include "node/store/comparison.hpp"
 
 namespace picket::cli {
 namespace {

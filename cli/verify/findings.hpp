@@ -6,7 +6,7 @@
 
 #include "cli/remote/progress.hpp"
 #include "common/base/result.hpp"
-#include "node/persist/comparison.hpp"
+#include "node/store/comparison.hpp"
 
 namespace picket::cli {
 

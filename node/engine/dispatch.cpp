@@ -107,7 +107,7 @@ void Engine::execute_while_busy(Session& session, const Request& request) {
   const Status admitted = allowed ? admit_request(call) : turn_away_as_busy(call);
   if (!admitted) {
     refuse(session, request.command, admitted.message());
-  } else if (session.transaction.open && is_queued_by_multi(call.command)) {
+  } else if (session.transaction.open && !call.command.has(Flag::NeverQueued)) {
     enqueue(call);
   } else {
     run_request(call);

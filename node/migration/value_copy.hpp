@@ -6,7 +6,6 @@
 #include "common/catalog/command.hpp"
 #include "common/resp/writer.hpp"
 #include "node/store/entry.hpp"
-#include "node/store/table.hpp"
 
 /// Values as the ordinary commands that build them on another node. Keyspace thread only.
 namespace picket::node::migration {
@@ -35,9 +34,6 @@ class LargeCopy {
   bool step(const Entry& entry, resp::Writer out);
 
  private:
-  void copy_member(const Entry& entry, std::string_view member, resp::Writer out) const;
-  bool copy_part(const Entry& entry, resp::Writer out);
-
   std::string key_;
   Type type_;
   bool started_ = false;

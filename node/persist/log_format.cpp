@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "node/persist/bytes.hpp"
+#include "node/rdb/bytes.hpp"
 
 namespace picket::node {
 namespace {

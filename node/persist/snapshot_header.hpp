@@ -10,7 +10,7 @@
 #include "common/base/result.hpp"
 #include "common/base/time.hpp"
 #include "node/persist/log_format.hpp"
-#include "node/persist/rdb/output.hpp"
+#include "node/rdb/output.hpp"
 
 namespace picket::node {
 

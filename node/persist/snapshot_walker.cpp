@@ -142,10 +142,7 @@ void SnapshotWalker::write_key(Lane& lane, int db, const Entry& entry, rdb::Tag 
     out.tag(rdb::Tag::Database);
     out.length(db);
   }
-  if (entry.type() == Type::Stream) {
-    const std::string times = rdb::active_times_of(entry.as<Stream>());
-    if (!times.empty()) out.aux(rdb::kActiveTimesAux, times);
-  }
+  traits_of(entry.type()).save_aux(entry, out);
   if (entry.has_deadline()) {
     out.tag(rdb::Tag::DeadlineMillis);
     out.fixed(entry.deadline());

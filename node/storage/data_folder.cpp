@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "node/persist/rdb/format.hpp"
+#include "node/rdb/format.hpp"
 
 namespace picket::node {
 namespace {

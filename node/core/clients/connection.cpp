@@ -15,7 +15,10 @@ constexpr size_t kUnsentOutputLimit = 256 << 20;
 using State = Session::State;
 
 Connection::Connection(Clients& clients, io::Socket socket)
-    : clients_(clients), socket_(std::move(socket)), session_(this, socket_.output()), limits_(ProcessRole::Node, clients.settings(), session_.identity) {
+    : clients_(clients),
+      socket_(std::move(socket)),
+      session_(this, socket_.output()),
+      limits_(ProcessRole::Node, clients.settings(), session_.identity) {
   clients_.engine().open(session_);
   socket_.start(*this);
 }
@@ -118,7 +121,8 @@ void Connection::check_timeouts(Instant now) {
 
 void Connection::enforce(const Status& within_limit) {
   if (within_limit || !sends_before_closing_) return;
-  log::warning("closing client {} at {}: {}", session_.id, socket_.remote().text(), within_limit.message());
+  log::warning("closing client {} at {}: {}", session_.id, socket_.remote().text(),
+               within_limit.message());
   close(false);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/io/socket.hpp"
 #include "common/frontend/limits.hpp"
+#include "common/io/socket.hpp"
 #include "node/core/clients/output_queue.hpp"
 #include "node/engine/request_batch.hpp"
 #include "node/engine/session.hpp"

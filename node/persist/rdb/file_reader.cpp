@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "common/catalog/slot.hpp"
+#include "node/rdb/module.hpp"
 
 namespace picket::node::rdb {
 namespace {
@@ -78,7 +79,7 @@ Result<Item> FileReader::read_item() {
       const std::string_view source = TRY(in_.string(text_));
       return Item{.kind = Item::Kind::Library, .text = source};
     } else if (tag == Tag::ModuleState) {
-      name_ = TRY(values_.skip_module_state());
+      name_ = TRY(skip_module_state(in_));
       return Item{.kind = Item::Kind::ModuleState, .name = name_};
     } else if (tag == Tag::End) {
       if (version_ >= kFirstChecksummedVersion) TRY(in_.fixed<uint64_t>());

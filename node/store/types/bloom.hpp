@@ -36,6 +36,8 @@ class Bloom final : public ObjectOf<Bloom, Type::Bloom> {
     double error_rate = 0;
     uint32_t hashes = 0;
     std::string bits;
+
+    bool operator==(const Layer&) const = default;
   };
 
   /// Fails if the first layer would be too large.

@@ -65,6 +65,12 @@ enum class Tag : uint8_t {
   End = 255,
 };
 
+/// The oldest version of the format that has `tag`, but no older than the shared one.
+constexpr int version_for(Tag tag) {
+  if (tag == Tag::HashWithDeadlines) return kFieldDeadlineVersion;
+  return tag == Tag::StreamWithActiveTimes ? kActiveTimeVersion : kSharedVersion;
+}
+
 /// The first byte of a length, or of a string that is not stored as a length and its bytes.
 enum Prefix : uint8_t {
   kLength14 = 0x40,
@@ -75,22 +81,6 @@ enum Prefix : uint8_t {
   kInteger32 = 0xc2,
   kCompressed = 0xc3,
 };
-
-/// What precedes each field of a module's value.
-enum class ModuleField : uint8_t { End, Signed, Unsigned, Float, Double, String };
-
-/// A module's type is nine of these letters and a version of ten bits.
-inline constexpr std::string_view kModuleLetters =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-
-constexpr uint64_t module_id(std::string_view name, uint64_t version) {
-  uint64_t id = 0;
-  for (const char letter : name) id = id << 6 | kModuleLetters.find(letter);
-  return id << 10 | version;
-}
-
-/// Bloom filters are stored as a module's values, so that a peer names what it cannot load.
-inline constexpr uint64_t kBloomModule = module_id("picket-bf", 1);
 
 /// The aux field before a stream that holds what Tag::StreamWithHistory has no place for.
 inline constexpr std::string_view kActiveTimesAux = "picket-active-times";

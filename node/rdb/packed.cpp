@@ -1,8 +1,8 @@
-#include "node/persist/rdb/packed.hpp"
+#include "node/rdb/packed.hpp"
 
 #include <algorithm>
 
-#include "node/persist/rdb/input.hpp"
+#include "node/rdb/input.hpp"
 
 namespace picket::node::rdb {
 namespace {

@@ -1,4 +1,4 @@
-#include "node/persist/rdb/output.hpp"
+#include "node/rdb/output.hpp"
 
 extern "C" {
 #include <lzf.h>

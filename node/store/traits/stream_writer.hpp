@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "node/persist/rdb/output.hpp"
+#include "node/rdb/output.hpp"
 #include "node/store/types/stream.hpp"
 
 namespace picket::node::rdb {
@@ -13,7 +13,7 @@ namespace picket::node::rdb {
 inline constexpr int64_t kEntryDeleted = 1;
 inline constexpr int64_t kEntrySharesFields = 2;
 
-/// ValueWriter's work for a stream: its entries in listpacks, its history, then its groups.
+/// Writes a stream in steps: its entries in listpacks, its history, then its groups.
 class StreamWriter {
  public:
   StreamWriter(const Stream& stream, bool active_times)

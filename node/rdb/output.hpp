@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "common/base/buffer.hpp"
-#include "node/persist/bytes.hpp"
-#include "node/persist/rdb/format.hpp"
+#include "node/rdb/bytes.hpp"
+#include "node/rdb/format.hpp"
 
 namespace picket::node::rdb {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "node/persist/rdb/input.hpp"
+#include "node/rdb/input.hpp"
 #include "node/store/types/stream.hpp"
 
 namespace picket::node::rdb {

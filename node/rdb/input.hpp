@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "common/base/result.hpp"
-#include "node/persist/bytes.hpp"
-#include "node/persist/rdb/format.hpp"
+#include "node/rdb/bytes.hpp"
+#include "node/rdb/format.hpp"
 
 namespace picket::node::rdb {
 

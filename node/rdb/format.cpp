@@ -1,4 +1,4 @@
-#include "node/persist/rdb/format.hpp"
+#include "node/rdb/format.hpp"
 
 #include <isa-l/crc64.h>
 

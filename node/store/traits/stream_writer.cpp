@@ -1,8 +1,8 @@
-#include "node/persist/rdb/stream_writer.hpp"
+#include "node/store/traits/stream_writer.hpp"
 
 #include <vector>
 
-#include "node/persist/rdb/packed.hpp"
+#include "node/rdb/packed.hpp"
 
 namespace picket::node::rdb {
 namespace {

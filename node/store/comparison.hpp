@@ -21,6 +21,8 @@ enum class Difference : uint8_t {
   Bookkeeping,
 };
 
+constexpr Difference value_unless(bool same) { return same ? Difference::None : Difference::Value; }
+
 struct Tolerance {
   /// A key or a field that is due before this time counts as gone.
   UnixMillis horizon = 0;

@@ -1,10 +1,10 @@
-#include "node/persist/rdb/stream_reader.hpp"
+#include "node/store/traits/stream_reader.hpp"
 
 #include <map>
 #include <vector>
 
-#include "node/persist/rdb/packed.hpp"
-#include "node/persist/rdb/stream_writer.hpp"
+#include "node/rdb/packed.hpp"
+#include "node/store/traits/stream_writer.hpp"
 
 namespace picket::node::rdb {
 namespace {

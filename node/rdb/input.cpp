@@ -1,4 +1,4 @@
-#include "node/persist/rdb/input.hpp"
+#include "node/rdb/input.hpp"
 
 extern "C" {
 #include <lzf.h>
