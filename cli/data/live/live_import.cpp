@@ -68,6 +68,8 @@ class LiveImport {
   }
 
   Status connect() {
+    // A login that cannot read the target should fail now, not at the check.
+    TRY(RemoteStore::open(target_.endpoint()));
     layout_ = TRY(look_at_source());
     std::vector<Address> servers = layout_.servers;
     if (keeps_to_one_node()) {

@@ -202,7 +202,10 @@ Status xsetid(Context& ctx, Args args) {
   Stream* stream = TRY(ctx.db.edit<Stream>(args[1]));
   if (stream == nullptr) return no_such_key();
   const Stream::History& old = stream->history();
-  if (last_id < old.max_deleted_id) return too_small("current max_deleted_entry_id");
+  // Redis 7.0 does not check this, and so replicates it.
+  if (last_id < old.max_deleted_id && !ctx.is_replayed()) {
+    return too_small("current max_deleted_entry_id");
+  }
   if (last_id < stream->newest_id()) return too_small("the target stream top item");
   if (added && static_cast<size_t>(*added) < stream->length()) {
     return fail(

@@ -35,6 +35,10 @@ RARE_FORMS = """
     XTRIM t MINID ~ 3 LIMIT 1000
     XADD t 4-1 n 1
     XTRIM t MAXLEN 0 KEEPREF
+    XADD u 5-1 n 1
+    XDEL u 5-1
+    XSETID u 2-1
+    XADD u 6-1 n 1
     SET k ifeq
     SET k nx IFEQ ifeq
     SET k 3 IFEQ nx GET
