@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <list>
 
+#include <fmt/format.h>
+
 #include "cli/data/live/final_check.hpp"
 #include "cli/data/live/forwarder.hpp"
 #include "cli/data/live/source_link.hpp"

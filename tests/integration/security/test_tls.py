@@ -305,6 +305,13 @@ def test_import_and_replicaof_speak_tls_to_redis(lab, identity):
     wait_until(lambda: encrypted.call("GET", "key") == "later")
 
 
+def test_an_encrypted_cluster_is_verified_against_a_plain_redis(lab, identity, reference):
+    cluster = tls_cluster(lab, identity, 2, 0, sentinels=1, cluster_secret="s")
+    for server in (cluster.proxy, reference):
+        server.call("MSET", "a", 1, "b", 2)
+    assert "the same 2 keys" in cluster.admin("verify", "--against", reference.address).stdout
+
+
 def test_picket_up_runs_an_encrypted_cluster(lab, identity):
     port = lab.ports.take(6)
     (lab.folder / "password").write_text("word")
