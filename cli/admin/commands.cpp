@@ -99,7 +99,9 @@ Status may_stop(const MayStopOptions& options) {
   const auto admin = TRY(Admin::open(options.access));
   const Instant deadline =
       runtime::now() + Millis{static_cast<int64_t>(options.wait_seconds * 1000)};
-  const auto check = [&]() -> Status { return check_stop(TRY(admin->inspect()), options.process); };
+  const auto check = [&]() -> Status {
+    return check_stop(TRY(admin->inspect()), options.process, options.access.password);
+  };
   Status verdict = check();
   for (; !verdict && runtime::now() < deadline; verdict = check())
     std::this_thread::sleep_for(100ms);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "cli/admin/admin.hpp"
 #include "common/base/text.hpp"
 #include "common/topology/holdings.hpp"
 #include "sentinel/planner/membership.hpp"
 
 namespace picket::cli {
 namespace {
+
+constexpr Duration kOwnViewPatience = 2s;
 
 /// Whether most sentinels are up, not counting `left_out`.
 bool has_majority(const topology::Overview& overview, std::string_view left_out = {}) {
@@ -17,7 +20,13 @@ bool has_majority(const topology::Overview& overview, std::string_view left_out 
   return 2 * up > voters.size();
 }
 
-Status check_sentinel_stop(const topology::Overview& overview, const topology::Voter& voter) {
+/// The sentinel's own view counts if it can be had: another may be cut off, and see no majority.
+Status check_sentinel_stop(topology::Overview overview, const topology::Voter& voter,
+                           const std::string& password) {
+  if (overview.health.sentinel != voter.id) {
+    auto own = Admin{{voter.addresses.peer}, password}.inspect(kOwnViewPatience);
+    if (own) overview.health = own->health;
+  }
   const bool never_spare = overview.topology->voters.size() < 3;
   if (never_spare || !has_majority(overview) || has_majority(overview, voter.id)) return {};
   return fail("the sentinels would lose their majority");
@@ -25,8 +34,10 @@ Status check_sentinel_stop(const topology::Overview& overview, const topology::V
 
 Status check_node_stop(const topology::Overview& overview, const topology::NodeRecord& node) {
   const topology::Shard& shard = *overview.topology->shard(node.shard);
-  if (!overview.is_up(node.member.id) || !shard.names(node.member.id) || holdings_of(shard).empty())
-    return {};
+  // One sentinel's word is not enough, since it may be the one that is cut off.
+  const topology::ProcessHealth* seen = overview.health.process(node.member.id);
+  const bool is_down = seen && seen->agreed_down;
+  if (is_down || !shard.names(node.member.id) || holdings_of(shard).empty()) return {};
   auto others = overview.nodes_of(shard);
   std::erase_if(others, [&](const auto* other) { return other == &node || other->priority == 0; });
   if (others.empty()) return {};
@@ -45,7 +56,8 @@ Status check_node_stop(const topology::Overview& overview, const topology::NodeR
 
 }  // namespace
 
-Status check_stop(const topology::Overview& overview, const std::string& process) {
+Status check_stop(const topology::Overview& overview, const std::string& process,
+                  const std::string& password) {
   using sentinel::is_named;
   const topology::Topology& topology = *overview.topology;
   for (const topology::NodeRecord& node : topology.nodes) {
@@ -53,7 +65,8 @@ Status check_stop(const topology::Overview& overview, const std::string& process
       return check_node_stop(overview, node);
   }
   for (const topology::Voter& voter : topology.voters) {
-    if (is_named(process, voter.id, voter.addresses)) return check_sentinel_stop(overview, voter);
+    if (is_named(process, voter.id, voter.addresses))
+      return check_sentinel_stop(overview, voter, password);
   }
   for (const topology::ProxyRecord& proxy : topology.proxies) {
     if (is_named(process, proxy.id, proxy.addresses)) return {};

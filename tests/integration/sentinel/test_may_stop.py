@@ -36,6 +36,11 @@ def test_the_majority_must_wait_and_so_must_a_node_without_it(lab):
     second.kill()
     wait_until(lambda: "no sentinel leads" in objection(cluster, cluster.nodes[0]))
 
+    # A sentinel that is cut off sees the same of a node that is well.
+    cluster.nodes[0].kill()
+    wait_until(lambda: not cluster.status()["healthy"], "the node to seem down")
+    assert "do not stop" in objection(cluster, cluster.nodes[0])
+
 
 def test_nothing_waits_for_a_stand_in_that_will_never_come(lab):
     cluster = lab.cluster(replicas=0, sentinels=1, proxies=0)
