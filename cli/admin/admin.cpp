@@ -35,9 +35,12 @@ Admin::Admin(std::vector<Address> sentinels, const std::string& password)
 
 topology::Reply Admin::exchange(topology::Request request, Duration patience) {
   std::optional<topology::Reply> answer;
-  client_.send(
-      std::move(request), [&](const topology::Reply& reply) { answer = reply; }, patience);
-  for (loop_.poll(); !answer; loop_.poll()) std::this_thread::sleep_for(2ms);
+  const auto on_reply = [&](const topology::Reply& reply) {
+    answer = reply;
+    loop_.stop();
+  };
+  client_.send(std::move(request), on_reply, patience);
+  while (!answer) loop_.run();
   return *answer;
 }
 

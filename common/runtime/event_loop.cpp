@@ -86,8 +86,6 @@ class TcpDialer final : public io::Dialer::Driver {
 }  // namespace
 
 struct EventLoop::State {
-  // No hint that there is one thread: with it, poll() inside a handler miscounts what that handler
-  // has posted, and the context stops for lack of work.
   asio::io_context context;
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
   std::list<asio::signal_set> signal_sets;
@@ -97,12 +95,12 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
+  INVARIANT(!state_->context.get_executor().running_in_this_thread());
   state_->context.run();
   state_->context.restart();
 }
 
 void EventLoop::stop() { state_->context.stop(); }
-void EventLoop::poll() { state_->context.poll(); }
 void EventLoop::post(std::function<void()> task) { asio::post(state_->context, std::move(task)); }
 asio::io_context& EventLoop::context() { return state_->context; }
 

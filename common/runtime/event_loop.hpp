@@ -18,11 +18,9 @@ class EventLoop final : public io::Loop {
   EventLoop();
   ~EventLoop();
 
-  /// Runs handlers until stop().
+  /// Runs handlers until stop(). No handler may call it.
   void run();
   void stop();
-  /// Runs the handlers that are ready, without waiting. May be called from inside a handler.
-  void poll();
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
 
   [[nodiscard]] Instant now() const override;

@@ -241,8 +241,7 @@ class LiveImport {
 
   /// Runs the links for a moment, and waits for the target to take what they brought.
   Status turn() {
-    pause_.after(20ms, [this] { loop_.stop(); });
-    loop_.run();
+    serve_for(20ms);
     TRY(health());
     if (!following_) return {};
     for (FollowedServer& each : followed_) TRY(each.forwarder.settle(each.link.offset()));
@@ -255,10 +254,15 @@ class LiveImport {
     return {};
   }
 
+  void serve_for(Duration span) {
+    pause_.after(span, [this] { loop_.stop(); });
+    loop_.run();
+  }
+
   /// For long steps: lets signals in, and shows the source signs of life.
   Status keep_alive() {
     if (!polling_.due()) return {};
-    loop_.poll();
+    serve_for(1ms);
     return health();
   }
 

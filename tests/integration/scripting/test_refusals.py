@@ -1,11 +1,12 @@
 """What a busy script does to other commands, and when a script is refused, as in Redis 8.8."""
 
 import hashlib
+import resource
 import signal
 
 import pytest
 
-from tests.harness import wait_until
+from tests.harness import ReplyError, wait_until
 from tests.harness.compare import assert_same_replies, requests_in
 
 SPIN = {
@@ -120,6 +121,21 @@ def test_a_script_outlives_its_client_and_delays_a_signal(node, client):
     assert node.wait_exit() == 0
 
 
+def test_a_primary_in_a_long_script_stays_primary(lab):
+    quick = {"down_after_milliseconds": 1000}
+    cluster = lab.cluster(1, sentinels=1, proxies=0, node={"busy_reply_threshold": 10}, **quick)
+    primary = cluster.primary()
+    epoch = cluster.status()["shards"][0]["epoch"]
+    script = """local start = os.clock()
+                repeat until os.clock() > start + 3
+                return redis.call('incr', 'n')"""
+    with primary.connect() as runner:
+        runner.send("EVAL", script, 0)
+        wait_busy(primary)
+        assert runner.read() == 1
+    assert (cluster.primary(), cluster.status()["shards"][0]["epoch"]) == (primary, epoch)
+
+
 WRITER = "#!lua\nreturn redis.call('incr', 'n')"
 ATTEMPTS = [
     ["EVAL", "return redis.call('incr', 'n')", 0],
@@ -167,6 +183,17 @@ def test_an_expired_key_does_not_let_a_script_past_min_replicas(lab):
     wait_until(lambda: int(client("TIME")[0]) > int(deadline[0]) + 1, "the key's deadline")
     client("CONFIG", "SET", "min-replicas-to-write", 1)
     assert client.error("EVALSHA", sha, 0).startswith("NOREPLICAS")
+
+
+def test_a_script_that_may_write_does_not_start_on_a_full_disk(lab):
+    node = lab.node(save="")
+    resource.prlimit(node.pid, resource.RLIMIT_FSIZE, (5 << 20, 5 << 20))
+    with node.connect() as call:
+        with pytest.raises(ReplyError, match="MISCONF"):
+            for _ in range(1000):
+                call("SETRANGE", "filler", 0, "x" * 50_000)
+        assert call.error("EVAL", "#!lua\nreturn 1", 0).startswith("MISCONF")
+        assert call("EVAL", "#!lua flags=no-writes\nreturn 1", 0) == 1
 
 
 def test_a_script_without_writes_runs_through_a_pause_of_writes(client):
