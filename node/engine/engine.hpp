@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/figures.hpp"
 #include "common/io/clock.hpp"
 #include "common/settings/settings.hpp"
 #include "node/engine/channels.hpp"
@@ -56,8 +57,7 @@ enum class Holder : uint8_t { ClientPause, Replication, Persistence };
 class Engine final : private KeyspaceObserver {
  public:
   using Guard = std::function<Status(const Call&)>;
-  /// Appends lines such as "role:master\r\n".
-  using InfoSection = std::function<void(std::string& text)>;
+  using InfoSection = std::function<void(Figures& figures)>;
 
   /// It knows no command until some are added to its registry.
   Engine(Settings& settings, Host& host, Random chance);

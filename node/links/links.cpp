@@ -189,8 +189,9 @@ Links::Links(Engine& engine) : engine_(engine) {
   registry.add({{"picket|ack", Tap::acknowledge},
                 {"picket|as", Tap::run_as},
                 {"picket|with", run_on_copies}});
-  engine.info_sections.emplace("stats", [this](std::string& text) {
-    text += fmt::format("proxy_links:{}\r\nproxy_link_bytes:{}\r\n", table_.size(), table_.bytes());
+  engine.info_sections.emplace("stats", [this](Figures& figures) {
+    figures.add("proxy_links", table_.size());
+    figures.add("proxy_link_bytes", table_.bytes());
   });
 }
 

@@ -58,12 +58,15 @@ Libraries::Libraries(Engine& engine, ScriptRunner& runner) : engine_(engine), ru
     ctx.reply.bulk(dump_libraries(save()));
     return {};
   });
-  engine.info_sections.emplace("memory", [this](std::string& text) {
+  engine.info_sections.emplace("memory", [this](Figures& figures) {
     const auto is_broken = [](const auto& entry) { return !entry.second->problem.empty(); };
-    text += fmt::format(
-        "used_memory_vm_functions:{}\r\nnumber_of_functions:{}\r\nnumber_of_libraries:{}\r\n"
-        "number_of_broken_libraries:{}\r\n",
-        interpreter_.memory(), functions_.size(), shelf_.size(),
+    figures.add(
+        {"used_memory_vm_functions", {"function_memory_bytes", "Lua's memory for functions."}},
+        interpreter_.memory());
+    figures.add("number_of_functions", functions_.size());
+    figures.add("number_of_libraries", shelf_.size());
+    figures.add(
+        {"number_of_broken_libraries", {"broken_libraries", "Stored libraries that do not load."}},
         std::ranges::count_if(shelf_, is_broken));
   });
 }

@@ -48,11 +48,17 @@ Scripts::Scripts(Engine& engine, ScriptRunner& runner) : engine_(engine), runner
   registry.add("script|exists", *this, &Scripts::script_exists);
   registry.add("script|flush", *this, &Scripts::script_flush);
   registry.add("script|load", *this, &Scripts::script_load);
-  engine.info_sections.emplace("memory", [this](std::string& text) {
-    text += fmt::format(
-        "used_memory_lua:{0}\r\nused_memory_vm_eval:{0}\r\nused_memory_scripts_eval:{1}\r\n"
-        "maxmemory_scripts:{2}\r\nnumber_of_cached_scripts:{3}\r\nnumber_of_broken_scripts:{4}\r\n",
-        interpreter_->memory(), source_bytes_, engine_.settings().maxmemory_scripts, cache_.size(),
+  engine.info_sections.emplace("memory", [this](Figures& figures) {
+    figures.add("used_memory_lua", interpreter_->memory());
+    figures.add({"used_memory_vm_eval", {"script_memory_bytes", "Lua's memory for scripts."}},
+                interpreter_->memory());
+    figures.add("used_memory_scripts_eval", source_bytes_);
+    figures.add(
+        {"maxmemory_scripts", {"max_script_memory_bytes", "The setting maxmemory-scripts."}},
+        engine_.settings().maxmemory_scripts);
+    figures.add("number_of_cached_scripts", cache_.size());
+    figures.add(
+        {"number_of_broken_scripts", {"broken_scripts", "Stored scripts that do not compile."}},
         broken_);
   });
   clear();

@@ -9,13 +9,21 @@
 #include "common/runtime/tls/keys.hpp"
 #include "node/core/shard_core.hpp"
 #include "node/server/grpc_control.hpp"
-#include "node/server/metrics.hpp"
 #include "node/server/migrate_command.hpp"
 #include "node/server/posix_disk.hpp"
 #include "node/server/process.hpp"
 
 namespace picket::node {
 namespace {
+
+void measure(const Engine& engine, monitor::Metrics& metrics) {
+  Figures figures;
+  for (const auto& [section, describe] : engine.info_sections) {
+    // Percentiles take long to work out, and are no metrics.
+    if (section != "latencystats") describe(figures);
+  }
+  metrics.add(figures);
+}
 
 /// A ShardCore on a real machine: its ports, certificates and signals.
 class NodeServer {

@@ -52,7 +52,7 @@ struct Persistence::State final : Snapshots::Owner {
   [[nodiscard]] std::string_view write_refusal() const;
   void heed_log_problem();
   void trim_log();
-  void describe(std::string& info) const;
+  void describe(Figures& figures) const;
   void report_progress() const {
     for (const auto& listener : listeners) listener();
   }
@@ -115,7 +115,7 @@ Result<std::unique_ptr<Persistence>> Persistence::open(io::Loop& loop, io::Disk&
   engine.on_settings_changed.emplace_back(
       [&](auto& before) { return persistence.reconfigure(before); });
   engine.info_sections.emplace("persistence",
-                               [&](auto& info) { persistence.state_->describe(info); });
+                               [&](Figures& figures) { persistence.state_->describe(figures); });
   return self;
 }
 
@@ -461,26 +461,31 @@ Status Persistence::save_state(std::string_view state) {
 
 DataFolder& Persistence::folder() { return state_->folder; }
 
-void Persistence::State::describe(std::string& info) const {
-  const auto field = [&](std::string_view name, const auto& value) {
-    info += fmt::format("{}:{}\r\n", name, value);
-  };
-  field("loading", incoming.emptied() ? 1 : 0);
-  field("async_loading", incoming.pending() && !incoming.emptied() ? 1 : 0);
-  field("refusing_writes", write_refusal().empty() ? 0 : 1);
-  if (const uint64_t bytes = free_disk(); bytes != UINT64_MAX) field("disk_free_bytes", bytes);
-  snapshots.describe(info);
-  field("rdb_last_load_keys_loaded", loaded_keys);
-  field("aof_enabled", log.is_open() ? 1 : 0);
-  field("aof_last_write_status", log.problem().empty() ? "ok" : "err");
+void Persistence::State::describe(Figures& figures) const {
+  figures.add("loading", incoming.emptied() ? 1 : 0);
+  figures.add("async_loading", incoming.pending() && !incoming.emptied() ? 1 : 0);
+  figures.add(
+      {"refusing_writes", {"refusing_writes", "Whether writes get MISCONF because of the disk."}},
+      write_refusal().empty() ? 0 : 1);
+  if (const uint64_t bytes = free_disk(); bytes != UINT64_MAX)
+    figures.add({"disk_free_bytes",
+                 {"disk_free_bytes", "The room that is left on the data folder's disk."}},
+                bytes);
+  snapshots.describe(figures);
+  figures.add("rdb_last_load_keys_loaded", loaded_keys);
+  figures.add("aof_enabled", log.is_open() ? 1 : 0);
+  figures.add_state(
+      {"aof_last_write_status", {"log_failing", "Whether the log cannot be written."}},
+      !log.problem().empty(), "err", "ok");
   if (!log.is_open()) return;
-  field("aof_current_size", snapshots.file_bytes() + log.bytes_on_disk());
-  field("aof_base_size", snapshots.file_bytes());
-  field("aof_buffer_length", log.unwritten_bytes());
-  field("aof_pending_bio_fsync", log.syncing() ? 1 : 0);
-  field("aof_segments", log.segment_count());
-  field("aof_written_offset", log.written());
-  field("aof_synced_offset", log.synced());
+  figures.add({"aof_current_size", {"log_size_bytes", "The log and its snapshot, on disk."}},
+              snapshots.file_bytes() + log.bytes_on_disk());
+  figures.add("aof_base_size", snapshots.file_bytes());
+  figures.add("aof_buffer_length", log.unwritten_bytes());
+  figures.add("aof_pending_bio_fsync", log.syncing() ? 1 : 0);
+  figures.add("aof_segments", log.segment_count());
+  figures.add("aof_written_offset", log.written());
+  figures.add("aof_synced_offset", log.synced());
 }
 
 }  // namespace picket::node

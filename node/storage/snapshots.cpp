@@ -208,27 +208,30 @@ void Snapshots::finish(LogPosition position, uint64_t changes, Result<SnapshotFi
   start_soon();
 }
 
-void Snapshots::describe(std::string& info) const {
-  const auto field = [&](std::string_view name, const auto& value) {
-    info += fmt::format("{}:{}\r\n", name, value);
-  };
+void Snapshots::describe(Figures& figures) const {
   const int64_t running = whole_seconds(loop_.now() - started_at_);
   const int64_t took = last_took_ ? whole_seconds(*last_took_) : -1;
-  field("snapshot_in_progress", job_ ? 1 : 0);
-  field("snapshot_holds_writes", engine_.snapshot_lags ? 1 : 0);
-  field("rdb_changes_since_last_save", engine_.changes() - saved_changes_);
-  field("rdb_bgsave_in_progress", served_.save || waiting_.save ? 1 : 0);
-  field("rdb_last_save_time", saved_at_seconds_);
-  field("rdb_last_bgsave_status", save_failed_ ? "err" : "ok");
-  field("rdb_last_bgsave_time_sec", took);
-  field("rdb_current_bgsave_time_sec", served_.save ? running : -1);
-  field("rdb_saves", saves_);
-  field("aof_rewrite_in_progress", served_.compaction ? 1 : 0);
-  field("aof_rewrite_scheduled", waiting_.compaction ? 1 : 0);
-  field("aof_last_rewrite_time_sec", compactions_ > 0 ? took : -1);
-  field("aof_current_rewrite_time_sec", served_.compaction ? running : -1);
-  field("aof_last_bgrewrite_status", compaction_failed_ ? "err" : "ok");
-  field("aof_rewrites", compactions_);
+  figures.add("snapshot_in_progress", job_ ? 1 : 0);
+  figures.add("snapshot_holds_writes", engine_.snapshot_lags ? 1 : 0);
+  figures.add("rdb_changes_since_last_save", engine_.changes() - saved_changes_);
+  figures.add(
+      {"rdb_bgsave_in_progress", {"snapshot_running", "Whether a snapshot is being written."}},
+      served_.save || waiting_.save ? 1 : 0);
+  figures.add({"rdb_last_save_time",
+               {"last_snapshot_time_seconds", "When one last succeeded, as Unix time."}},
+              saved_at_seconds_);
+  figures.add_state(
+      {"rdb_last_bgsave_status", {"snapshot_failing", "Whether the last snapshot failed."}},
+      save_failed_, "err", "ok");
+  figures.add("rdb_last_bgsave_time_sec", took);
+  figures.add("rdb_current_bgsave_time_sec", served_.save ? running : -1);
+  figures.add("rdb_saves", saves_);
+  figures.add("aof_rewrite_in_progress", served_.compaction ? 1 : 0);
+  figures.add("aof_rewrite_scheduled", waiting_.compaction ? 1 : 0);
+  figures.add("aof_last_rewrite_time_sec", compactions_ > 0 ? took : -1);
+  figures.add("aof_current_rewrite_time_sec", served_.compaction ? running : -1);
+  figures.add("aof_last_bgrewrite_status", compaction_failed_ ? "err" : "ok");
+  figures.add("aof_rewrites", compactions_);
 }
 
 }  // namespace picket::node

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/figures.hpp"
 #include "node/storage/data_folder.hpp"
 #include "node/storage/snapshot_job.hpp"
 
@@ -52,7 +53,7 @@ class Snapshots {
   [[nodiscard]] bool stops_writes() const;
   /// Why the last snapshot failed; empty if it did not.
   [[nodiscard]] std::string_view failure() const { return failure_; }
-  void describe(std::string& info) const;
+  void describe(Figures& figures) const;
 
  private:
   /// Who wants a snapshot.

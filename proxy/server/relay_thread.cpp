@@ -30,9 +30,8 @@ void RelayThread::start() {
 
 void RelayThread::tick() {
   relay_->tick();
-  Backend& backend = relay_->backend();
   const std::scoped_lock lock{tally_mutex_};
-  tally_ = {relay_->stats(), backend.stats(), backend.link_count(), relay_->settings().maxclients};
+  tally_ = Tally::of(*relay_);
 }
 
 Tally RelayThread::tally() const {

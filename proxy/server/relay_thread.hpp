@@ -11,6 +11,7 @@
 #include "common/runtime/socket.hpp"
 #include "common/topology/topology.hpp"
 #include "proxy/relay/relay.hpp"
+#include "proxy/relay/tally.hpp"
 
 namespace picket::proxy {
 
@@ -23,14 +24,6 @@ struct Process {
   /// Called on a relay's thread, with its settings after a CONFIG SET.
   std::function<void(const Settings&)> on_settings_changed;
   std::vector<std::unique_ptr<RelayThread>> threads;
-};
-
-/// One thread's counters, as of its last tick.
-struct Tally {
-  RelayStats relay;
-  BackendStats backend;
-  size_t links = 0;
-  size_t max_clients = 0;
 };
 
 /// A Relay on a thread and an event loop of its own. The public methods are for other threads.

@@ -105,26 +105,15 @@ class Proxy {
   }
 
   void measure(monitor::Metrics& metrics) const {
-    std::vector<Tally> tallies;
-    for (const auto& thread : process_.threads) tallies.push_back(thread->tally());
-    const auto add_sum = [&](const monitor::Metric& metric, auto part) {
-      uint64_t sum = 0;
-      for (const Tally& tally : tallies) sum += part(tally);
-      metrics.add(metric, sum);
-    };
-    metrics.add(monitor::kClients, process_.clients.load());
-    metrics.add(monitor::kMaxClients, tallies.front().max_clients);
-    add_sum(monitor::kConnections, [](const Tally& it) { return it.relay.connections; });
-    add_sum(monitor::kCommands, [](const Tally& it) { return it.relay.commands; });
-    add_sum(monitor::kErrors, [](const Tally& it) { return it.relay.errors; });
-    add_sum({"proxy_links", "Shared connections to nodes."},
-            [](const Tally& it) { return it.links; });
-    add_sum({"proxy_redirections_total", "Requests that a node sent elsewhere."},
-            [](const Tally& it) { return it.backend.redirections; });
-    add_sum({"proxy_failed_requests_total", "Requests that no shard answered."},
-            [](const Tally& it) { return it.backend.requests_failed; });
+    Tally sum;
+    for (const auto& thread : process_.threads) sum += thread->tally();
+    Figures figures;
+    sum.state_clients(process_.clients, figures);
+    sum.state_requests(figures);
+    sum.state_links(figures);
+    metrics.add(figures);
     if (const auto& topology = sentinels_->topology()) {
-      metrics.add(monitor::kTopologyVersion, topology->version);
+      metrics.add(figure::kTopologyVersion.metric, topology->version);
     }
   }
 

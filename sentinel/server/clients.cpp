@@ -140,6 +140,16 @@ Connection* Clients::find(uint64_t id) const {
   return found == connections_.end() ? nullptr : found->second.get();
 }
 
+void Clients::state_clients(Figures& figures) const {
+  figures.add(figure::kClients, connections_.size());
+  figures.add(figure::kMaxClients, settings.maxclients);
+}
+
+void Clients::state_requests(Figures& figures) const {
+  figures.add(figure::kConnections, connections_received);
+  figures.add(figure::kCommands, commands_processed);
+}
+
 void Clients::remove(uint64_t id) {
   loop.post([this, id] { connections_.erase(id); });
 }

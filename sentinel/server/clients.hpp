@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/figures.hpp"
 #include "common/frontend/client_filter.hpp"
 #include "common/frontend/commands.hpp"
 #include "common/frontend/limits.hpp"
@@ -75,6 +76,8 @@ class Clients {
   [[nodiscard]] const auto& all() const { return connections_; }
   /// Destroys the connection once control is back in the loop.
   void remove(uint64_t id);
+  void state_clients(Figures& figures) const;
+  void state_requests(Figures& figures) const;
 
   runtime::EventLoop& loop;
   Settings& settings;

@@ -124,29 +124,31 @@ Status info(const Invocation& request) {
   const Clients& clients = request.clients;
   const Consensus& consensus = clients.driver.core().consensus();
   const Args asked = request.args.subspan(1);
-  std::string text;
-  const auto section = [&](std::string_view title, const std::string& lines) {
+  Figures figures;
+  const auto begins = [&](std::string_view title) {
     const auto selects = [&](std::string_view word) {
       return iequals(word, title) || iequals(word, "all") || iequals(word, "default") ||
              iequals(word, "everything");
     };
-    if (asked.empty() || std::ranges::any_of(asked, selects))
-      text += fmt::format("{}# {}\r\n{}", text.empty() ? "" : "\r\n", title, lines);
+    if (!asked.empty() && std::ranges::none_of(asked, selects)) return false;
+    figures.begin_section(title);
+    return true;
   };
-  section(
-      "Server",
-      fmt::format("redis_version:{}\r\npicket_version:{}\r\nredis_mode:sentinel\r\n"
-                  "process_id:{}\r\nrun_id:{}\r\ntcp_port:{}\r\nuptime_in_seconds:{}\r\n"
-                  "config_file:{}\r\nhttp_port:{}\r\n",
-                  access::kRedisVersion, PICKET_VERSION, getpid(), consensus.id(),
-                  clients.settings.main_port(), to_millis(runtime::now() - clients.started) / 1000,
-                  printable(clients.settings.config_file), clients.settings.open_http_port()));
-  section("Clients", fmt::format("connected_clients:{}\r\nmaxclients:{}\r\n", clients.all().size(),
-                                 clients.settings.maxclients));
-  section("Stats", fmt::format("total_connections_received:{}\r\ntotal_commands_processed:{}\r\n",
-                               clients.connections_received, clients.commands_processed));
-  section("Sentinel", describe_masters(request.client));
-  request.reply.verbatim(text);
+  if (begins("Server")) {
+    figures.add("redis_version", access::kRedisVersion);
+    figures.add("picket_version", PICKET_VERSION);
+    figures.add("redis_mode", "sentinel");
+    figures.add("process_id", getpid());
+    figures.add("run_id", consensus.id());
+    figures.add("tcp_port", clients.settings.main_port());
+    figures.add("uptime_in_seconds", to_millis(runtime::now() - clients.started) / 1000);
+    figures.add("config_file", printable(clients.settings.config_file));
+    figures.add("http_port", clients.settings.open_http_port());
+  }
+  if (begins("Clients")) clients.state_clients(figures);
+  if (begins("Stats")) clients.state_requests(figures);
+  if (begins("Sentinel")) state_masters(request.client, figures);
+  request.reply.verbatim(figures.text());
   return {};
 }
 

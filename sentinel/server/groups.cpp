@@ -148,26 +148,40 @@ void write_sentinels(Connection& client) {
   for (const Fields& fields : others) fields.write(client.reply);
 }
 
-std::string describe_masters(const Connection& client) {
-  const Sentinel& core = core_of(client);
+void state_quorum(const Sentinel& core, Figures& figures) {
   const Consensus& consensus = core.consensus();
   const TopologyPtr& topology = core.topology();
+  figures.add_state({"sentinel_role", {"sentinel_leader", "Whether this sentinel leads."}},
+                    consensus.is_leader(), "leader", "follower");
+  figures.add("sentinel_leader", consensus.leader());
+  figures.measure({"sentinel_knows_leader", "Whether it knows a leader."},
+                  !consensus.leader().empty());
+  figures.add({"sentinel_term", {"sentinel_term", "Raised by each election."}}, consensus.term());
+  // Until there is a topology, INFO says 0 and the metrics are absent.
+  const auto add_known = [&](const Figure& figure, uint64_t value) {
+    topology ? figures.add(figure, value) : figures.add(figure.field, value);
+  };
+  add_known({"sentinel_voters", {"sentinels", "Voters."}}, topology ? topology->voters.size() : 0);
+  figures.add("cluster_id", consensus.latest() ? consensus.latest()->cluster_id : "");
+  add_known(figure::kTopologyVersion, topology ? topology->version : 0);
+}
+
+void state_masters(const Connection& client, Figures& figures) {
+  const Sentinel& core = core_of(client);
+  const TopologyPtr& topology = core.topology();
   const std::vector<Group> groups = groups_of(core);
-  std::string text = fmt::format(
-      "sentinel_masters:{}\r\nsentinel_tilt:0\r\nsentinel_role:{}\r\nsentinel_leader:{}\r\n"
-      "sentinel_term:{}\r\nsentinel_voters:{}\r\ncluster_id:{}\r\ntopology_version:{}\r\n",
-      groups.size(), consensus.is_leader() ? "leader" : "follower", consensus.leader(),
-      consensus.term(), topology ? topology->voters.size() : 0,
-      consensus.latest() ? consensus.latest()->cluster_id : "", topology ? topology->version : 0);
+  figures.add("sentinel_masters", groups.size());
+  figures.add("sentinel_tilt", 0);
+  state_quorum(core, figures);
   size_t index = 0;
   for (const Group& group : groups) {
     const Detector::Target* target = target_of(core, group.leader);
     const char* status = !target || target->agreed_down ? "odown" : target->down ? "sdown" : "ok";
-    text += fmt::format("master{}:name={},status={},address={},slaves={},sentinels={}\r\n", index++,
-                        group.name, status, address_for(client.audience, group.addresses).text(),
-                        replicas_of(core, group).size(), topology->voters.size());
+    figures.add(fmt::format("master{}", index++),
+                fmt::format("name={},status={},address={},slaves={},sentinels={}", group.name,
+                            status, address_for(client.audience, group.addresses).text(),
+                            replicas_of(core, group).size(), topology->voters.size()));
   }
-  return text;
 }
 
 }  // namespace picket::sentinel

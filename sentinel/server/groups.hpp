@@ -26,8 +26,10 @@ std::vector<const topology::NodeRecord*> replicas_of(const Sentinel& core, const
 void write_master(Connection& client, const Group& group);
 void write_replicas(Connection& client, const Group& group);
 void write_sentinels(Connection& client);
-/// The lines of INFO's sentinel section.
-std::string describe_masters(const Connection& client);
+/// INFO's sentinel section.
+void state_masters(const Connection& client, Figures& figures);
+/// The part of it that tells of the sentinels themselves.
+void state_quorum(const Sentinel& core, Figures& figures);
 
 inline const Sentinel& core_of(const Connection& client) { return client.clients.driver.core(); }
 

@@ -1,6 +1,7 @@
 #include "sentinel/server/observatory.hpp"
 
 #include "common/runtime/clock.hpp"
+#include "sentinel/server/groups.hpp"
 #include "sentinel/server/page/files.hpp"
 
 namespace picket::sentinel {
@@ -37,8 +38,6 @@ void measure_shard(const Overview& overview, const Detector& detector, const top
 void measure_cluster(const Overview& overview, Metrics& metrics) {
   const topology::Topology& topology = *overview.topology;
   const auto is_up = [&](const auto& process) { return overview.is_up(process.id); };
-  metrics.add(monitor::kTopologyVersion, topology.version);
-  metrics.add({"sentinels", "Voters."}, topology.voters.size());
   metrics.add({"sentinels_up", "Voters that this one hears, itself included."},
               std::ranges::count_if(topology.voters, is_up));
   metrics.add({"proxies_up", "Proxies that answer this sentinel."},
@@ -99,22 +98,18 @@ Status Observatory::readiness() const {
 }
 
 void Observatory::measure(Metrics& metrics) const {
-  const Consensus& consensus = core_.consensus();
-  metrics.add(monitor::kClients, clients_.all().size());
-  metrics.add(monitor::kMaxClients, clients_.settings.maxclients);
-  metrics.add(monitor::kConnections, clients_.connections_received);
-  metrics.add(monitor::kCommands, clients_.commands_processed);
-  metrics.add({"sentinel_leader", "Whether this sentinel leads."}, consensus.is_leader());
-  metrics.add({"sentinel_knows_leader", "Whether it knows a leader."}, !consensus.leader().empty());
-  metrics.add({"sentinel_term", "Raised by each election."}, consensus.term());
+  Figures figures;
+  clients_.state_clients(figures);
+  clients_.state_requests(figures);
+  state_quorum(core_, figures);
+  metrics.add(figures);
   const auto now = overview();
   if (!now) return;
   measure_cluster(*now, metrics);
   for (const topology::Shard& shard : now->topology->shards) {
     measure_shard(*now, core_.detector(), shard, metrics);
   }
-  constexpr monitor::Metric kFailovers{"failovers_total",
-                                       "Promotions that this sentinel has seen."};
+  constexpr Metric kFailovers{"failovers_total", "Promotions that this sentinel has seen."};
   for (const auto& [shard, counts] : chronicle_.counts()) {
     metrics.add(kFailovers, counts.planned, {{"shard", shard}, {"kind", "planned"}});
     metrics.add(kFailovers, counts.unplanned, {{"shard", shard}, {"kind", "unplanned"}});

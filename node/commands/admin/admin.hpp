@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/access/client.hpp"
+#include "common/base/figures.hpp"
 #include "node/commands/admin/statistics.hpp"
 #include "node/commands/admin/traces.hpp"
 #include "node/commands/admin/tracking.hpp"
@@ -75,9 +76,9 @@ class Admin final : private CallObserver {
 
   // info.cpp
   void add_info_commands();
-  void describe_clients(std::string& text) const;
-  void describe_memory(std::string& text);
-  void describe_stats(std::string& text);
+  void describe_clients(Figures& figures) const;
+  void describe_memory(Figures& figures);
+  void describe_stats(Figures& figures);
   Status memory_stats(Context& ctx, Args args);
   Status memory_doctor(Context& ctx, Args args);
   /// The memory in use, which may set a new peak.

@@ -25,11 +25,6 @@ constexpr InfoTitle kInfoTitles[] = {
     {"Cluster"},    {"Keyspace"},
 };
 
-template <class Value>
-void add_field(std::string& text, std::string_view name, const Value& value) {
-  text += fmt::format("{}:{}\r\n", name, value);
-}
-
 std::string human_bytes(size_t bytes) {
   if (bytes < 1024) return fmt::format("{}B", bytes);
   const int steps = (static_cast<int>(std::bit_width(bytes)) - 1) / 10;
@@ -37,8 +32,14 @@ std::string human_bytes(size_t bytes) {
                      "BKMGTPE"[steps]);
 }
 
-void add_size(std::string& text, std::string_view name, size_t bytes) {
-  text += fmt::format("{}:{}\r\n{}_human:{}\r\n", name, bytes, name, human_bytes(bytes));
+void add_size(Figures& figures, std::string_view field, size_t bytes) {
+  figures.add(field, bytes);
+  figures.add(fmt::format("{}_human", field), human_bytes(bytes));
+}
+
+void add_size(Figures& figures, const Figure& figure, size_t bytes) {
+  add_size(figures, figure.field, bytes);
+  figures.measure(figure.metric, bytes);
 }
 
 double ratio(size_t part, size_t whole) {
@@ -60,12 +61,20 @@ int64_t average_ttl(const Dataset& data, UnixMillis now) {
   return count == 0 ? 0 : static_cast<int64_t>(sum / count);
 }
 
-void describe_keyspace(Keyspace& keyspace, std::string& text) {
+void describe_keyspace(Keyspace& keyspace, Figures& figures) {
   for (int db = 0; db < kDatabaseCount; ++db) {
     const Dataset* data = keyspace.db(db).dataset();
-    if (data == nullptr || data->size() == 0) continue;
-    text += fmt::format("db{}:keys={},expires={},avg_ttl={}\r\n", db, data->size(),
-                        data->expiring().size(), average_ttl(*data, keyspace.now()));
+    const size_t keys = data != nullptr ? data->size() : 0;
+    // An empty node still has the series of database 0.
+    if (keys == 0 && db != 0) continue;
+    const Figures::Labels labels{{"db", std::to_string(db)}};
+    figures.measure({"keys", "Keys in a database."}, keys, labels);
+    figures.measure({"expiring_keys", "Keys that have a deadline."},
+                    keys == 0 ? 0 : data->expiring().size(), labels);
+    if (keys == 0) continue;
+    figures.add(fmt::format("db{}", db),
+                fmt::format("keys={},expires={},avg_ttl={}", data->size(), data->expiring().size(),
+                            average_ttl(*data, keyspace.now())));
   }
 }
 
@@ -77,20 +86,20 @@ Status info(Context& ctx, Args args) {
   const bool all = asked("all") || asked("everything");
   const bool usual = args.size() == 1 || asked("default");
 
-  std::string text;
+  Figures figures;
   std::set<std::string, std::less<>> done;
   const auto add_section = [&](const InfoTitle& section) {
     const std::string name = to_lower(section.title);
     if (!done.insert(name).second || !(all || asked(name) || (usual && section.by_default))) return;
-    text += fmt::format("{}# {}\r\n", text.empty() ? "" : "\r\n", section.title);
+    figures.begin_section(section.title);
     const auto [first, last] = ctx.engine.info_sections.equal_range(name);
-    for (auto part = first; part != last; ++part) part->second(text);
+    for (auto part = first; part != last; ++part) part->second(figures);
   };
   for (const InfoTitle& section : kInfoTitles) add_section(section);
   for (const auto& [name, part] : ctx.engine.info_sections) {
     add_section({to_upper(name.substr(0, 1)) + name.substr(1)});
   }
-  ctx.reply.verbatim(text);
+  ctx.reply.verbatim(figures.text());
   return {};
 }
 
@@ -134,20 +143,21 @@ void Admin::add_info_commands() {
   });
 
   auto& sections = engine_.info_sections;
-  sections.emplace("clients", [this](std::string& text) { describe_clients(text); });
-  sections.emplace("memory", [this](std::string& text) { describe_memory(text); });
-  sections.emplace("stats", [this](std::string& text) { describe_stats(text); });
+  sections.emplace("clients", [this](Figures& figures) { describe_clients(figures); });
+  sections.emplace("memory", [this](Figures& figures) { describe_memory(figures); });
+  sections.emplace("stats", [this](Figures& figures) { describe_stats(figures); });
   sections.emplace("commandstats",
-                   [this](std::string& text) { statistics_.describe_commands(text); });
-  sections.emplace("errorstats", [this](std::string& text) { statistics_.describe_errors(text); });
-  sections.emplace("latencystats", [this](std::string& text) {
-    statistics_.describe_latencies(engine_.settings().latency_tracking_info_percentiles, text);
+                   [this](Figures& figures) { statistics_.describe_commands(figures); });
+  sections.emplace("errorstats",
+                   [this](Figures& figures) { statistics_.describe_errors(figures); });
+  sections.emplace("latencystats", [this](Figures& figures) {
+    statistics_.describe_latencies(engine_.settings().latency_tracking_info_percentiles, figures);
   });
   sections.emplace("keyspace",
-                   [this](std::string& text) { describe_keyspace(engine_.keyspace(), text); });
+                   [this](Figures& figures) { describe_keyspace(engine_.keyspace(), figures); });
 }
 
-void Admin::describe_clients(std::string& text) const {
+void Admin::describe_clients(Figures& figures) const {
   size_t connected = 0;
   size_t blocked = 0;
   size_t subscribers = 0;
@@ -162,54 +172,61 @@ void Admin::describe_clients(std::string& text) const {
     largest_input = std::max(largest_input, facts.input_bytes);
     largest_output = std::max(largest_output, facts.output_bytes);
   }
-  add_field(text, "connected_clients", connected);
-  add_field(text, "maxclients", engine_.settings().maxclients);
-  add_field(text, "client_recent_max_input_buffer", largest_input);
-  add_field(text, "client_recent_max_output_buffer", largest_output);
-  add_field(text, "blocked_clients", blocked);
-  add_field(text, "pubsub_clients", subscribers);
+  figures.add(figure::kClients, connected);
+  figures.add(figure::kMaxClients, engine_.settings().maxclients);
+  figures.add("client_recent_max_input_buffer", largest_input);
+  figures.add("client_recent_max_output_buffer", largest_output);
+  figures.add({"blocked_clients", {"blocked_clients", "Clients that wait in a blocking command."}},
+              blocked);
+  figures.add({"pubsub_clients", {"subscribed_clients", "Clients with a subscription."}},
+              subscribers);
 }
 
-void Admin::describe_memory(std::string& text) {
+void Admin::describe_memory(Figures& figures) {
   const Settings& current = engine_.settings();
   const size_t used = sample_memory();
   const size_t resident = process_.resident_bytes();
-  add_size(text, "used_memory", used);
-  add_size(text, "used_memory_rss", resident);
-  add_size(text, "used_memory_peak", peak_memory_);
-  text += fmt::format("used_memory_peak_perc:{:.2f}%\r\n", 100 * ratio(used, peak_memory_));
-  add_field(text, "used_memory_startup", startup_memory_);
-  add_field(text, "used_memory_dataset", used - std::min(used, startup_memory_));
-  add_size(text, "total_system_memory", process_.system_bytes);
-  add_size(text, "maxmemory", current.maxmemory);
-  add_field(text, "maxmemory_policy", settings::value_of(current, "maxmemory-policy").value_or(""));
-  text += fmt::format("mem_fragmentation_ratio:{:.2f}\r\n", ratio(resident, used));
-  add_field(text, "mem_fragmentation_bytes", static_cast<int64_t>(resident - used));
+  add_size(figures, {"used_memory", {"used_memory_bytes", "Memory that counts towards maxmemory."}},
+           used);
+  add_size(figures, "used_memory_rss", resident);
+  add_size(figures, "used_memory_peak", peak_memory_);
+  figures.add("used_memory_peak_perc", fmt::format("{:.2f}%", 100 * ratio(used, peak_memory_)));
+  figures.add("used_memory_startup", startup_memory_);
+  figures.add("used_memory_dataset", used - std::min(used, startup_memory_));
+  add_size(figures, "total_system_memory", process_.system_bytes);
+  add_size(figures, {"maxmemory", {"max_memory_bytes", "The setting maxmemory. 0: no limit."}},
+           current.maxmemory);
+  figures.add("maxmemory_policy", settings::value_of(current, "maxmemory-policy").value_or(""));
+  figures.add("mem_fragmentation_ratio", fmt::format("{:.2f}", ratio(resident, used)));
+  figures.add("mem_fragmentation_bytes", static_cast<int64_t>(resident - used));
 }
 
-void Admin::describe_stats(std::string& text) {
+void Admin::describe_stats(Figures& figures) {
   using Reason = access::Denial::Reason;
   const KeyspaceStats& stats = engine_.keyspace().stats;
   const Channels& channels = engine_.channels();
-  add_field(text, "total_commands_processed", statistics_.calls());
-  text += fmt::format(
-      "instantaneous_ops_per_sec:{:.0f}\r\ninstantaneous_input_kbps:{:.2f}\r\n"
-      "instantaneous_output_kbps:{:.2f}\r\n",
-      command_rate_.per_second(), input_rate_.per_second() / 1024,
-      output_rate_.per_second() / 1024);
-  add_field(text, "expired_keys", stats.expired_keys);
-  add_field(text, "expired_subkeys", stats.expired_fields);
-  add_field(text, "evicted_keys", stats.evicted_keys);
-  add_field(text, "keyspace_hits", stats.hits);
-  add_field(text, "keyspace_misses", stats.misses);
-  add_field(text, "pubsub_channels", channels.of(ChannelKind::Channel).size());
-  add_field(text, "pubsub_patterns", channels.of(ChannelKind::Pattern).size());
-  add_field(text, "pubsubshard_channels", channels.of(ChannelKind::ShardChannel).size());
-  add_field(text, "total_error_replies", statistics_.errors());
-  add_field(text, "acl_access_denied_auth", acl_.log().total(Reason::Auth));
-  add_field(text, "acl_access_denied_cmd", acl_.log().total(Reason::Command));
-  add_field(text, "acl_access_denied_key", acl_.log().total(Reason::Key));
-  add_field(text, "acl_access_denied_channel", acl_.log().total(Reason::Channel));
+  figures.add(figure::kCommands, statistics_.calls());
+  figures.add("instantaneous_ops_per_sec", fmt::format("{:.0f}", command_rate_.per_second()));
+  figures.add("instantaneous_input_kbps", fmt::format("{:.2f}", input_rate_.per_second() / 1024));
+  figures.add("instantaneous_output_kbps", fmt::format("{:.2f}", output_rate_.per_second() / 1024));
+  figures.add({"expired_keys", {"expired_keys_total", "Keys deleted at their deadline."}},
+              stats.expired_keys);
+  figures.add("expired_subkeys", stats.expired_fields);
+  figures.add({"evicted_keys", {"evicted_keys_total", "Keys deleted because of maxmemory."}},
+              stats.evicted_keys);
+  figures.add({"keyspace_hits", {"keyspace_hits_total", "Reads that found their key."}},
+              stats.hits);
+  figures.add({"keyspace_misses", {"keyspace_misses_total", "Reads that did not."}}, stats.misses);
+  figures.add("pubsub_channels", channels.of(ChannelKind::Channel).size());
+  figures.add("pubsub_patterns", channels.of(ChannelKind::Pattern).size());
+  figures.add("pubsubshard_channels", channels.of(ChannelKind::ShardChannel).size());
+  figures.add(figure::kErrors, statistics_.errors());
+  figures.add(
+      {"acl_access_denied_auth", {"failed_logins_total", "AUTH and HELLO with a wrong password."}},
+      acl_.log().total(Reason::Auth));
+  figures.add("acl_access_denied_cmd", acl_.log().total(Reason::Command));
+  figures.add("acl_access_denied_key", acl_.log().total(Reason::Key));
+  figures.add("acl_access_denied_channel", acl_.log().total(Reason::Channel));
 }
 
 Status Admin::memory_stats(Context& ctx, Args) {

@@ -74,36 +74,43 @@ void CommandStatistics::count_error(std::string_view error) {
   if (error_codes_.size() < kMaxErrorCodes || error_codes_.contains(code)) ++error_codes_[code];
 }
 
-void CommandStatistics::describe_commands(std::string& text) const {
+void CommandStatistics::describe_commands(Figures& figures) const {
   for (const auto& command : catalog::all()) {
     const Row& row = rows_[command.id];
     if (row.calls == 0 && row.refused == 0) continue;
-    text += fmt::format(
-        "cmdstat_{}:calls={},usec={},usec_per_call={:.2f},rejected_calls={},failed_calls={}\r\n",
-        command.name, row.calls, to_micros(row.time),
-        as_micros(row.time) / static_cast<double>(std::max<uint64_t>(row.calls, 1)), row.refused,
-        row.failed);
+    figures.add(
+        fmt::format("cmdstat_{}", command.name),
+        fmt::format("calls={},usec={},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
+                    row.calls, to_micros(row.time),
+                    as_micros(row.time) / static_cast<double>(std::max<uint64_t>(row.calls, 1)),
+                    row.refused, row.failed));
+    const Figures::Labels labels{{"command", std::string{command.name}}};
+    figures.measure({"command_calls_total", "Runs of a command."}, row.calls, labels);
+    figures.measure({"command_seconds_total", "Time spent in a command."},
+                    static_cast<double>(to_micros(row.time)) * 1e-6, labels);
+    figures.measure({"command_failures_total", "Runs that gave an error."}, row.failed, labels);
   }
 }
 
-void CommandStatistics::describe_errors(std::string& text) const {
+void CommandStatistics::describe_errors(Figures& figures) const {
   for (const auto& [code, count] : error_codes_) {
-    text += fmt::format("errorstat_{}:count={}\r\n", code, count);
+    figures.add(fmt::format("errorstat_{}", code), fmt::format("count={}", count));
   }
 }
 
 void CommandStatistics::describe_latencies(const std::vector<double>& percentiles,
-                                           std::string& text) const {
+                                           Figures& figures) const {
   for (const auto& command : catalog::all()) {
     const auto& histogram = rows_[command.id].histogram;
     if (!histogram || percentiles.empty()) continue;
-    text += fmt::format("latency_percentiles_usec_{}", command.name);
-    char separator = ':';
+    std::vector<std::string> parts;
+    parts.reserve(percentiles.size());
     for (const double percent : percentiles) {
-      text += fmt::format("{}p{}={:.3f}", std::exchange(separator, ','), percent,
-                          as_micros(histogram->percentile(percent)));
+      parts.push_back(
+          fmt::format("p{}={:.3f}", percent, as_micros(histogram->percentile(percent))));
     }
-    text += "\r\n";
+    figures.add(fmt::format("latency_percentiles_usec_{}", command.name),
+                fmt::to_string(fmt::join(parts, ",")));
   }
 }
 

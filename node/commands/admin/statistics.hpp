@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/figures.hpp"
 #include "common/base/time.hpp"
 #include "common/catalog/command.hpp"
 #include "common/resp/writer.hpp"
@@ -58,9 +59,9 @@ class CommandStatistics {
   [[nodiscard]] uint64_t errors() const { return errors_; }
 
   /// INFO's commandstats, errorstats and latencystats.
-  void describe_commands(std::string& text) const;
-  void describe_errors(std::string& text) const;
-  void describe_latencies(const std::vector<double>& percentiles, std::string& text) const;
+  void describe_commands(Figures& figures) const;
+  void describe_errors(Figures& figures) const;
+  void describe_latencies(const std::vector<double>& percentiles, Figures& figures) const;
   /// LATENCY HISTOGRAM: of the named commands, or of all if none is named.
   void write_histograms(Args names, resp::Writer& reply) const;
 

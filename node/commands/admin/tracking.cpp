@@ -25,12 +25,11 @@ Tracking::Tracking(Engine& engine) : engine_(engine) {
     ctx.reply.integer(client != nullptr ? static_cast<int64_t>(client->redirect) : -1);
     return {};
   });
-  engine.info_sections.emplace("clients", [this](std::string& text) {
-    text += fmt::format("tracking_clients:{}\r\n", clients_.size());
-  });
-  engine.info_sections.emplace("stats", [this](std::string& text) {
-    text += fmt::format("tracking_total_keys:{}\r\ntracking_total_prefixes:{}\r\n", readers_.size(),
-                        listeners_.size());
+  engine.info_sections.emplace(
+      "clients", [this](Figures& figures) { figures.add("tracking_clients", clients_.size()); });
+  engine.info_sections.emplace("stats", [this](Figures& figures) {
+    figures.add("tracking_total_keys", readers_.size());
+    figures.add("tracking_total_prefixes", listeners_.size());
   });
 }
 

@@ -7,14 +7,20 @@ namespace picket::node {
 Clients::Clients(io::Loop& loop, Engine& engine, std::function<repl::Gate()> gate)
     : loop_(loop), engine_(engine), gate_(std::move(gate)), timeouts_(loop) {
   timeouts_.every(500ms, [this] { check_timeouts(); });
-  engine.info_sections.emplace("stats", [this](std::string& text) {
-    text += fmt::format(
-        "total_connections_received:{}\r\nrejected_connections:{}\r\n"
-        "total_net_input_bytes:{}\r\ntotal_net_output_bytes:{}\r\n",
-        traffic.accepted, traffic.rejected, traffic.input_bytes, traffic.output_bytes);
+  engine.info_sections.emplace("stats", [this](Figures& figures) {
+    figures.add(figure::kConnections, traffic.accepted);
+    figures.add({"rejected_connections",
+                 {"rejected_connections_total", "Connections refused at maxclients."}},
+                traffic.rejected);
+    figures.add({"total_net_input_bytes", {"network_input_bytes_total", "Read from clients."}},
+                traffic.input_bytes);
+    figures.add({"total_net_output_bytes", {"network_output_bytes_total", "Written to clients."}},
+                traffic.output_bytes);
   });
-  engine.info_sections.emplace("memory", [this](std::string& text) {
-    text += fmt::format("mem_held_output:{}\r\n", held_bytes_);
+  engine.info_sections.emplace("memory", [this](Figures& figures) {
+    figures.add(
+        {"mem_held_output", {"held_output_bytes", "Replies that wait for replicas or the disk."}},
+        held_bytes_);
   });
 }
 

@@ -266,8 +266,8 @@ void add_cluster_commands(Engine& engine, const ClusterView& view) {
     add(fmt::format("cluster|{}", change), refuse_topology_change);
   }
 
-  engine.info_sections.emplace("cluster", [&engine](std::string& text) {
-    text += fmt::format("cluster_enabled:{}\r\n", engine.settings().cluster_enabled ? 1 : 0);
+  engine.info_sections.emplace("cluster", [&engine](Figures& figures) {
+    figures.add("cluster_enabled", engine.settings().cluster_enabled ? 1 : 0);
   });
 }
 

@@ -34,7 +34,7 @@ Migration::Migration(io::Loop& loop, Engine& engine, const Scripting& scripting,
   engine.registry().add("picket|import", *this, &Migration::import_command);
   engine.registry().add("picket|slotmap", *this, &Migration::slotmap_command);
   engine.registry().add("picket|weigh", migration::weigh);
-  engine.info_sections.emplace("cluster", [this](std::string& text) { write_info(text); });
+  engine.info_sections.emplace("cluster", [this](Figures& figures) { write_info(figures); });
 }
 
 void Migration::on_stream(std::string_view units) {
@@ -169,13 +169,12 @@ Status Migration::admit(const Call& call) {
   return view_.redirect(call.session, engine_.settings(), db, slot);
 }
 
-void Migration::write_info(std::string& text) const {
+void Migration::write_info(Figures& figures) const {
   if (departure_) {
-    text += fmt::format("move_phase:{}\r\nmove_bytes_sent:{}\r\n", departure_->phase_name(),
-                        departure_->bytes_sent());
+    figures.add("move_phase", departure_->phase_name());
+    figures.add("move_bytes_sent", departure_->bytes_sent());
   }
-  if (arrival_)
-    text += fmt::format("move_phase:{}\r\n", arrival_->is_sealed() ? "ready" : "importing");
+  if (arrival_) figures.add("move_phase", arrival_->is_sealed() ? "ready" : "importing");
 }
 
 }  // namespace picket::node

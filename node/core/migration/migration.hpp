@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "common/base/figures.hpp"
 #include "node/core/migration/arrival.hpp"
 #include "node/core/migration/departure.hpp"
 #include "node/core/placement/view.hpp"
@@ -35,7 +36,7 @@ class Migration {
   Status begin_import(Context& ctx, std::string_view cluster_id, std::string_view attempt);
   Status slotmap_command(Context& ctx, Args args);
   Status admit(const Call& call);
-  void write_info(std::string& text) const;
+  void write_info(Figures& figures) const;
 
   io::Loop& loop_;
   Engine& engine_;

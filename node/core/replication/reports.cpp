@@ -19,11 +19,6 @@ struct ReplicaLine {
 
 int64_t whole_seconds(Duration span) { return to_millis(span) / 1000; }
 
-template <class Value>
-void add_info_field(std::string& text, std::string_view name, const Value& value) {
-  text += fmt::format("{}:{}\r\n", name, value);
-}
-
 std::vector<ReplicaLine> replica_lines(const Replication& replication) {
   const repl::Replicator& core = replication.core();
   std::vector<ReplicaLine> lines;
@@ -86,67 +81,74 @@ void write_role(const Engine& engine, const Replication& replication, resp::Writ
   }
 }
 
-void describe_upstream(const Engine& engine, const Replication& replication, std::string& text) {
+void describe_upstream(const Engine& engine, const Replication& replication, Figures& figures) {
   const Address primary = primary_address(engine, replication);
   const Follower* follower = replication.core().follower();
   const bool up = replication.link_up();
-  add_info_field(text, "master_host", primary.host);
-  add_info_field(text, "master_port", primary.port);
-  add_info_field(text, "master_link_status", is_caught_up(replication) ? "up" : "down");
-  add_info_field(text, "master_last_io_seconds_ago",
-                 up && follower != nullptr ? whole_seconds(follower->silence()) : -1);
-  add_info_field(text, "master_sync_in_progress", is_syncing(replication) ? 1 : 0);
-  add_info_field(text, "slave_read_repl_offset", reported_offset(replication));
-  add_info_field(text, "slave_repl_offset", reported_offset(replication));
+  figures.add("master_host", primary.host);
+  figures.add("master_port", primary.port);
+  figures.add_state(
+      {"master_link_status", {"replica_link_up", "Whether this replica follows and is in sync."}},
+      is_caught_up(replication), "up", "down");
+  figures.add("master_last_io_seconds_ago",
+              up && follower != nullptr ? whole_seconds(follower->silence()) : -1);
+  figures.add("master_sync_in_progress", is_syncing(replication) ? 1 : 0);
+  figures.add("slave_read_repl_offset", reported_offset(replication));
+  figures.add("slave_repl_offset", reported_offset(replication));
   if (follower != nullptr && follower->phase() == Follower::Phase::Receiving) {
-    add_info_field(text, "master_sync_total_bytes", follower->snapshot_size());
-    add_info_field(text, "master_sync_read_bytes", follower->snapshot_received());
+    figures.add("master_sync_total_bytes", follower->snapshot_size());
+    figures.add("master_sync_read_bytes", follower->snapshot_received());
   }
   if (follower != nullptr && !up) {
-    add_info_field(text, "master_link_down_since_seconds",
-                   whole_seconds(replication.core().local().now - follower->down_since()));
-    add_info_field(text, "master_link_error", printable(follower->problem()));
+    figures.add("master_link_down_since_seconds",
+                whole_seconds(replication.core().local().now - follower->down_since()));
+    figures.add("master_link_error", printable(follower->problem()));
   }
-  add_info_field(text, "slave_priority", engine.settings().replica_priority);
-  add_info_field(text, "slave_read_only", 1);
-  add_info_field(text, "replica_announced", 1);
+  figures.add("slave_priority", engine.settings().replica_priority);
+  figures.add("slave_read_only", 1);
+  figures.add("replica_announced", 1);
 }
 
-void describe_stream(const Engine& engine, const Replication& replication, std::string& text) {
+void describe_stream(const Engine& engine, const Replication& replication, Figures& figures) {
   const repl::Local& local = replication.core().local();
   const std::vector<repl::Epoch>& epochs = local.history.epochs();
   const bool has_earlier = epochs.size() > 1;
-  add_info_field(text, "master_replid", epochs.empty() ? local.self.member.id : epochs.back().id);
-  add_info_field(text, "master_replid2", has_earlier ? epochs.end()[-2].id : std::string(40, '0'));
-  add_info_field(text, "master_repl_offset", reported_offset(replication));
-  add_info_field(text, "second_repl_offset",
-                 has_earlier ? static_cast<int64_t>(epochs.back().start) + 1 : -1);
+  figures.add("master_replid", epochs.empty() ? local.self.member.id : epochs.back().id);
+  figures.add("master_replid2", has_earlier ? epochs.end()[-2].id : std::string(40, '0'));
+  figures.add(
+      {"master_repl_offset", {"replication_offset_bytes", "The end of this node's stream."}},
+      reported_offset(replication));
+  figures.add("second_repl_offset",
+              has_earlier ? static_cast<int64_t>(epochs.back().start) + 1 : -1);
   const bool active = local.backlog.capacity() > 0;
-  add_info_field(text, "repl_backlog_active", active ? 1 : 0);
-  add_info_field(text, "repl_backlog_size", engine.settings().repl_backlog_size);
-  add_info_field(text, "repl_backlog_first_byte_offset", active ? local.backlog.start() + 1 : 0);
-  add_info_field(text, "repl_backlog_histlen", local.end() - local.backlog.start());
-  add_info_field(text, "repl_epoch", local.history.current().number);
+  figures.add("repl_backlog_active", active ? 1 : 0);
+  figures.add("repl_backlog_size", engine.settings().repl_backlog_size);
+  figures.add("repl_backlog_first_byte_offset", active ? local.backlog.start() + 1 : 0);
+  figures.add("repl_backlog_histlen", local.end() - local.backlog.start());
+  figures.add("repl_epoch", local.history.current().number);
 }
 
-void describe_replication(const Engine& engine, const Replication& replication, std::string& text) {
+void describe_replication(const Engine& engine, const Replication& replication, Figures& figures) {
   const Settings& settings = engine.settings();
-  add_info_field(text, "role", engine.is_replica() ? "slave" : "master");
-  if (engine.is_replica()) describe_upstream(engine, replication, text);
+  figures.add_state({"role", {"primary", "Whether this node is a primary."}}, !engine.is_replica(),
+                    "master", "slave");
+  if (engine.is_replica()) describe_upstream(engine, replication, figures);
   const std::vector<ReplicaLine> lines = replica_lines(replication);
-  add_info_field(text, "connected_slaves", lines.size());
+  figures.add({"connected_slaves", {"connected_replicas", "Replicas that follow this node."}},
+              lines.size());
   if (settings.min_replicas_to_write > 0) {
-    add_info_field(text, "min_slaves_good_slaves",
-                   replication.core().good_replicas(settings.min_replicas_max_lag));
+    figures.add("min_slaves_good_slaves",
+                replication.core().good_replicas(settings.min_replicas_max_lag));
   }
   for (size_t i = 0; i < lines.size(); ++i) {
     const auto& [host, port, state, offset, lag] = lines[i];
-    text += fmt::format("slave{}:ip={},port={},state={},offset={},lag={}\r\n", i, host, port, state,
-                        offset, whole_seconds(lag));
+    figures.add(fmt::format("slave{}", i),
+                fmt::format("ip={},port={},state={},offset={},lag={}", host, port, state, offset,
+                            whole_seconds(lag)));
   }
-  add_info_field(text, "master_failover_state",
-                 replication.core().is_handing_over() ? "failover-in-progress" : "no-failover");
-  describe_stream(engine, replication, text);
+  figures.add("master_failover_state",
+              replication.core().is_handing_over() ? "failover-in-progress" : "no-failover");
+  describe_stream(engine, replication, figures);
 }
 
 }  // namespace
@@ -157,18 +159,23 @@ void add_replication_reports(Engine& engine, const Replication& replication) {
     return Status{};
   });
   engine.info_sections.emplace(
-      "replication", [&](std::string& text) { describe_replication(engine, replication, text); });
-  engine.info_sections.emplace("stats", [&](std::string& text) {
+      "replication", [&](Figures& figures) { describe_replication(engine, replication, figures); });
+  engine.info_sections.emplace("stats", [&](Figures& figures) {
     const repl::SyncCounters& counters = replication.core().feeds().counters();
-    add_info_field(text, "sync_full", counters.full);
-    add_info_field(text, "sync_partial_ok", counters.partial_ok);
-    add_info_field(text, "sync_partial_err", counters.partial_err);
-    add_info_field(text, "copy_differences", replication.core().local().differences.count);
-    add_info_field(text, "total_net_repl_input_bytes", replication.links().input_bytes);
-    add_info_field(text, "total_net_repl_output_bytes", replication.links().output_bytes);
+    figures.add({"sync_full", {"full_syncs_total", "Snapshots sent to replicas."}}, counters.full);
+    figures.add(
+        {"sync_partial_ok", {"partial_syncs_total", "Replicas that went on from the backlog."}},
+        counters.partial_ok);
+    figures.add("sync_partial_err", counters.partial_err);
+    figures.add(
+        {"copy_differences",
+         {"copy_differences_total", "Failed replays, and audits that found this copy to differ."}},
+        replication.core().local().differences.count);
+    figures.add("total_net_repl_input_bytes", replication.links().input_bytes);
+    figures.add("total_net_repl_output_bytes", replication.links().output_bytes);
   });
-  engine.info_sections.emplace("memory", [&](std::string& text) {
-    add_info_field(text, "mem_replication_backlog", replication.core().local().backlog.capacity());
+  engine.info_sections.emplace("memory", [&](Figures& figures) {
+    figures.add("mem_replication_backlog", replication.core().local().backlog.capacity());
   });
 }
 

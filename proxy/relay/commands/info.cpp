@@ -5,27 +5,21 @@
 
 #include "common/base/numbers.hpp"
 #include "proxy/relay/commands/plan.hpp"
+#include "proxy/relay/tally.hpp"
 
 namespace picket::proxy {
 namespace {
 
 struct ProxyTotals {
-  RelayStats relay;
-  BackendStats backend;
+  Tally tally;
   size_t threads = 0;
-  size_t links = 0;
   size_t clients = 0;
   size_t blocked = 0;
   size_t subscribed = 0;
 
   void add(Relay& one) {
     ++threads;
-    relay.connections += one.stats().connections;
-    relay.commands += one.stats().commands;
-    relay.errors += one.stats().errors;
-    backend.redirections += one.backend().stats().redirections;
-    backend.requests_failed += one.backend().stats().requests_failed;
-    links += one.backend().link_count();
+    tally += Tally::of(one);
     one.for_each_client([this](const Client& client) {
       clients += client.is_open() ? 1 : 0;
       blocked += client.is_blocked() ? 1 : 0;
@@ -90,11 +84,11 @@ struct InfoText {
   Relay& relay;
   const ProxyTotals& totals;
   const ShardReports& shards;
-  std::string text;
+  Figures figures;
 
   template <class Value>
   void add(std::string_view field, const Value& value) {
-    text += fmt::format("{}:{}\r\n", field, value);
+    figures.add(field, value);
   }
   void add_sums(std::initializer_list<std::string_view> fields) {
     if (shards.count() == 0) return;
@@ -111,7 +105,7 @@ void server_section(InfoText& info) {
   info.add("picket_version", PICKET_VERSION);
   info.add("picket_role", "proxy");
   info.add("redis_mode", "standalone");
-  info.text += info.relay.host().describe_process("server");
+  info.figures.add_lines(info.relay.host().describe_process("server"));
   info.add("tcp_port", info.relay.settings().main_port());
   info.add("http_port", info.relay.settings().open_http_port());
   info.add("uptime_in_seconds", uptime);
@@ -120,8 +114,7 @@ void server_section(InfoText& info) {
 }
 
 void clients_section(InfoText& info) {
-  info.add("connected_clients", info.totals.clients);
-  info.add("maxclients", info.relay.settings().maxclients);
+  info.totals.tally.state_clients(info.totals.clients, info.figures);
   info.add("blocked_clients", info.totals.blocked);
   info.add("pubsub_clients", info.totals.subscribed);
 }
@@ -131,7 +124,8 @@ void memory_section(InfoText& info) {
        {"used_memory", "used_memory_rss", "used_memory_peak", "maxmemory"}) {
     info.add_sums({field});
     const double megabytes = static_cast<double>(info.shards.sum(field)) / (1 << 20);
-    if (info.shards.count() > 0) info.text += fmt::format("{}_human:{:.2f}M\r\n", field, megabytes);
+    if (info.shards.count() > 0)
+      info.add(fmt::format("{}_human", field), fmt::format("{:.2f}M", megabytes));
   }
   info.add_known("maxmemory_policy", info.shards.lowest("maxmemory_policy"));
 }
@@ -150,9 +144,7 @@ void persistence_section(InfoText& info) {
 }
 
 void stats_section(InfoText& info) {
-  info.add("total_connections_received", info.totals.relay.connections);
-  info.add("total_commands_processed", info.totals.relay.commands);
-  info.add("total_error_replies", info.totals.relay.errors);
+  info.totals.tally.state_requests(info.figures);
   info.add_sums({"instantaneous_ops_per_sec", "expired_keys", "evicted_keys", "keyspace_hits",
                  "keyspace_misses"});
 }
@@ -163,21 +155,22 @@ void replication_section(InfoText& info) {
   info.add("master_repl_offset", 0);
 }
 
-void cpu_section(InfoText& info) { info.text += info.relay.host().describe_process("cpu"); }
+void cpu_section(InfoText& info) {
+  info.figures.add_lines(info.relay.host().describe_process("cpu"));
+}
 void cluster_section(InfoText& info) { info.add("cluster_enabled", 0); }
 
 void proxy_section(InfoText& info) {
   const Routes& routes = info.relay.routes();
   info.add("proxy_threads", info.totals.threads);
-  info.add("proxy_links", info.totals.links);
-  info.add("proxy_redirections", info.totals.backend.redirections);
-  info.add("proxy_failed_requests", info.totals.backend.requests_failed);
+  info.totals.tally.state_links(info.figures);
   info.add("proxy_shards", routes.listed().size());
   info.add("proxy_shards_answering", info.shards.count());
   for (size_t i = 0; i < routes.listed().size(); ++i) {
     const ShardRoute& shard = routes.shard(routes.listed()[i]);
-    info.text += fmt::format("proxy_shard{}:name={},primary={},epoch={}\r\n", i, shard.name,
-                             shard.primary ? shard.primary->text() : "none", shard.epoch);
+    info.add(fmt::format("proxy_shard{}", i),
+             fmt::format("name={},primary={},epoch={}", shard.name,
+                         shard.primary ? shard.primary->text() : "none", shard.epoch));
   }
 }
 
@@ -227,11 +220,11 @@ void send_info(const Pending& pending, const std::vector<InfoSection>& sections,
   const ShardReports shards{replies};
   InfoText info{pending.client().relay(), totals, shards};
   for (const InfoSection& section : sections) {
-    info.text += fmt::format("{}# {}\r\n", info.text.empty() ? "" : "\r\n", section.title);
+    info.figures.begin_section(section.title);
     section.write(info);
   }
   pending.send_with([&info](resp::Writer& out) {
-    out.verbatim(info.text);
+    out.verbatim(info.figures.text());
     return Status{};
   });
 }
