@@ -3,7 +3,8 @@
 #include "node/commands/arguments.hpp"
 #include "node/commands/families.hpp"
 #include "node/commands/scan.hpp"
-#include "node/engine/engine.hpp"
+#include "node/engine/registry.hpp"
+#include "node/engine/session.hpp"
 
 namespace picket::node {
 namespace {
@@ -57,7 +58,7 @@ Status scan_keys(Context& ctx, Args args) {
 Status randomkey(Context& ctx, Args) {
   // A replica cannot remove what has expired, so it must give up at some point.
   constexpr int kReplicaAttempts = 100;
-  for (int attempt = 0; ctx.engine.may_remove_keys() || attempt < kReplicaAttempts; ++attempt) {
+  for (int attempt = 0; ctx.may_remove_keys() || attempt < kReplicaAttempts; ++attempt) {
     const Entry* entry = ctx.db.pick(ctx.random());
     if (entry == nullptr) break;
     if (ctx.db.expire(*entry, SIZE_MAX)) continue;
@@ -73,7 +74,7 @@ Status flush_databases(Context& ctx, Args args, int first, int last) {
   const bool in_background =
       options.take("async") || (!options.take("sync") && ctx.settings.lazyfree_lazy_user_flush);
   if (options.more()) return syntax_error();
-  ctx.engine.replace_databases([&] {
+  ctx.replace_databases([&] {
     for (int db = first; db <= last; ++db) {
       ctx.keyspace.db(db).flush(in_background || ctx.call.origin == Origin::Stream);
     }
@@ -99,7 +100,7 @@ Status swapdb(Context& ctx, Args args) {
   TRY(parse_integer(args[2], INT32_MIN, INT32_MAX, "ERR invalid second DB index"));
   const int first = TRY(parse_database(args[1]));
   const int second = TRY(parse_database(args[2]));
-  ctx.engine.replace_databases([&] { ctx.keyspace.swap_databases(first, second); });
+  ctx.replace_databases([&] { ctx.keyspace.swap_databases(first, second); });
   ctx.replicate();
   ctx.reply.ok();
   return {};

@@ -1,7 +1,8 @@
 #include "common/base/pattern.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/commands/families.hpp"
-#include "node/engine/engine.hpp"
+#include "node/engine/channels.hpp"
+#include "node/engine/registry.hpp"
 
 namespace picket::node {
 namespace {
@@ -27,7 +28,7 @@ Status subscribe(Context& ctx, Args args) {
     for (const std::string_view pattern : args.subspan(1)) TRY(check_pattern(pattern));
   }
   for (const std::string_view name : args.subspan(1)) {
-    ctx.engine.channels().subscribe(ctx.session, kind, name);
+    ctx.channels().subscribe(ctx.session, kind, name);
     confirm_subscription(ctx, kind, name);
   }
   return {};
@@ -40,7 +41,7 @@ Status unsubscribe(Context& ctx, Args args) {
   if (names.empty()) names.assign(subscribed.begin(), subscribed.end());
   if (names.empty()) confirm_subscription(ctx, kind, std::nullopt);
   for (const std::string& name : names) {
-    ctx.engine.channels().unsubscribe(ctx.session, kind, name);
+    ctx.channels().unsubscribe(ctx.session, kind, name);
     confirm_subscription(ctx, kind, name);
   }
   return {};
@@ -48,7 +49,7 @@ Status unsubscribe(Context& ctx, Args args) {
 
 template <ChannelKind kind>
 Status publish(Context& ctx, Args args) {
-  Channels& channels = ctx.engine.channels();
+  Channels& channels = ctx.channels();
   ctx.reply.integer(channels.deliver(kind, args[1], args[2]));
   if (channels.forward && ctx.call.origin != Origin::Stream) {
     channels.forward(kind, args[1], args[2]);
@@ -64,7 +65,7 @@ Status list_channels(Context& ctx, Args args) {
   }
   if (args.size() == 3) TRY(check_pattern(args[2]));
   std::vector<std::string_view> names;
-  for (const auto& [name, sessions] : ctx.engine.channels().of(kind)) {
+  for (const auto& [name, sessions] : ctx.channels().of(kind)) {
     if (args.size() == 2 || glob_match(args[2], name)) names.push_back(name);
   }
   ctx.reply.bulks(names);
@@ -73,7 +74,7 @@ Status list_channels(Context& ctx, Args args) {
 
 template <ChannelKind kind>
 Status count_subscribers(Context& ctx, Args args) {
-  const Channels::Subscribers& subscribers = ctx.engine.channels().of(kind);
+  const Channels::Subscribers& subscribers = ctx.channels().of(kind);
   ctx.reply.array(2 * (args.size() - 2));
   for (const std::string_view name : args.subspan(2)) {
     const auto found = subscribers.find(name);
@@ -84,7 +85,7 @@ Status count_subscribers(Context& ctx, Args args) {
 }
 
 Status count_patterns(Context& ctx, Args) {
-  ctx.reply.integer(std::ssize(ctx.engine.channels().of(ChannelKind::Pattern)));
+  ctx.reply.integer(std::ssize(ctx.channels().of(ChannelKind::Pattern)));
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include "node/commands/families.hpp"
-#include "node/engine/engine.hpp"
+#include "node/engine/registry.hpp"
+#include "node/engine/watches.hpp"
 
 namespace picket::node {
 namespace {
@@ -15,8 +16,8 @@ Status exec(Context& ctx, Args) {
   Session& session = ctx.session;
   if (!session.transaction.open) return fail("ERR EXEC without MULTI");
   const Transaction transaction = std::exchange(session.transaction, {});
-  const bool intact = ctx.engine.watches().intact(session);
-  ctx.engine.watches().unwatch_all(session);
+  const bool intact = ctx.watches().intact(session);
+  ctx.watches().unwatch_all(session);
   if (transaction.spoiled)
     return fail("EXECABORT Transaction discarded because of previous errors.");
   if (!intact) {
@@ -26,7 +27,7 @@ Status exec(Context& ctx, Args) {
   ctx.reply.array(transaction.queue.size());
   for (const auto& [command, words] : transaction.queue) {
     const Call call{session, *command, words.args(), Origin::Transaction};
-    if (const Status outcome = ctx.engine.run(call, ctx.reply); !outcome) {
+    if (const Status outcome = ctx.run(call); !outcome) {
       ctx.reply.error(outcome.message());
     }
   }
@@ -34,7 +35,7 @@ Status exec(Context& ctx, Args) {
 }
 
 Status unwatch(Context& ctx, Args) {
-  ctx.engine.watches().unwatch_all(ctx.session);
+  ctx.watches().unwatch_all(ctx.session);
   ctx.reply.ok();
   return {};
 }
@@ -47,7 +48,7 @@ Status discard(Context& ctx, Args args) {
 
 Status watch(Context& ctx, Args args) {
   if (ctx.session.transaction.open) return fail("ERR WATCH inside MULTI is not allowed");
-  for (const std::string_view key : args.subspan(1)) ctx.engine.watches().watch(ctx.session, key);
+  for (const std::string_view key : args.subspan(1)) ctx.watches().watch(ctx.session, key);
   ctx.reply.ok();
   return {};
 }

@@ -46,7 +46,7 @@ Status debug_digest_values(Context& ctx, Args keys) {
 
 /// DEBUG POPULATE count [prefix [size]]. Each key reaches the log and the replicas as a SET.
 Status debug_populate(Context& ctx, Args args) {
-  if (!ctx.engine.may_remove_keys()) return fail("READONLY This node takes no writes now.");
+  if (!ctx.may_remove_keys()) return fail("READONLY This node takes no writes now.");
   const int64_t count = TRY(parse_count(args[2]));
   const std::string_view prefix = args.size() > 3 ? args[3] : "key";
   const auto longest = static_cast<int64_t>(ctx.settings.proto_max_bulk_len);
@@ -64,7 +64,8 @@ Status debug_populate(Context& ctx, Args args) {
   return {};
 }
 
-Status run_debug(Context& ctx, Args args, Persistence& persistence, io::Process& process) {
+Status run_debug(Context& ctx, Args args, Engine& engine, Persistence& persistence,
+                 io::Process& process) {
   if (!may_debug(ctx)) {
     return fail(
         "ERR DEBUG command not allowed. If the enable-debug-command option is set to \"local\", "
@@ -89,7 +90,7 @@ Status run_debug(Context& ctx, Args args, Persistence& persistence, io::Process&
   } else if (is("sleep", 3)) {
     process.sleep(TRY(parse_timeout(ctx, args[2], TimeUnit::Seconds)));
   } else if (is("set-active-expire", 3)) {
-    ctx.engine.expires_actively = TRY(parse_integer(args[2])) != 0;
+    engine.expires_actively = TRY(parse_integer(args[2])) != 0;
   } else if (is("help", 2)) {
     ctx.reply.bulks({"DIGEST: sum up every stored key", "DIGEST-VALUE <key>...: sum up each value",
                      "LOG <message>: write to the log", "OBJECT <key>: show its encoding and size",
@@ -107,8 +108,8 @@ Status run_debug(Context& ctx, Args args, Persistence& persistence, io::Process&
 }  // namespace
 
 void add_debug_command(Engine& engine, Persistence& persistence, io::Process& process) {
-  engine.registry().add("debug", [&persistence, &process](Context& ctx, Args args) {
-    return run_debug(ctx, args, persistence, process);
+  engine.registry().add("debug", [&engine, &persistence, &process](Context& ctx, Args args) {
+    return run_debug(ctx, args, engine, persistence, process);
   });
 }
 

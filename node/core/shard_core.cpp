@@ -70,7 +70,7 @@ void ShardCore::end_turn() {
   clients_.release();
   watch_wait_deadlines();
   expiry_.end_turn();
-  engine_.resumable().proceed();
+  engine_.dispatcher().resumable().proceed();
 }
 
 void ShardCore::hand_on_stream() {
@@ -104,7 +104,7 @@ void ShardCore::watch_wait_deadlines() {
   wait_timer_due_ = due;
   wait_timer_.after(due - now(), [this] {
     wait_timer_due_ = Instant::max();
-    engine_.time_out_waits();
+    engine_.blocking().time_out_waits();
     request_turn();
   });
 }
@@ -130,7 +130,8 @@ Status ShardCore::shutdown_command(Context& ctx, Args args) {
     }
   }
   if (in_script() && save != Never) {
-    return fail(engine_.busy_error.empty() ? "BUSY A script is running" : engine_.busy_error);
+    return fail(engine_.dispatcher().busy_error.empty() ? "BUSY A script is running"
+                                                        : engine_.dispatcher().busy_error);
   }
   if (cluster_->has_sentinels() && !now && !in_script()) {
     leave_and_shut_down(save);
@@ -163,7 +164,7 @@ Status ShardCore::shut_down(Persistence::FinalSave save, bool force) {
     return saved;
   }
   // A script must not go on to write, or to answer, after the files have been closed.
-  engine_.resumable().abandon();
+  engine_.dispatcher().resumable().abandon();
   process_.stop();
   return {};
 }

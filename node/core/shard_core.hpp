@@ -68,7 +68,7 @@ class ShardCore final : private Host {
   void request_turn() override;
 
   void end_turn();
-  bool in_script() { return engine_.resumable().is_suspended(); }
+  bool in_script() { return engine_.dispatcher().resumable().is_suspended(); }
   [[nodiscard]] repl::Gate gate() const;
   void expire_keys();
   void evict_keys();

@@ -1,79 +1,82 @@
-// Commands that answer later: on keys, such as BLPOP, or on a service, such as WAIT.
-#include "node/engine/engine.hpp"
+#include "node/engine/blocking.hpp"
 
 namespace picket::node {
 
-WaitId Engine::suspend(Context& ctx, Millis timeout, LateReply on_timeout) {
+WaitId Blocking::suspend(Context& ctx, Millis timeout, LateReply on_timeout) {
   return start_wait(ctx, timeout, {.on_timeout = std::move(on_timeout)});
 }
 
-Status Engine::block(Context& ctx, const Await& await) {
+void Blocking::await_keys(Context& ctx, const Await& await) {
   const auto reply_null = [](resp::Writer& reply) {
     reply.null_array();
     return Status{};
   };
-  if (!ctx.may_block()) return reply_null(ctx.reply);
-  blocked_ = true;
-  if (ctx.session.state == Session::State::Blocked) return {};
+  if (ctx.session.state == Session::State::Blocked) return;
   start_wait(ctx, await.timeout,
              {.on_timeout = reply_null,
               .words = OwnedArgs{await.retry_as.empty() ? ctx.call.args : await.retry_as},
               .keys = OwnedArgs{await.keys},
               .type = await.type,
               .wake_on_loss = await.wake_on_loss});
-  return {};
 }
 
-WaitId Engine::start_wait(Context& ctx, Millis timeout, Waiters::Wait wait) {
+WaitId Blocking::start_wait(Context& ctx, Millis timeout, Waiters::Wait wait) {
   constexpr auto kAsGoodAsForEver = std::chrono::years{100};
   INVARIANT(ctx.may_block());
   wait.session = &ctx.session;
   wait.command = &ctx.command;
-  if (timeout > 0ms && timeout < kAsGoodAsForEver) wait.deadline = now_ + timeout;
+  if (timeout > 0ms && timeout < kAsGoodAsForEver) wait.deadline = units_.now() + timeout;
   ctx.session.state = Session::State::Blocked;
   host_.request_turn();
   return waiters_.add(std::move(wait));
 }
 
-bool Engine::resume(WaitId id, LateReply reply) {
+bool Blocking::resume(WaitId id, LateReply reply) {
   if (waiters_.find(id) == nullptr) return false;
   due_answers_.emplace_back(id, std::move(reply));
-  if (!unit_open_) {
-    refresh_time();
+  if (!units_.is_open()) {
+    units_.refresh_time();
     serve_waiters();
   }
   return true;
 }
 
-void Engine::time_out_waits() {
-  while (const auto id = busy() ? std::nullopt : waiters_.overdue(host_.now())) {
+void Blocking::time_out_waits() {
+  while (const auto id = units_.is_open() ? std::nullopt : waiters_.overdue(host_.now())) {
     resume(*id, waiters_.find(*id)->on_timeout);
   }
 }
 
-void Engine::serve_waiters() {
+void Blocking::end_wait_for_keys(const Session& session, std::string_view error) {
+  const auto wait = waiters_.wait_of(session);
+  if (!wait || waiters_.find(*wait)->keys.args().empty()) return;
+  resume(*wait, [error = std::string{error}](resp::Writer&) -> Status { return fail(error); });
+}
+
+void Blocking::serve_waiters() {
   while (waiters_.has_ready_keys() || !due_answers_.empty()) {
-    for (const auto& [id, reply] : std::exchange(due_answers_, {})) answer(id, reply);
+    for (const auto& [id, reply] : std::exchange(due_answers_, {})) answer(id, reply, false);
     if (waiters_.has_ready_keys()) serve_key(waiters_.take_ready_key());
   }
 }
 
-void Engine::serve_key(const Waiters::ReadyKey& ready) {
+void Blocking::serve_key(const Waiters::ReadyKey& ready) {
   const Key key = Key::of(ready.key);
   for (auto id = waiters_.next_in_line(ready, 0); id; id = waiters_.next_in_line(ready, *id)) {
     const Waiters::Wait& wait = *waiters_.find(*id);
     const Dataset* data = keyspace_.db(ready.db).dataset();
     const Entry* entry = data != nullptr ? data->find(key) : nullptr;
     if ((entry == nullptr || entry->type() != wait.type) && !wait.wake_on_loss) continue;
-    answer(*id, [&](resp::Writer& reply) -> Status {
+    const auto run_again = [&](resp::Writer& reply) -> Status {
       const Call call{*wait.session, *wait.command, wait.words.args()};
-      TRY(admit(call));
-      return run(call, reply);
-    });
+      TRY(guards_.admit(call));
+      return runner_.run(call, reply);
+    };
+    answer(*id, run_again, true);
   }
 }
 
-void Engine::answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply) {
+void Blocking::answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply, bool again) {
   const Waiters::Wait* wait = waiters_.find(id);
   if (wait == nullptr) return;
   Session& session = *wait->session;
@@ -81,18 +84,19 @@ void Engine::answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply) {
   if (session.state == Session::State::Closing) return waiters_.remove(id);
 
   const size_t start = session.reply.mark();
-  begin_unit(&session);
+  units_.open(&session);
   // No hold stops a write that had already started, and a write must not meet a hidden key.
-  if (!replica_ && wait->command->has(catalog::Flag::Write)) keyspace_.expiry = Expiry::Remove;
-  blocked_ = false;
-  if (const Status outcome = reply(session.reply); !outcome) session.reply.error(outcome.message());
-  if (!blocked_) {
-    finish_request(session, wait->command, start, true);
+  if (!units_.is_replica() && wait->command->has(catalog::Flag::Write))
+    keyspace_.expiry = Expiry::Remove;
+  const Status outcome = reply(session.reply);
+  if (!outcome) session.reply.error(outcome.message());
+  if (!(again && outcome && runner_.blocked())) {
+    session.finish_request(wait->command, start, true);
     waiters_.remove(id);
     session.state = Session::State::Ready;
     session.transport->on_resumed();
   }
-  close_unit();
+  units_.close();
   host_.request_turn();
 }
 

@@ -30,6 +30,8 @@ struct Call {
   catalog::Flags flags = command.flags;
 };
 
+inline bool is_exec(const catalog::Command& command) { return command.name == "exec"; }
+
 /// EVAL, FCALL and their kin.
 inline bool runs_script(const catalog::Command& command) {
   return command.has(catalog::Category::Scripting) && command.has_keys();

@@ -1,7 +1,7 @@
 #include "node/engine/channels.hpp"
 
-#include "node/engine/engine.hpp"
 #include "node/engine/reply_limit.hpp"
+#include "node/engine/units.hpp"
 
 namespace picket::node {
 
@@ -51,7 +51,7 @@ int64_t Channels::send(const std::vector<Session*>& sessions, Reaches reaches,
   int64_t receivers = 0;
   for (Session* session : sessions) {
     if (!reaches(*session)) continue;
-    resp::Writer out = engine_.push_to(*session);
+    resp::Writer out = units_.push_to(*session);
     if (is_too_long(out)) {
       session->transport->close(false);
       continue;

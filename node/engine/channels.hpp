@@ -10,7 +10,7 @@
 
 namespace picket::node {
 
-class Engine;
+class Units;
 
 /// Who subscribes to what on this node, and the delivery of messages to them.
 class Channels {
@@ -19,7 +19,7 @@ class Channels {
       std::unordered_map<std::string, std::vector<Session*>, TextHash, std::equal_to<>>;
   using Reaches = FunctionRef<bool(const Session&)>;
 
-  explicit Channels(Engine& engine) : engine_(engine) {}
+  explicit Channels(Units& units) : units_(units) {}
 
   void subscribe(Session& session, ChannelKind kind, std::string_view name);
   void unsubscribe(Session& session, ChannelKind kind, std::string_view name);
@@ -41,7 +41,7 @@ class Channels {
   int64_t send(const std::vector<Session*>& sessions, Reaches reaches,
                std::initializer_list<std::string_view> words);
 
-  Engine& engine_;
+  Units& units_;
   std::array<Subscribers, 3> subscribers_;
 };
 

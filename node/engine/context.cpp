@@ -1,6 +1,7 @@
 #include "node/engine/context.hpp"
 
-#include "node/engine/engine.hpp"
+#include "node/engine/blocking.hpp"
+#include "node/engine/changes.hpp"
 
 namespace picket::node {
 namespace {
@@ -18,15 +19,15 @@ uint32_t event_class_of(const catalog::Command& command) {
 
 }  // namespace
 
-Context::Context(Engine& owner, const Call& running, resp::Writer& writer)
-    : engine(owner),
-      session(running.session),
+Context::Context(const Reach& reach, const Call& running, resp::Writer& writer)
+    : session(running.session),
       call(running),
       command(running.command),
-      settings(owner.settings()),
-      keyspace(owner.keyspace()),
+      settings(reach.settings),
+      keyspace(reach.keyspace),
       db(keyspace.db(session.db)),
-      reply(writer) {}
+      reply(writer),
+      reach_(reach) {}
 
 Context::Noted Context::changed(std::string_view event, std::string_view key) {
   return changed(db, event_class_of(command), event, key);
@@ -41,30 +42,30 @@ Context::Noted Context::changed(Database& in, uint32_t event_class, std::string_
                                 std::string_view key) {
   verbatim_ = true;
   if (keyspace.has_unannounced()) keyspace.announce_created();
-  engine.signal(in.index(), event_class, event, key);
+  reach_.changes.signal(in.index(), event_class, event, key);
   if (event_class != notify::kString && in.erase_if_empty(key)) {
-    engine.notify(in.index(), notify::kGeneric, "del", key);
+    reach_.changes.notify(in.index(), notify::kGeneric, "del", key);
   }
   return {};
 }
 
 Context::Noted Context::changed_quietly(std::string_view event, std::string_view key) {
   verbatim_ = true;
-  engine.count_change();
+  reach_.changes.count_one();
   if (!event.empty()) notify(event_class_of(command), event, key);
   return {};
 }
 
-void Context::wake_waiters(std::string_view key) { engine.waiters().on_changed(db.index(), key); }
+void Context::wake_waiters(std::string_view key) { reach_.waiters.on_changed(db.index(), key); }
 
 void Context::notify(uint32_t event_class, std::string_view event, std::string_view key) {
   if (keyspace.has_unannounced()) keyspace.announce_created();
-  engine.notify(db.index(), event_class, event, key);
+  reach_.changes.notify(db.index(), event_class, event, key);
 }
 
 void Context::replicate_as(Args effect) {
   rewritten_ = true;
-  if (call.origin != Origin::Stream) engine.stream().append_rewritten(db.index(), effect);
+  if (call.origin != Origin::Stream) reach_.stream.append_rewritten(db.index(), effect);
 }
 
 bool Context::is_replayed() const { return call.origin == Origin::Stream; }
@@ -81,6 +82,19 @@ bool Context::databases_are_apart() const {
 
 bool Context::may_block() const { return call.origin == Origin::Client; }
 
-Status Context::block(const Await& await) { return engine.block(*this, await); }
+Status Context::block(const Await& await) {
+  blocked_ = may_block();
+  blocked_ ? reach_.blocking.await_keys(*this, await) : reply.null_array();
+  return {};
+}
+
+void Context::replace_databases(FunctionRef<void()> replace) {
+  reach_.changes.replace_databases(replace);
+}
+
+Status Context::run(const Call& inner) { return reach_.runner.run(inner, reply); }
+
+bool Context::is_replica() const { return reach_.units.is_replica(); }
+bool Context::may_remove_keys() const { return reach_.units.may_remove_keys(); }
 
 }  // namespace picket::node

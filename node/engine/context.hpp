@@ -15,7 +15,14 @@ struct Command;
 
 namespace picket::node {
 
-class Engine;
+class Blocking;
+class Changes;
+class Channels;
+class EffectStream;
+class Runner;
+class Units;
+class Waiters;
+class Watches;
 struct Session;
 struct Call;
 
@@ -43,7 +50,21 @@ class Context {
     operator Status() const { return {}; }
   };
 
-  Context(Engine& owner, const Call& running, resp::Writer& writer);
+  /// The parts of the engine that it works with. A command gets at them only through its methods.
+  struct Reach {
+    Settings& settings;
+    Keyspace& keyspace;
+    EffectStream& stream;
+    Units& units;
+    Changes& changes;
+    Blocking& blocking;
+    Runner& runner;
+    Waiters& waiters;
+    Watches& watches;
+    Channels& channels;
+  };
+
+  Context(const Reach& reach, const Call& running, resp::Writer& writer);
 
   [[nodiscard]] UnixMillis now() const { return keyspace.now(); }
   [[nodiscard]] Random& random() const { return keyspace.random; }
@@ -88,7 +109,16 @@ class Context {
   /// if the timeout had passed.
   Status block(const Await& await);
 
-  Engine& engine;
+  /// Runs `replace`, which flushes or swaps databases, and tells those who care about their keys.
+  void replace_databases(FunctionRef<void()> replace);
+  /// Runs a command of a transaction, which has been admitted. It writes no Error.
+  Status run(const Call& inner);
+  [[nodiscard]] bool is_replica() const;
+  /// Whether this node may expire and evict keys now.
+  [[nodiscard]] bool may_remove_keys() const;
+  [[nodiscard]] Watches& watches() const { return reach_.watches; }
+  [[nodiscard]] Channels& channels() const { return reach_.channels; }
+
   Session& session;
   const Call& call;
   const catalog::Command& command;
@@ -98,8 +128,10 @@ class Context {
   resp::Writer& reply;
 
  private:
-  friend class Engine;
+  friend class Runner;
 
+  const Reach& reach_;
+  bool blocked_ = false;
   bool verbatim_ = false;
   bool rewritten_ = false;
 };

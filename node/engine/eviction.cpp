@@ -29,7 +29,7 @@ Eviction::Eviction(Engine& engine)
     configure();
     return Status{};
   });
-  engine.add_guard(GuardStage::Memory, [this](const Call& call) {
+  engine.guards().add(GuardStage::Memory, [this](const Call& call) {
     return settings_.maxmemory == 0 ? Status{} : admit(call);
   });
 }
@@ -89,7 +89,7 @@ bool Eviction::over_limit() {
 size_t Eviction::evict(Victim victim) {
   const std::array<std::string_view, 2> effect{"DEL", victim.entry->key()};
   engine_.stream().append(victim.db, effect);
-  engine_.signal(victim.db, notify::kEvicted, "evicted", victim.entry->key());
+  engine_.changes().signal(victim.db, notify::kEvicted, "evicted", victim.entry->key());
   ++keyspace_.stats.evicted_keys;
 
   const size_t size = victim.entry->memory_usage();

@@ -2,30 +2,9 @@
 
 namespace picket::node {
 
-bool shed_fields(Engine& engine, const Call& call) {
-  constexpr size_t kFieldsInTurn = 1000;
-  if (!engine.may_remove_keys()) return false;
-  Database& db = engine.keyspace().db(call.session.db);
-  const uint64_t& expired = engine.keyspace().stats.expired_fields;
-  bool waits = false;
-  catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess) {
-    const Entry* entry = db.dataset()->with_expiring_fields().find(call.args[index]);
-    if (waits || entry == nullptr || entry->object()->size() <= kFieldsInTurn ||
-        entry->object()->next_field_deadline() >= to_millis(engine.host().unix_time())) {
-      return;
-    }
-    waits = db.postpones_write(call.args[index]);
-    if (waits) return;
-    const uint64_t before = expired;
-    engine.in_unit([&] { db.expire(*entry, kFieldsInTurn); });
-    waits = expired - before >= kFieldsInTurn;
-  });
-  return waits;
-}
-
 void ExpiryCycle::end_turn() {
   const uint64_t expired = engine_.keyspace().stats.expired_fields;
-  if (std::exchange(expired_fields_, expired) != expired) engine_.retry_postponed();
+  if (std::exchange(expired_fields_, expired) != expired) engine_.holds().retry_postponed();
 }
 
 bool ExpiryCycle::run_slice() {

@@ -6,10 +6,6 @@
 
 namespace picket::node {
 
-/// Removes some of the expired fields of the large hashes that `call` names. Returns true if it
-/// must be Postponed for the rest, which its look-up would otherwise remove in one long step.
-[[nodiscard]] bool shed_fields(Engine& engine, const Call& call);
-
 /// Removes expired keys and hash fields that nobody looks at. A cycle samples each database, and
 /// samples it again while over a quarter had expired. It runs in short slices.
 class ExpiryCycle {

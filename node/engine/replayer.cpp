@@ -19,7 +19,7 @@ bool can_be_replayed(const catalog::Command& command) {
 
 Result<size_t> Replayer::apply(std::string_view bytes) {
   if (engine_.busy()) return 0;
-  engine_.refresh_time();
+  engine_.units().refresh_time();
   size_t applied = 0;
   while (true) {
     TRY(read(batch_, bytes.substr(applied + open_bytes_)));
@@ -31,7 +31,7 @@ Result<size_t> Replayer::apply(std::string_view bytes) {
         return fail("the stream holds an unknown command: {}", quote(request.bytes.substr(0, 60)));
       }
       if (open_bytes_ == 0 && request.command->name != "multi") {
-        engine_.replay_unit(session_, request.bytes, [&] { run(request); });
+        engine_.dispatcher().replay_unit(session_, request.bytes, [&] { run(request); });
         applied += request.bytes.size();
         continue;
       }
@@ -39,7 +39,7 @@ Result<size_t> Replayer::apply(std::string_view bytes) {
       open_bytes_ += request.bytes.size();
       if (request.command->name != "exec") continue;
       const std::string_view unit = bytes.substr(applied, std::exchange(open_bytes_, 0));
-      engine_.replay_unit(session_, unit, [&] {
+      engine_.dispatcher().replay_unit(session_, unit, [&] {
         run_transaction(unit, {multi ? multi : &request, &request});
       });
       applied += unit.size();
@@ -69,8 +69,8 @@ Status Replayer::read(RequestBatch& batch, std::string_view bytes) {
 void Replayer::run(const Request& request) {
   if (request.command->has(catalog::Category::Transaction)) return;
   const Call call{session_, *request.command, request.args, Origin::Stream, request.keys};
-  const Status outcome =
-      can_be_replayed(call.command) ? engine_.run(call, session_.reply) : fail("it is no write");
+  const Status outcome = can_be_replayed(call.command) ? engine_.runner().run(call, session_.reply)
+                                                       : fail("it is no write");
   if (!outcome) {
     const std::string_view subject = request.args.size() > 1 ? request.args[1] : "";
     last_failure_ = fmt::format("a replayed {} of {} failed: {}", request.command->name,

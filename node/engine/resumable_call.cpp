@@ -1,6 +1,7 @@
 #include "node/engine/resumable_call.hpp"
 
-#include "node/engine/engine.hpp"
+#include "node/engine/host.hpp"
+#include "node/engine/session.hpp"
 
 namespace picket::node {
 namespace {

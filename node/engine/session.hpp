@@ -103,6 +103,9 @@ struct Session {
   [[nodiscard]] bool is_subscriber() const {
     return !subscriptions[0].empty() || !subscriptions[1].empty() || !subscriptions[2].empty();
   }
+  /// The reply to a request, or its refusal, is in the output from `start` on. `command` may be
+  /// null.
+  void finish_request(const catalog::Command* command, size_t start, bool ran);
   void depend_on(uint64_t mark, uint64_t present_epoch) {
     dependency = std::max(dependency, mark);
     if (epoch == 0 && mark != 0) epoch = present_epoch;
@@ -142,5 +145,16 @@ struct Session {
   std::array<std::set<std::string, std::less<>>, 3> subscriptions;
   std::unique_ptr<ReplyTap> tap;
 };
+
+inline void Session::finish_request(const catalog::Command* command, size_t start, bool ran) {
+  if (tap) tap->finish(command, reply.buffer(), start, ran);
+  if (asking && !transaction.open && (!command || command->name != "asking")) {
+    asking = false;
+  }
+  if (!replies.is_muted()) [[likely]]
+    return;
+  reply.buffer().truncate(start);
+  replies.next_request();
+}
 
 }  // namespace picket::node

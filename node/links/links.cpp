@@ -186,9 +186,8 @@ Links::Links(Engine& engine) : engine_(engine) {
   registry.add("picket|reader", *this, &Links::open_reader);
   registry.add("picket|unlink", *this, &Links::unlink);
   registry.add("picket|record", *this, &Links::record);
-  registry.add({{"picket|ack", Tap::acknowledge},
-                {"picket|as", Tap::run_as},
-                {"picket|with", run_on_copies}});
+  registry.add({{"picket|ack", Tap::acknowledge}, {"picket|as", Tap::run_as}});
+  registry.add("picket|with", std::bind_front(run_on_copies, std::ref(engine)));
   engine.info_sections.emplace("stats", [this](Figures& figures) {
     figures.add("proxy_links", table_.size());
     figures.add("proxy_link_bytes", table_.bytes());

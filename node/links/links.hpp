@@ -36,6 +36,6 @@ class Links {
 };
 
 /// PICKET WITH, by which the proxy has a read-only command run on keys of several shards.
-Status run_on_copies(Context& ctx, Args args);
+Status run_on_copies(Engine& engine, Context& ctx, Args args);
 
 }  // namespace picket::node

@@ -35,8 +35,8 @@ void redirect_if_blocked(Engine& engine, Session& session, const Holdings& lost)
     return topology::contains(lost, session.db, slot_of(key));
   });
   if (!is_lost) return;
-  engine.resume(*id, [&](resp::Writer&) -> Status {
-    TRY(engine.admit({session, *wait.command, wait.words.args()}));
+  engine.blocking().resume(*id, [&](resp::Writer&) -> Status {
+    TRY(engine.guards().admit({session, *wait.command, wait.words.args()}));
     return fail("TRYAGAIN the slot has moved");
   });
 }
@@ -46,7 +46,7 @@ void end_subscriptions(Engine& engine, Session& session, const Holdings& lost) {
   for (const std::string& channel : std::vector<std::string>{channels.begin(), channels.end()}) {
     if (!topology::contains(lost, 0, slot_of(channel))) continue;
     engine.channels().unsubscribe(session, ChannelKind::ShardChannel, channel);
-    resp::Writer out = engine.push_to(session);
+    resp::Writer out = engine.units().push_to(session);
     out.push(3);
     out.bulk("sunsubscribe");
     out.bulk(channel);
@@ -82,7 +82,7 @@ bool concerns(const Call& call, const Holdings& batch) {
 }
 
 void dismiss_clients(Engine& engine, const Holdings& lost) {
-  for (const auto& [id, session] : engine.sessions()) {
+  for (const auto& [id, session] : engine.sessions().all()) {
     session->watched_key_changed |= watches_any(*session, lost);
     redirect_if_blocked(engine, *session, lost);
     end_subscriptions(engine, *session, lost);

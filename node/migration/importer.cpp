@@ -38,8 +38,8 @@ Status Importer::run(const Request& request) {
     return fail("ERR {} is no write to the batch", quote(request.bytes.substr(0, 60)));
   }
   discarded_replies_.clear();
-  TRY(engine_.run({session_, *command, request.args, Origin::Stream, request.keys},
-                  session_.reply));
+  TRY(engine_.runner().run({session_, *command, request.args, Origin::Stream, request.keys},
+                           session_.reply));
   engine_.stream().append_encoded(db_, request.bytes);
   return {};
 }

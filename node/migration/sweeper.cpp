@@ -37,7 +37,7 @@ void Sweeper::step() {
   engine_.in_unit([&] {
     engine_.stream().append(db_, effect);
     for (const Entry* entry : entries) {
-      engine_.signal(db_, notify::kEvicted, "", entry->key());
+      engine_.changes().signal(db_, notify::kEvicted, "", entry->key());
       db.evict(*entry);
     }
   });

@@ -48,14 +48,14 @@ Status ScriptRunner::run(Context& ctx, const Job& job) {
       .is_function = ctx.command.name.starts_with("fcall"),
       .read_only = ctx.command.has(Flag::ReadOnly) || (job.flags && job.flags->no_writes),
       .confined = ctx.settings.cluster_enabled && job.flags && !job.flags->allow_cross_slot_keys,
-      .started = engine_.now(),
-      .resumed = engine_.now()});
+      .started = engine_.units().now(),
+      .resumed = engine_.units().now()});
 
   stays_in_slot(ctx.call);
   Status outcome = job.interpreter.run(job.invocation, *this, ctx.reply);
 
   run_.reset();
-  engine_.busy_error.clear();
+  engine_.dispatcher().busy_error.clear();
   engine_.out_of_memory = out_of_memory;
   // A script's SELECT ends with it.
   ctx.session.db = db;
@@ -83,7 +83,7 @@ Status ScriptRunner::admit(const Call& call) {
   if (run_->read_only && command.flags.any(Flag::Write | Flag::MayReplicate)) {
     return fail("ERR Write commands are not allowed from read-only scripts.");
   }
-  Status admitted = engine_.admit(call);
+  Status admitted = engine_.guards().admit(call);
   if (admitted ? !stays_in_slot(call) : admitted.message().starts_with("CROSSSLOT")) {
     return fail("ERR Script attempted to access keys that do not hash to the same slot");
   }
@@ -109,7 +109,7 @@ void ScriptRunner::call(Args args, resp::Writer& reply) {
     // Stopping half way for want of memory would be worse than going over the limit.
     engine_.out_of_memory = false;
   }
-  if (outcome) outcome = engine_.run(call, reply);
+  if (outcome) outcome = engine_.runner().run(call, reply);
   if (!outcome) reply.error(outcome.message());
 }
 
@@ -121,15 +121,15 @@ Result<bool> ScriptRunner::permits(Args args) {
 
 Status ScriptRunner::check_in() {
   const Millis threshold = engine_.settings().busy_reply_threshold;
-  if (threshold == 0ms || !engine_.resumable().can_suspend()) return {};
+  if (threshold == 0ms || !engine_.dispatcher().resumable().can_suspend()) return {};
   const Instant now = engine_.host().now();
   if (to_millis(now - run_->started) < threshold.count() || now - run_->resumed < kSlice) return {};
-  if (engine_.busy_error.empty()) {
+  if (engine_.dispatcher().busy_error.empty()) {
     log::warning("the script {} has run for {} ms; other clients now get BUSY", run_->name,
                  to_millis(now - run_->started));
-    engine_.busy_error = busy_with(run_->is_function).message();
+    engine_.dispatcher().busy_error = busy_with(run_->is_function).message();
   }
-  engine_.resumable().yield();
+  engine_.dispatcher().resumable().yield();
   run_->resumed = engine_.host().now();
   if (run_->killed) return fail("ERR Script killed by user with SCRIPT KILL...");
   return {};

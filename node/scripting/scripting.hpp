@@ -9,14 +9,14 @@ namespace picket::node {
 struct Scripting {
   explicit Scripting(Engine& owner)
       : engine(owner), runner(engine), scripts(engine, runner), libraries(engine, runner) {
-    engine.flags_of_script = [this](const Call& call) {
+    engine.dispatcher().flags_of_script = [this](const Call& call) {
       const bool is_function = call.command.name.starts_with("fcall");
       return flags_of_run(call.command,
                           is_function ? libraries.flags_for(call) : scripts.flags_for(call));
     };
   }
   /// A suspended script's stack points into the interpreters.
-  ~Scripting() { engine.resumable().abandon(); }
+  ~Scripting() { engine.dispatcher().resumable().abandon(); }
 
   Engine& engine;
   ScriptRunner runner;

@@ -74,7 +74,7 @@ void IncomingSnapshot::on_examined() {
   log::info("there is no memory for two copies, so clients get LOADING until the new one is in");
   emptied_ = true;
   auto old = std::make_shared<Keyspace>();
-  engine_.replace_databases([&] { engine_.keyspace().swap_contents(*old); });
+  engine_.changes().replace_databases([&] { engine_.keyspace().swap_contents(*old); });
   loader_.run([old = std::move(old)]() mutable { old.reset(); },
               [this] {
                 // The allocator keeps freed memory for the thread that had allocated it.

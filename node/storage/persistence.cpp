@@ -106,7 +106,7 @@ Result<std::unique_ptr<Persistence>> Persistence::open(io::Loop& loop, io::Disk&
       new Persistence{std::make_unique<State>(loop, process, engine, std::move(folder))}};
 
   Persistence& persistence = *self;
-  engine.add_guard(GuardStage::Storage, [&persistence](const Call& call) -> Status {
+  engine.guards().add(GuardStage::Storage, [&persistence](const Call& call) -> Status {
     if (persistence.loading() && !call.command.has(catalog::Flag::Loading)) [[unlikely]]
       return fail("LOADING Picket is loading the dataset in memory");
     if (!call.flags.has(catalog::Flag::Write) || persistence.write_refusal().empty()) return {};
@@ -285,7 +285,7 @@ std::string Persistence::write_problem() const {
 
 bool Persistence::takes_stream() const {
   Engine& engine = state_->engine;
-  return !engine.snapshot_lags && engine.stream().offset() <= written() + kMostUnwritten;
+  return !engine.holds().snapshot_lags && engine.stream().offset() <= written() + kMostUnwritten;
 }
 
 void Persistence::State::heed_log_problem() {
@@ -293,7 +293,7 @@ void Persistence::State::heed_log_problem() {
   // A DEL that cannot be logged would hold up every later read of its slot. Expired keys are then
   // only hidden, so writes must stay refused until the hold has ended.
   heeded_problem = log.problem();
-  engine.set_hold(Holder::Persistence, heeded_problem.empty() ? Hold::Nothing : Hold::Writes);
+  engine.holds().set(Holder::Persistence, heeded_problem.empty() ? Hold::Nothing : Hold::Writes);
 }
 
 PlannedRead Persistence::plan_read(uint64_t offset, size_t limit) const {

@@ -52,7 +52,7 @@ LoadOptions load_options(Engine& engine) {
 }
 
 void replace_data(Engine& engine, LoadedSnapshot& loaded) {
-  engine.replace_databases([&] { engine.keyspace().swap_contents(*loaded.keyspace); });
+  engine.changes().replace_databases([&] { engine.keyspace().swap_contents(*loaded.keyspace); });
   engine.host().discard(std::move(loaded.keyspace));
 }
 

@@ -94,7 +94,7 @@ void SnapshotJob::write(Buffer piece) {
   if (blocking_) {
     background_.wait_until([this] { return output_->queued <= kRestAbove; });
   } else if (output_->queued > queue_limit_ && at_limit_ == AtLimit::HoldWrites) {
-    engine_.snapshot_lags = true;
+    engine_.holds().snapshot_lags = true;
   } else if (output_->queued > queue_limit_) {
     overran_ = !output_->stopped.exchange(true) || overran_;
   }
@@ -110,7 +110,8 @@ void SnapshotJob::write(Buffer piece) {
 }
 
 void SnapshotJob::run_slice() {
-  if (engine_.snapshot_lags && output_->queued <= queue_limit_ && !engine_.busy()) release_writes();
+  if (engine_.holds().snapshot_lags && output_->queued <= queue_limit_ && !engine_.busy())
+    release_writes();
   if (engine_.busy() || (output_->queued > kRestAbove && !output_->stopped)) {
     return rest_.after(1ms, [this] { run_slice(); });
   }
@@ -118,13 +119,13 @@ void SnapshotJob::run_slice() {
   do {
     if (output_->stopped || walker_->step()) return end_walk();
   } while (loop_.now() < until);
-  if (walker_->take_unblocked()) engine_.retry_postponed();
+  if (walker_->take_unblocked()) engine_.holds().retry_postponed();
   background_.defer([this] { run_slice(); });
 }
 
 void SnapshotJob::release_writes() {
-  if (std::exchange(engine_.snapshot_lags, false)) engine_.host().request_turn();
-  engine_.retry_postponed();
+  if (std::exchange(engine_.holds().snapshot_lags, false)) engine_.host().request_turn();
+  engine_.holds().retry_postponed();
 }
 
 void SnapshotJob::end_walk() {

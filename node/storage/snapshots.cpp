@@ -38,7 +38,7 @@ Snapshots::Snapshots(io::Loop& loop, Engine& engine, DataFolder& folder, Owner& 
 
 void Snapshots::note_loaded(uint64_t bytes) {
   file_bytes_ = bytes;
-  saved_changes_ = engine_.changes();
+  saved_changes_ = engine_.changes().count();
   saved_at_ = loop_.now();
   saved_at_seconds_ = whole_seconds(loop_.unix_time());
 }
@@ -112,7 +112,7 @@ void Snapshots::set_paused(bool paused) {
 
 void Snapshots::apply_save_rules() {
   if (job_ || waiting_.save || !may_retry()) return;
-  const uint64_t changes = engine_.changes() - saved_changes_;
+  const uint64_t changes = engine_.changes().count() - saved_changes_;
   const Duration age = loop_.now() - saved_at_;
   waiting_.save =
       stops_writes() || std::ranges::any_of(engine_.settings().save, [&](SaveRule rule) {
@@ -149,9 +149,8 @@ void Snapshots::start() {
       loop_, folder_.disk(), engine_, background_, header, folder_.temporary_path(),
       folder_.paths().snapshot,
       insists_ ? SnapshotJob::AtLimit::HoldWrites : SnapshotJob::AtLimit::GiveUp,
-      [this, position = *header.position, changes = engine_.changes()](Result<SnapshotFile> file) {
-        finish(position, changes, std::move(file));
-      });
+      [this, position = *header.position, changes = engine_.changes().count()](
+          Result<SnapshotFile> file) { finish(position, changes, std::move(file)); });
 }
 
 void Snapshots::interrupt() {
@@ -212,8 +211,8 @@ void Snapshots::describe(Figures& figures) const {
   const int64_t running = whole_seconds(loop_.now() - started_at_);
   const int64_t took = last_took_ ? whole_seconds(*last_took_) : -1;
   figures.add("snapshot_in_progress", job_ ? 1 : 0);
-  figures.add("snapshot_holds_writes", engine_.snapshot_lags ? 1 : 0);
-  figures.add("rdb_changes_since_last_save", engine_.changes() - saved_changes_);
+  figures.add("snapshot_holds_writes", engine_.holds().snapshot_lags ? 1 : 0);
+  figures.add("rdb_changes_since_last_save", engine_.changes().count() - saved_changes_);
   figures.add(
       {"rdb_bgsave_in_progress", {"snapshot_running", "Whether a snapshot is being written."}},
       served_.save || waiting_.save ? 1 : 0);

@@ -18,20 +18,22 @@ bool is_meant(const Session& session, const ClientFilter& filter) {
   return filter.matches(session.identity, session.is_subscriber(), facts.remote, facts.local);
 }
 
-Status client_unblock(Context& ctx, Args args) {
+Status client_unblock(Engine& engine, Context& ctx, Args args) {
   if (args.size() > 4) return catalog::wrong_usage(args);
   const bool with_error = args.size() == 4 && iequals(args[3], "error");
   if (args.size() == 4 && !with_error && !iequals(args[3], "timeout")) {
     return fail("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
   }
-  Engine& engine = ctx.engine;
-  const auto found = engine.sessions().find(TRY(parse_integer(args[2])));
-  const auto wait =
-      found == engine.sessions().end() ? std::nullopt : engine.waiters().wait_of(*found->second);
+  const auto found = engine.sessions().all().find(TRY(parse_integer(args[2])));
+  const auto wait = found == engine.sessions().all().end()
+                        ? std::nullopt
+                        : engine.waiters().wait_of(*found->second);
   const LateReply refusal = [](resp::Writer&) -> Status {
     return fail("UNBLOCKED client unblocked via CLIENT UNBLOCK");
   };
-  if (wait) engine.resume(*wait, with_error ? refusal : engine.waiters().find(*wait)->on_timeout);
+  if (wait)
+    engine.blocking().resume(*wait,
+                             with_error ? refusal : engine.waiters().find(*wait)->on_timeout);
   ctx.reply.integer(wait ? 1 : 0);
   return {};
 }
@@ -57,8 +59,8 @@ void Admin::add_client_commands() {
       {"client|no-evict", client_switch<&Session::no_evict>},
       {"client|no-touch", client_switch<&Session::no_touch>},
       {"client|reply", client_reply},
-      {"client|unblock", client_unblock},
   });
+  registry.add("client|unblock", std::bind_front(client_unblock, std::ref(engine_)));
   registry.add("client|kill", *this, &Admin::client_kill);
   registry.add("client|list", *this, &Admin::client_list);
   registry.add("client|pause", *this, &Admin::client_pause);
@@ -96,7 +98,7 @@ std::string Admin::describe(const Session& session) const {
   const access::ClientIdentity& identity = session.identity;
   const Transaction& transaction = session.transaction;
   const auto seconds_since = [this](Instant then) {
-    return to_millis(engine_.now() - then) / 1000;
+    return to_millis(engine_.units().now() - then) / 1000;
   };
   // Redis's fields for buffers that Picket does not have stay, as zeros, for those who parse them.
   return fmt::format(
@@ -117,7 +119,7 @@ std::string Admin::describe(const Session& session) const {
 
 Status Admin::client_list(Context& ctx, Args args) {
   const ClientFilter filter = TRY(ClientFilter::for_list(args));
-  const auto& sessions = engine_.sessions();
+  const auto& sessions = engine_.sessions().all();
   std::string text;
   const auto add = [&](const Session& session) {
     if (is_meant(session, filter)) text.append(describe(session)).append("\n");
@@ -135,7 +137,7 @@ Status Admin::client_list(Context& ctx, Args args) {
 Status Admin::client_kill(Context& ctx, Args args) {
   const ClientFilter filter = TRY(ClientFilter::for_kill(args, acl_, ctx.session.id));
   int64_t killed = 0;
-  for (const auto& [id, session] : engine_.sessions()) {
+  for (const auto& [id, session] : engine_.sessions().all()) {
     if (!is_meant(*session, filter)) continue;
     session->transport->close(session == &ctx.session);
     ++killed;
@@ -154,16 +156,16 @@ Status Admin::client_pause(Context& ctx, Args args) {
   ctx.reply.ok();
   if (length == 0ms) return {};
   // A second pause can only lengthen and widen the first.
-  pause_end_ = std::max(pause_end_, engine_.now() + std::min(length, kLongestPause));
+  pause_end_ = std::max(pause_end_, engine_.units().now() + std::min(length, kLongestPause));
   pause_ = std::max(pause_, only_writes ? Hold::Writes : Hold::Everything);
-  engine_.set_hold(Holder::ClientPause, pause_);
+  engine_.holds().set(Holder::ClientPause, pause_);
   return {};
 }
 
 void Admin::end_pause() {
   pause_ = Hold::Nothing;
   pause_end_ = {};
-  engine_.set_hold(Holder::ClientPause, pause_);
+  engine_.holds().set(Holder::ClientPause, pause_);
 }
 
 }  // namespace picket::node

@@ -11,8 +11,7 @@ Status config_get(Context& ctx, Args args) {
   return {};
 }
 
-Status config_set(Context& ctx, Args args) {
-  Engine& engine = ctx.engine;
+Status config_set(Engine& engine, Context& ctx, Args args) {
   TRY(settings::config_set(engine.settings(), args.subspan(2),
                            [&engine](const Settings& before) -> Status {
                              for (const auto& hook : engine.on_settings_changed) TRY(hook(before));
@@ -26,7 +25,8 @@ Status config_set(Context& ctx, Args args) {
 
 void Admin::add_config_commands() {
   Registry& registry = engine_.registry();
-  registry.add({{"config|get", config_get}, {"config|set", config_set}});
+  registry.add("config|get", config_get);
+  registry.add("config|set", std::bind_front(config_set, std::ref(engine_)));
   registry.add("config|resetstat", *this, &Admin::config_resetstat);
   registry.add("config|rewrite", *this, &Admin::config_rewrite);
   engine_.on_settings_changed.emplace_back([this](const Settings& before) -> Status {

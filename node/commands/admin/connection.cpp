@@ -8,8 +8,8 @@
 namespace picket::node {
 namespace {
 
-Status server_time(Context& ctx, Args) {
-  const int64_t micros = to_micros(ctx.engine.host().unix_time());
+Status server_time(const Host& host, Context& ctx, Args) {
+  const int64_t micros = to_micros(host.unix_time());
   ctx.reply.bulks({NumberText{micros / 1'000'000}, NumberText{micros % 1'000'000}});
   return {};
 }
@@ -55,7 +55,7 @@ class Admin::SharedConnection final : public frontend::Connection {
   }
   [[nodiscard]] std::string describe() const override { return admin_.describe(ctx_.session); }
   void reset() override {
-    admin_.engine_.reset(ctx_.session);
+    admin_.engine_.sessions().reset(ctx_.session);
     admin_.on_closed(ctx_.session);
     ctx_.session.no_evict = false;
   }
@@ -71,8 +71,8 @@ void Admin::add_connection_commands() {
   registry.add({
       {"lolwut", lolwut},
       {"module|list", module_list},
-      {"time", server_time},
   });
+  registry.add("time", std::bind_front(server_time, std::ref(engine_.host())));
   for (const auto& command : catalog::all()) {
     if (const frontend::Handler handler = frontend::handler_for(command)) {
       registry.add(command.name, [this, handler](Context& ctx, Args args) {
@@ -87,12 +87,12 @@ void Admin::add_connection_commands() {
     }
   }
 
-  engine_.on_session_opened.emplace_back([this](Session& session) { welcome(session); });
-  engine_.add_guard(GuardStage::Access, [this](const Call& call) {
+  engine_.sessions().on_opened.emplace_back([this](Session& session) { welcome(session); });
+  engine_.guards().add(GuardStage::Access, [this](const Call& call) {
     return call.session.identity.unrestricted() ? Status{} : authorize(call);
   });
   if (engine_.settings().cluster_secret.empty()) return;
-  engine_.add_guard(GuardStage::Access, [this](const Call& call) {
+  engine_.guards().add(GuardStage::Access, [this](const Call& call) {
     if (call.session.transport == nullptr) return Status{};
     return access::check_cluster_secret(acl_, call.session.identity, call.command);
   });
@@ -133,7 +133,7 @@ Status Admin::acl_command(Context& ctx, Args args) {
   TRY(as_caller(ctx.call, ctx.reply,
                 [args](auto& caller) { return access::acl_command(caller, args); }));
   if (!access::changes_users(ctx.command)) return {};
-  for (const auto& [id, session] : engine_.sessions()) {
+  for (const auto& [id, session] : engine_.sessions().all()) {
     if (session->transport != nullptr && has_lost_access(*session)) {
       session->transport->close(session == &ctx.session);
     }

@@ -78,7 +78,7 @@ void describe_keyspace(Keyspace& keyspace, Figures& figures) {
   }
 }
 
-Status info(Context& ctx, Args args) {
+Status info(const Engine& engine, Context& ctx, Args args) {
   const auto asked = [names = args.subspan(1)](std::string_view name) {
     return std::ranges::any_of(names,
                                [name](std::string_view word) { return iequals(word, name); });
@@ -92,11 +92,11 @@ Status info(Context& ctx, Args args) {
     const std::string name = to_lower(section.title);
     if (!done.insert(name).second || !(all || asked(name) || (usual && section.by_default))) return;
     figures.begin_section(section.title);
-    const auto [first, last] = ctx.engine.info_sections.equal_range(name);
+    const auto [first, last] = engine.info_sections.equal_range(name);
     for (auto part = first; part != last; ++part) part->second(figures);
   };
   for (const InfoTitle& section : kInfoTitles) add_section(section);
-  for (const auto& [name, part] : ctx.engine.info_sections) {
+  for (const auto& [name, part] : engine.info_sections) {
     add_section({to_upper(name.substr(0, 1)) + name.substr(1)});
   }
   ctx.reply.verbatim(figures.text());
@@ -124,8 +124,8 @@ Status memory_malloc_stats(Context& ctx, Args) {
 
 void Admin::add_info_commands() {
   Registry& registry = engine_.registry();
+  registry.add("info", std::bind_front(info, std::ref(engine_)));
   registry.add({
-      {"info", info},
       {"memory|malloc-stats", memory_malloc_stats},
 
       {"memory|usage", memory_usage},
@@ -163,7 +163,7 @@ void Admin::describe_clients(Figures& figures) const {
   size_t subscribers = 0;
   size_t largest_input = 0;
   size_t largest_output = 0;
-  for (const auto& [id, session] : engine_.sessions()) {
+  for (const auto& [id, session] : engine_.sessions().all()) {
     if (session->transport == nullptr || session->state == Session::State::Closing) continue;
     ++connected;
     blocked += session->state != Session::State::Ready ? 1 : 0;

@@ -202,7 +202,7 @@ void Monitors::show(const Call& call) {
       fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, call.session.db,
                   call.origin == Origin::Script ? "lua" : address_of(call.session));
   for (const std::string_view word : redacted(call)) line.append(" ").append(quote(word));
-  for (Session* session : sessions_) engine_.push_to(*session).simple(line);
+  for (Session* session : sessions_) engine_.units().push_to(*session).simple(line);
 }
 
 }  // namespace picket::node

@@ -45,7 +45,7 @@ Result<Tracking::Client> Tracking::parse_options(Args words) const {
       if (wanted.redirect != 0)
         return fail("ERR A client can only redirect to a single other client");
       wanted.redirect = TRY(parse_integer(*id));
-      if (!engine_.sessions().contains(wanted.redirect)) {
+      if (!engine_.sessions().all().contains(wanted.redirect)) {
         return fail("ERR The client ID you want redirect to does not exist");
       }
     } else if (const auto prefix = options.take_value("prefix")) {
@@ -231,8 +231,8 @@ void Tracking::on_flushed() {
 void Tracking::send(Client& client, std::optional<std::string_view> key) {
   Session* target = client.session;
   if (client.redirect != 0) {
-    const auto found = engine_.sessions().find(client.redirect);
-    client.redirect_broken = found == engine_.sessions().end();
+    const auto found = engine_.sessions().all().find(client.redirect);
+    client.redirect_broken = found == engine_.sessions().all().end();
     if (!client.redirect_broken) target = found->second;
   }
   // RESP2 has no pushes, so only a subscriber can be told.
@@ -240,7 +240,7 @@ void Tracking::send(Client& client, std::optional<std::string_view> key) {
   if (!resp3 && (client.redirect == 0 || client.redirect_broken || !target->is_subscriber()))
     return;
 
-  resp::Writer message = engine_.push_to(*target);
+  resp::Writer message = engine_.units().push_to(*target);
   message.push(resp3 ? 2 : 3);
   if (client.redirect_broken) {
     message.bulk("tracking-redir-broken");

@@ -19,7 +19,7 @@ Connection::Connection(Clients& clients, io::Socket socket)
       socket_(std::move(socket)),
       session_(this, socket_.output()),
       limits_(ProcessRole::Node, clients.settings(), session_.identity) {
-  clients_.engine().open(session_);
+  clients_.engine().sessions().open(session_);
   socket_.start(*this);
 }
 
@@ -63,9 +63,9 @@ bool Connection::execute_batch() {
     return false;
   }
 
-  engine.refresh_time();
+  engine.units().refresh_time();
   for (const Request& request : batch_.requests()) {
-    engine.execute(session_, request);
+    engine.dispatcher().execute(session_, request);
     if (session_.state != State::Postponed) {
       socket_.consume(request.bytes.size());
       clients_.traffic.input_bytes += request.bytes.size();
@@ -99,14 +99,14 @@ void Connection::send_passed(const repl::Gate& gate) {
 
 bool Connection::release(const repl::Gate& gate) {
   // Its script runs to the end, even if the client has gone.
-  if (clients_.engine().resumable().holds(session_)) return true;
+  if (clients_.engine().dispatcher().resumable().holds(session_)) return true;
   enforce(limits_.check_output(socket_.output().size(), session_.is_subscriber()));
   if (!sends_before_closing_) return false;
   send_passed(gate);
   if (held_.is_stranded(gate)) return false;
   if (throttled_ && can_execute()) on_resumed();
   if (session_.state != State::Closing) return true;
-  clients_.engine().reset(session_);
+  clients_.engine().sessions().reset(session_);
   return is_waiting() || (socket_.backlog() > 0 && !peer_closed_ && !new_owner_);
 }
 

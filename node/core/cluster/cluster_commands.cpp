@@ -16,6 +16,7 @@ Error unknown_node(std::string_view id) { return fail("ERR Unknown node {}", id)
 /// A command's look at the cluster.
 struct Inquiry {
   Context& ctx;
+  const EffectStream& stream;
   const ClusterView& view;
   const topology::Topology& topology;
 
@@ -79,7 +80,7 @@ void write_shard_node(const Inquiry& in, const NodeRecord& node) {
   reply.bulk("replication-offset");
   // Only the sentinels know the offsets of other nodes.
   const bool own = node.member.id == in.view.self.id;
-  reply.integer(own ? static_cast<int64_t>(in.ctx.engine.stream().offset()) : 0);
+  reply.integer(own ? static_cast<int64_t>(in.stream.offset()) : 0);
   add("health", in.is_online(node) ? "online" : "loading");
 }
 
@@ -237,10 +238,10 @@ Error cluster_support_disabled() { return fail("ERR This instance has cluster su
 void add_cluster_commands(Engine& engine, const ClusterView& view) {
   Registry& registry = engine.registry();
   const auto add = [&](std::string_view name, Status (*handler)(const Inquiry&, Args)) {
-    registry.add(name, [&view, handler](Context& ctx, Args args) -> Status {
+    registry.add(name, [&engine, &view, handler](Context& ctx, Args args) -> Status {
       static const topology::Topology kUnknown;
       if (!ctx.settings.cluster_enabled) return cluster_support_disabled();
-      return handler({ctx, view, view.listed ? *view.listed : kUnknown}, args);
+      return handler({ctx, engine.stream(), view, view.listed ? *view.listed : kUnknown}, args);
     });
   };
   add("asking", asking);

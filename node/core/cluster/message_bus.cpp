@@ -83,7 +83,7 @@ void MessageBus::forward(ChannelKind kind, std::string_view channel, std::string
     if (engine_.is_replica() || core.feeds().all().empty()) return;
     engine_.stream().append({kind == ChannelKind::Channel ? "PUBLISH" : "SPUBLISH", channel, text});
   } else if (view_.topology && held_bytes_ < kMaxWaitingBytes) {
-    held_.push_back({kind, std::string{channel}, std::string{text}, engine_.epoch});
+    held_.push_back({kind, std::string{channel}, std::string{text}, engine_.units().epoch});
     held_bytes_ += sizeof(Message) + channel.size() + text.size();
     engine_.host().request_turn();
   }

@@ -10,7 +10,7 @@ Status end_unanswered(resp::Writer& /*reply*/) { return no_such_import(); }
 Error no_such_import() { return fail("TRYAGAIN this node is not importing that batch"); }
 
 Arrival::~Arrival() {
-  if (end_wait_) engine_.resume(*end_wait_, end_unanswered);
+  if (end_wait_) engine_.blocking().resume(*end_wait_, end_unanswered);
 }
 
 Status Arrival::check_open(const Context& ctx) const {
@@ -39,13 +39,13 @@ Status Arrival::take_data(Context& ctx, std::string_view frame) {
 Status Arrival::take_end(Context& ctx) {
   TRY(check_open(ctx));
   receiving_.seal(engine_.stream().offset());
-  end_wait_ = engine_.suspend(ctx, 0ms, end_unanswered);
+  end_wait_ = engine_.blocking().suspend(ctx, 0ms, end_unanswered);
   return {};
 }
 
 void Arrival::step(const repl::Gate& replicated) {
   if (!end_wait_ || !receiving_.is_ready(replicated)) return;
-  engine_.resume(*std::exchange(end_wait_, std::nullopt), [](resp::Writer& reply) {
+  engine_.blocking().resume(*std::exchange(end_wait_, std::nullopt), [](resp::Writer& reply) {
     reply.ok();
     return Status{};
   });

@@ -61,7 +61,7 @@ void Migration::follow_topology() {
   if (view_.shard->moved.empty()) return;
   // A shard that no move has touched does not pay for the guard.
   if (!std::exchange(guarding_, true)) {
-    engine_.add_guard(GuardStage::Placement, [this](const Call& call) { return admit(call); });
+    engine_.guards().add(GuardStage::Placement, [this](const Call& call) { return admit(call); });
   }
   for (int db = 0; db < kDatabaseCount; ++db) {
     engine_.keyspace().db(db).hide(migration::slots_in(duties_.hidden, db));
@@ -104,11 +104,11 @@ void Migration::update_seal() {
   if (batch != nullptr ? *batch == sealed_ : sealed_.empty()) return;
 
   sealed_ = batch != nullptr ? *batch : Holdings{};
-  engine_.postpones = nullptr;
+  engine_.holds().seal = nullptr;
   if (batch != nullptr) {
-    engine_.postpones = [this](const Call& call) { return migration::concerns(call, sealed_); };
+    engine_.holds().seal = [this](const Call& call) { return migration::concerns(call, sealed_); };
   }
-  engine_.retry_postponed();
+  engine_.holds().retry_postponed();
 }
 
 Status Migration::import_command(Context& ctx, Args args) {

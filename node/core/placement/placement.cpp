@@ -79,7 +79,7 @@ Error ClusterView::redirect(const Session& client, const Settings& settings, int
 
 Placement::Placement(Engine& engine, const Replication& replication, const ClusterView& view)
     : engine_(engine), replication_(replication), view_(view) {
-  engine.add_guard(GuardStage::Placement, [this](const Call& call) { return admit(call); });
+  engine.guards().add(GuardStage::Placement, [this](const Call& call) { return admit(call); });
 }
 
 void Placement::end_turn() {

@@ -110,18 +110,18 @@ bool Replication::link_up() const {
 void Replication::set_role(repl::Role role) {
   const bool replica = role == repl::Role::Replica;
   if (replica && core_->local().in_cluster()) {
-    engine_.epoch = 0;
+    engine_.units().epoch = 0;
     on_demoted();
   }
   engine_.set_replica(replica);
 }
 
 void Replication::hold_commands(bool on) {
-  engine_.set_hold(Holder::Replication, on ? Hold::Data : Hold::Nothing);
+  engine_.holds().set(Holder::Replication, on ? Hold::Data : Hold::Nothing);
 }
 
 repl::Offset Replication::write_marker(const repl::Epoch& epoch) {
-  engine_.epoch = epoch.number;
+  engine_.units().epoch = epoch.number;
   const std::vector<std::string> marker = epoch.marker();
   const std::vector<std::string_view> words{marker.begin(), marker.end()};
   engine_.stream().set_enabled(true);

@@ -105,13 +105,14 @@ ReplicationCommands::~ReplicationCommands() = default;
 
 void ReplicationCommands::end_turn() {
   if (engine_.busy()) return;
-  for (const WaitId id : std::exchange(role_changes_, {})) engine_.resume(id, answer_ok);
+  for (const WaitId id : std::exchange(role_changes_, {})) engine_.blocking().resume(id, answer_ok);
   std::erase_if(downloads_, [](Download& download) { return !download.advance(); });
   std::erase_if(waits_, [this](const auto& wait) {
     const auto& [id, goal] = wait;
     if (engine_.waiters().find(id) == nullptr) return true;
-    if (!engine_.is_replica()) return reached(goal) && engine_.resume(id, progress_of(goal));
-    return engine_.resume(id, [](resp::Writer&) -> Status {
+    if (!engine_.is_replica())
+      return reached(goal) && engine_.blocking().resume(id, progress_of(goal));
+    return engine_.blocking().resume(id, [](resp::Writer&) -> Status {
       return fail("UNBLOCKED this node is no longer the primary");
     });
   });
@@ -142,7 +143,7 @@ Status ReplicationCommands::replicaof(Context& ctx, Args args) {
   has_left_redis_ = primary.host.empty() && (has_left_redis_ || replication_.redis_follower());
   replication_.follow(primary);
   if (!ctx.may_block()) return answer_ok(ctx.reply);
-  role_changes_.push_back(engine_.suspend(ctx, 0ms, answer_ok));
+  role_changes_.push_back(engine_.blocking().suspend(ctx, 0ms, answer_ok));
   return {};
 }
 
@@ -193,7 +194,7 @@ Status ReplicationCommands::waitaof(Context& ctx, Args args) {
 
 Status ReplicationCommands::await(Context& ctx, const Goal& goal, Millis timeout) {
   if (reached(goal) || !ctx.may_block()) return progress_of(goal)(ctx.reply);
-  waits_.emplace_back(engine_.suspend(ctx, timeout, progress_of(goal)), goal);
+  waits_.emplace_back(engine_.blocking().suspend(ctx, timeout, progress_of(goal)), goal);
   return {};
 }
 

@@ -154,8 +154,8 @@ void describe_replication(const Engine& engine, const Replication& replication, 
 }  // namespace
 
 void add_replication_reports(Engine& engine, const Replication& replication) {
-  engine.registry().add("role", [&replication](Context& ctx, Args) {
-    write_role(ctx.engine, replication, ctx.reply);
+  engine.registry().add("role", [&engine, &replication](Context& ctx, Args) {
+    write_role(engine, replication, ctx.reply);
     return Status{};
   });
   engine.info_sections.emplace(

@@ -22,13 +22,13 @@ void write_verification(const repl::Verification& verification, resp::Writer& re
   }
 }
 
-Status verify_command(Replication& replication, Context& ctx, Args args) {
+Status verify_command(Host& host, Replication& replication, Context& ctx, Args args) {
   if (args.size() > 3) return syntax_error();
   if (args.size() == 2) {
-    if (ctx.engine.is_replica()) return fail("ERR this node is not a primary");
+    if (ctx.is_replica()) return fail("ERR this node is not a primary");
     const Result<uint64_t> number = replication.core().verify();
     if (!number) return fail("ERR {}", number.message());
-    ctx.engine.host().request_turn();
+    host.request_turn();
     ctx.reply.integer(static_cast<int64_t>(*number));
     return {};
   }
@@ -43,8 +43,8 @@ Status verify_command(Replication& replication, Context& ctx, Args args) {
 }  // namespace
 
 void add_verify_command(Engine& engine, Replication& replication) {
-  engine.registry().add("picket|verify", [&replication](Context& ctx, Args args) {
-    return verify_command(replication, ctx, args);
+  engine.registry().add("picket|verify", [&engine, &replication](Context& ctx, Args args) {
+    return verify_command(engine.host(), replication, ctx, args);
   });
 }
 

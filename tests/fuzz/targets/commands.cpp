@@ -43,7 +43,7 @@ void run_lines(Rig& rig, std::string_view input) {
     run_checked(clients.back(), line);
     rig.time += 7ms;
   }
-  rig.engine.time_out_waits();
+  rig.engine.blocking().time_out_waits();
 }
 
 }  // namespace

@@ -49,11 +49,11 @@ TEST_CASE("what a replica read may still leave after its promotion") {
 TEST_CASE("output is marked with the epoch in which its first command ran") {
   Rig rig;
   Client client{rig};
-  rig.engine.epoch = 4;
+  rig.engine.units().epoch = 4;
   client("SELECT 1");
   CHECK(client.session.epoch == 0);
   client("SET k v");
-  rig.engine.epoch = 0;
+  rig.engine.units().epoch = 0;
   client("GET k");
   CHECK(client.session.epoch == 4);
 }

@@ -158,21 +158,21 @@ TEST_CASE("a held write waits while reads go on, and nothing expires meanwhile")
   Client client{rig};
   client("SET k v PX 10");
   rig.take_stream();
-  rig.engine.set_hold(Holder::ClientPause, Hold::Writes);
+  rig.engine.holds().set(Holder::ClientPause, Hold::Writes);
   rig.time += 11ms;
 
   CHECK(client("GET k") == "$-1");
   CHECK(client("SET k w").empty());
   CHECK(client.session.state == Session::State::Postponed);
   CHECK(rig.take_stream().empty());
-  rig.engine.set_hold(Holder::ClientPause, Hold::Nothing);
+  rig.engine.holds().set(Holder::ClientPause, Hold::Nothing);
   CHECK(client.session.state == Session::State::Ready);
 }
 
 TEST_CASE("a transaction is checked again as a whole before any of it runs") {
   Rig rig;
   bool read_only = false;
-  rig.engine.add_guard(GuardStage::Placement, [&](const Call& call) -> Status {
+  rig.engine.guards().add(GuardStage::Placement, [&](const Call& call) -> Status {
     if (read_only && call.command.has(catalog::Flag::Write)) return fail("READONLY demoted");
     return {};
   });
@@ -198,6 +198,7 @@ TEST_CASE("a message to the publisher itself comes after its reply, not inside i
   Rig rig;
   Client client{rig};
   client.session.reply.set_protocol(resp::Protocol::Resp3);
+  client.session.identity.protocol = resp::Protocol::Resp3;
   for (const char* command : {"SUBSCRIBE c", "MULTI", "PUBLISH c m", "GET k"}) client(command);
   CHECK(client("EXEC") == "*2 :1 _ >3 $7 message $1 c $1 m");
 }
@@ -210,7 +211,7 @@ TEST_CASE("a blocked client that goes leaves no wait behind, in any database") {
     Client worker{rig};
     worker("SELECT 1");
     worker("BLPOP jobs 0");
-    rig.engine.reset(worker.session);
+    rig.engine.sessions().reset(worker.session);
   }
   pusher("RPUSH jobs a");
   CHECK(pusher("LLEN jobs") == ":1");

@@ -54,7 +54,7 @@ class Rig final : public io::Clock, public Host {
 /// Sends inline commands to a Rig, and returns the replies with blanks for line ends.
 class Client final : private Transport {
  public:
-  explicit Client(Rig& rig) : engine_(rig.engine) { engine_.open(session); }
+  explicit Client(Rig& rig) : engine_(rig.engine) { engine_.sessions().open(session); }
   ~Client() { engine_.close(session); }
 
   std::string operator()(std::string_view line) {
@@ -84,8 +84,8 @@ class Client final : private Transport {
   void execute(std::string_view input) {
     RequestBatch batch;
     INVARIANT(batch.read(input, {}, nullptr).ok());
-    engine_.refresh_time();
-    engine_.execute(session, batch.requests().front());
+    engine_.units().refresh_time();
+    engine_.dispatcher().execute(session, batch.requests().front());
   }
 
   [[nodiscard]] Facts facts() const override { return {}; }

@@ -61,7 +61,7 @@ struct TestNode {
   struct Connection final : node::Transport {
     Connection(node::Engine& owner, std::shared_ptr<Pipe> to_proxy)
         : engine(owner), pipe(std::move(to_proxy)) {
-      engine.open(session);
+      engine.sessions().open(session);
     }
     ~Connection() { engine.close(session); }
 
@@ -93,7 +93,7 @@ struct TestNode {
       ctx.reply.integer(shards_known);
       return Status{};
     });
-    rig.engine.add_guard(node::GuardStage::Placement, [this](const node::Call& call) -> Status {
+    rig.engine.guards().add(node::GuardStage::Placement, [this](const node::Call& call) -> Status {
       if (!call.command.has_keys() || refusals.empty()) return {};
       const std::string refusal = refusals.front();
       refusals.pop_front();
@@ -104,8 +104,8 @@ struct TestNode {
 
   /// Runs up to `limit` of the requests that have arrived on each connection.
   void serve(size_t limit) {
-    rig.engine.refresh_time();
-    rig.engine.time_out_waits();
+    rig.engine.units().refresh_time();
+    rig.engine.blocking().time_out_waits();
     for (Connection& connection : connections) {
       std::string& input = connection.pipe->sent;
       for (size_t i = 0; i < limit && connection.session.state == node::Session::State::Ready;
@@ -113,7 +113,7 @@ struct TestNode {
         node::RequestBatch batch;
         INVARIANT(batch.read(input, {}, nullptr).ok());
         if (batch.requests().empty()) break;
-        rig.engine.execute(connection.session, batch.requests().front());
+        rig.engine.dispatcher().execute(connection.session, batch.requests().front());
         input.erase(0, batch.requests().front().bytes.size());
       }
     }

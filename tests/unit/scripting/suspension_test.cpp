@@ -22,7 +22,7 @@ struct BusyRig {
   }
 
   Rig rig;
-  ResumableCall& script = rig.engine.resumable();
+  ResumableCall& script = rig.engine.dispatcher().resumable();
   std::optional<Scripting> scripting{std::in_place, rig.engine};
   std::optional<Client> caller{std::in_place, rig};
   Client other{rig};
@@ -87,12 +87,12 @@ TEST_CASE("a node can be destroyed under a suspended script, and none of it reac
   caller("SET after 1");
   caller("EXEC");
   REQUIRE(node.script.is_suspended());
-  const uint64_t changes = node.rig.engine.changes();
+  const uint64_t changes = node.rig.engine.changes().count();
 
   SECTION("its client first") { node.caller.reset(); }
   SECTION("its interpreter first") { node.scripting.reset(); }
   CHECK(!node.script.is_suspended());
-  CHECK(node.rig.engine.changes() == changes);
+  CHECK(node.rig.engine.changes().count() == changes);
   CHECK(node.rig.take_stream().empty());
 }
 

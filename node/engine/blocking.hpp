@@ -1,0 +1,56 @@
+#pragma once
+
+#include "node/engine/guards.hpp"
+#include "node/engine/runner.hpp"
+#include "node/engine/waiters.hpp"
+
+namespace picket::node {
+
+/// Commands that answer later: on keys, such as BLPOP, or on a service, such as WAIT.
+/// Invariant: each answer is a unit of its own, and those for one key come in order of arrival.
+class Blocking {
+ public:
+  Blocking(Host& host, Keyspace& keyspace, Units& units, Guards& guards, Runner& runner,
+           Waiters& waiters)
+      : host_(host),
+        keyspace_(keyspace),
+        units_(units),
+        guards_(guards),
+        runner_(runner),
+        waiters_(waiters) {}
+
+  /// Leaves the running command, which may_block(), without a reply. A zero `timeout` is for ever.
+  WaitId suspend(Context& ctx, Millis timeout, LateReply on_timeout);
+  /// The same until one of the keys has changed, when the command runs again.
+  void await_keys(Context& ctx, const Await& await);
+  /// Answers a waiting command. Returns false if that wait is over. Inside another command the
+  /// answer is written when that one ends.
+  bool resume(WaitId id, LateReply reply);
+  void time_out_waits();
+  /// Answers the session with `error`, if it waits for keys.
+  void end_wait_for_keys(const Session& session, std::string_view error);
+
+  /// Call after each unit: answers whoever it has unblocked.
+  void serve_unblocked() {
+    if (waiters_.has_ready_keys() || !due_answers_.empty()) [[unlikely]]
+      serve_waiters();
+  }
+
+ private:
+  WaitId start_wait(Context& ctx, Millis timeout, Waiters::Wait wait);
+  void serve_waiters();
+  void serve_key(const Waiters::ReadyKey& ready);
+  /// Runs `reply` as a unit of the waiting session. The wait ends, unless `reply` is its command
+  /// `again` and that blocks once more.
+  void answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply, bool again);
+
+  Host& host_;
+  Keyspace& keyspace_;
+  Units& units_;
+  const Guards& guards_;
+  Runner& runner_;
+  Waiters& waiters_;
+  std::vector<std::pair<WaitId, LateReply>> due_answers_;
+};
+
+}  // namespace picket::node

@@ -1,0 +1,225 @@
+#include "node/engine/dispatcher.hpp"
+
+#include "common/catalog/command.hpp"
+#include "common/frontend/commands.hpp"
+#include "common/resp/error_code.hpp"
+
+namespace picket::node {
+
+using catalog::Command;
+using catalog::Flag;
+
+Dispatcher::Dispatcher(const Parts& parts)
+    : settings_(parts.settings),
+      host_(parts.host),
+      keyspace_(parts.keyspace),
+      stream_(parts.stream),
+      holds_(parts.holds),
+      guards_(parts.guards),
+      units_(parts.units),
+      runner_(parts.runner),
+      blocking_(parts.blocking),
+      watches_(parts.watches) {}
+
+void Dispatcher::execute(Session& session, const Request& request) {
+  if (request.args.empty()) return;
+  if (units_.is_open()) [[unlikely]]
+    return execute_while_busy(session, request);
+  session.active_at = units_.now();
+  const size_t start = session.reply.mark();
+  if (request.command == nullptr) [[unlikely]] {
+    units_.open(&session);
+    refuse(session, catalog::identify(request.args), catalog::resolve(request.args).message());
+    session.finish_request(nullptr, start, false);
+    return end_unit();
+  }
+
+  Call call{.session = session,
+            .command = *request.command,
+            .args = request.args,
+            .keys = request.keys,
+            .bytes = request.is_inline() ? std::string_view{} : request.bytes};
+  add_declared_flags(call);
+  if (holds_.stops(call)) [[unlikely]]
+    return postpone(session);
+  const Dataset* data = keyspace_.db(session.db).dataset();
+  if (data != nullptr && !data->with_expiring_fields().empty() && shed_fields(call))
+    return postpone(session);
+  session.last_command = request.command;
+  units_.open(&session);
+  const Status admitted = admit_request(call);
+  if (!admitted) {
+    refuse(session, request.command, admitted.message());
+  } else if (session.transaction.open && !call.command.has(Flag::NeverQueued)) {
+    enqueue(call);
+  } else if (runs_script(call.command) ||
+             (session.transaction.has_script && is_exec(call.command))) {
+    return start_script(call);
+  } else {
+    run_request(call);
+  }
+  if (session.state != Session::State::Blocked) {
+    session.finish_request(request.command, start, admitted.ok());
+  }
+  end_unit();
+}
+
+void Dispatcher::add_declared_flags(Call& call) const {
+  if (runs_script(call.command) && flags_of_script) [[unlikely]]
+    call.flags = flags_of_script(call);
+}
+
+void Dispatcher::run_request(const Call& call) {
+  resp::Writer& reply = call.session.reply;
+  if (const Status outcome = runner_.run(call, reply); !outcome) reply.error(outcome.message());
+}
+
+void Dispatcher::start_script(const Call& call) {
+  resumable_.start(call);
+  if (resumable_.is_suspended() && call.session.state == Session::State::Ready) {
+    call.session.state = Session::State::Suspended;
+  }
+}
+
+void Dispatcher::finish_script(const Call& call, size_t start) {
+  Session& session = call.session;
+  session.finish_request(&call.command, start, true);
+  if (session.state == Session::State::Suspended) {
+    session.state = Session::State::Ready;
+    session.transport->on_resumed();
+  }
+  end_unit();
+}
+
+void Dispatcher::execute_while_busy(Session& session, const Request& request) {
+  const bool allowed = request.command != nullptr && request.command->has(Flag::AllowBusy);
+  // A link's reply would have to be stored in the open unit, so it waits.
+  if (session.tap || (busy_error.empty() && !allowed)) return postpone(session);
+  const size_t start = session.reply.mark();
+  if (request.command == nullptr) {
+    refuse(session, catalog::identify(request.args), catalog::resolve(request.args).message());
+    return session.finish_request(nullptr, start, false);
+  }
+  const Call call{session, *request.command, request.args};
+  const Status admitted = allowed ? admit_request(call) : turn_away_as_busy(call);
+  if (!admitted) {
+    refuse(session, request.command, admitted.message());
+  } else if (session.transaction.open && !call.command.has(Flag::NeverQueued)) {
+    enqueue(call);
+  } else {
+    run_request(call);
+  }
+  session.finish_request(request.command, start, admitted.ok());
+}
+
+Status Dispatcher::turn_away_as_busy(const Call& call) {
+  // The later guards may evict keys, which must not happen under a script.
+  TRY(guards_.admit_at(GuardStage::Access, call));
+  return fail(busy_error);
+}
+
+void Dispatcher::postpone(Session& session) {
+  holds_.postpone(session);
+  retry_after_unit_ |= units_.is_open();
+}
+
+bool Dispatcher::shed_fields(const Call& call) {
+  constexpr size_t kFieldsInTurn = 1000;
+  if (!units_.may_remove_keys()) return false;
+  Database& db = keyspace_.db(call.session.db);
+  const uint64_t& expired = keyspace_.stats.expired_fields;
+  bool waits = false;
+  catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess) {
+    const Entry* entry = db.dataset()->with_expiring_fields().find(call.args[index]);
+    if (waits || entry == nullptr || entry->object()->size() <= kFieldsInTurn ||
+        entry->object()->next_field_deadline() >= to_millis(host_.unix_time())) {
+      return;
+    }
+    waits = db.postpones_write(call.args[index]);
+    if (waits) return;
+    const uint64_t before = expired;
+    in_unit([&] { db.expire(*entry, kFieldsInTurn); });
+    waits = expired - before >= kFieldsInTurn;
+  });
+  return waits;
+}
+
+Status Dispatcher::admit_request(const Call& call) {
+  Session& session = call.session;
+  if (session.tap) TRY(session.tap->admit(call));
+  TRY(guards_.admit(call));
+  if (session.transaction.open) [[unlikely]] {
+    if (call.command.has(Flag::NoMulti))
+      return fail("ERR Command not allowed inside a transaction");
+    if (session.transaction.bytes > settings_.client_query_buffer_limit && !is_exec(call.command)) {
+      return fail("ERR the transaction is larger than client-query-buffer-limit");
+    }
+    if (is_exec(call.command) && !session.transaction.spoiled) {
+      for (const auto& [command, words] : session.transaction.queue) {
+        Call queued{session, *command, words.args(), Origin::Transaction};
+        add_declared_flags(queued);
+        TRY(guards_.admit(queued));
+      }
+    }
+  }
+  if (frontend::is_confined(session.identity, session.is_subscriber()) &&
+      !call.command.has(Flag::WhileSubscribed)) {
+    return frontend::refuse_while_confined(call.command.name);
+  }
+  return {};
+}
+
+void Dispatcher::refuse(Session& session, const Command* command, std::string_view error) {
+  std::string aborted;
+  if (command != nullptr && is_exec(*command)) {
+    session.transaction = {};
+    watches_.unwatch_all(session);
+    if (!resp::ErrorCode::of(error).about_placement) error = aborted = resp::exec_aborted(error);
+  }
+  session.transaction.spoiled |= session.transaction.open;
+  session.reply.error(error);
+  if (runner_.observer != nullptr) runner_.observer->on_refused(session, command, error);
+}
+
+void Dispatcher::enqueue(const Call& call) {
+  Transaction& transaction = call.session.transaction;
+  call.session.reply.simple("QUEUED");
+  if (transaction.spoiled) return;
+  transaction.queue.push_back({&call.command, OwnedArgs{call.args}});
+  transaction.bytes += transaction.queue.back().words.bytes() + call.args.size_bytes();
+  transaction.flags |= call.command.flags;
+  transaction.has_script |= runs_script(call.command);
+}
+
+void Dispatcher::replay_unit(Session& session, std::string_view bytes,
+                             FunctionRef<void()> commands) {
+  units_.open(&session);
+  keyspace_.expiry = Expiry::Ignore;
+  session.db = stream_.position().db;
+  commands();
+  stream_.append_unit(bytes, session.db);
+  end_unit();
+}
+
+void Dispatcher::in_unit(FunctionRef<void()> changes) {
+  units_.refresh_time();
+  units_.open(nullptr);
+  changes();
+  end_unit();
+  host_.request_turn();
+}
+
+void Dispatcher::forget(const Session& session) {
+  // Its unit stays open for good, so half of a script never reaches the stream.
+  if (resumable_.holds(session)) resumable_.abandon();
+  units_.forget(session);
+}
+
+void Dispatcher::end_unit() {
+  units_.close();
+  blocking_.serve_unblocked();
+  if (std::exchange(retry_after_unit_, false)) [[unlikely]]
+    holds_.retry_postponed();
+}
+
+}  // namespace picket::node

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "node/engine/blocking.hpp"
+#include "node/engine/request_batch.hpp"
+#include "node/engine/resumable_call.hpp"
+#include "node/engine/watches.hpp"
+
+namespace picket::node {
+
+/// Takes a request on its way: holds it back, refuses it, queues it in a transaction, or runs it as
+/// a unit. After each unit it serves whoever that has unblocked.
+class Dispatcher {
+ public:
+  struct Parts {
+    Settings& settings;
+    Host& host;
+    Keyspace& keyspace;
+    EffectStream& stream;
+    Holds& holds;
+    Guards& guards;
+    Units& units;
+    Runner& runner;
+    Blocking& blocking;
+    Watches& watches;
+  };
+
+  explicit Dispatcher(const Parts& parts);
+
+  /// Runs, queues or refuses a client's request, unless that leaves the session Postponed. A script
+  /// may leave it Suspended, with its unit open.
+  void execute(Session& session, const Request& request);
+  /// Runs one unit of the stream's `bytes`, which `commands` reads out and passes to the Runner.
+  void replay_unit(Session& session, std::string_view bytes, FunctionRef<void()> commands);
+  /// Makes one unit of what `changes` does outside any command, such as a slice of expiry.
+  void in_unit(FunctionRef<void()> changes);
+  /// Call before a session is closed.
+  void forget(const Session& session);
+
+  ResumableCall& resumable() { return resumable_; }
+  /// Gives Call::flags for a command that runs_script().
+  std::function<catalog::Flags(const Call&)> flags_of_script;
+  /// The error for requests that arrive while a script is suspended. While it is empty, they wait.
+  std::string busy_error;
+
+ private:
+  void add_declared_flags(Call& call) const;
+  void run_request(const Call& call);
+  void start_script(const Call& call);
+  void finish_script(const Call& call, size_t start);
+  void execute_while_busy(Session& session, const Request& request);
+  Status turn_away_as_busy(const Call& call);
+  Status admit_request(const Call& call);
+  void refuse(Session& session, const catalog::Command* command, std::string_view error);
+  void enqueue(const Call& call);
+  /// Closes the unit, then serves whoever it has unblocked.
+  void end_unit();
+  void postpone(Session& session);
+  /// Removes some of the expired fields of the large hashes that `call` names. Returns true if it
+  /// must be Postponed for the rest, which its look-up would otherwise remove in one long step.
+  [[nodiscard]] bool shed_fields(const Call& call);
+
+  const Settings& settings_;
+  Host& host_;
+  Keyspace& keyspace_;
+  EffectStream& stream_;
+  Holds& holds_;
+  const Guards& guards_;
+  Units& units_;
+  Runner& runner_;
+  Blocking& blocking_;
+  Watches& watches_;
+  bool retry_after_unit_ = false;
+  ResumableCall resumable_{host_, [this](const Call& call) { run_request(call); },
+                           [this](const Call& call, size_t start) { finish_script(call, start); }};
+};
+
+}  // namespace picket::node
