@@ -3,17 +3,20 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "common/base/process_wide.hpp"
 #include "common/base/random.hpp"
 
 namespace picket {
 namespace {
 
-const uint64_t kHashSeed = Random::from_entropy().next();
+uint64_t hash_seed = Random::from_entropy().next();
 
 }  // namespace
 
 uint64_t hash_bytes(std::string_view bytes) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), kHashSeed);
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash_seed);
 }
+
+void set_hash_seed(uint64_t seed) { hash_seed = seed; }
 
 }  // namespace picket

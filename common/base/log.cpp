@@ -6,6 +6,7 @@
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/process_wide.hpp"
 #include "common/base/text.hpp"
 #include "common/base/utf8.hpp"
 
@@ -13,6 +14,7 @@ namespace picket::log {
 namespace {
 
 Format current_format = Format::Text;
+std::function<void(std::string_view)> diversion;
 
 spdlog::logger& logger() {
   static const auto instance = [] {
@@ -45,9 +47,12 @@ void set_format(Format format, std::string_view role) {
       spdlog::pattern_time_type::utc);
 }
 
+void divert(std::function<void(std::string_view line)> sink) { diversion = std::move(sink); }
+
 void write(Level level, fmt::string_view format, fmt::format_args values) {
   if (!logger().should_log(to_spdlog(level))) return;
   std::string line = printable(fmt::vformat(format, values));
+  if (diversion) return diversion(line);
   if (current_format != Format::Text) {
     line = boost::json::serialize(boost::json::string_view{as_utf8(line)});
   }
