@@ -106,13 +106,19 @@ Status Log::open(LogPosition at, bool anchored) {
     anchored_ = anchored;
     TRY(start_segment());
   }
-  // Before any write that it must cover, and before the reserve takes the room for it.
-  background_.wait();
   if (anchored_) marked_ = synced_;
-  mark_.write({{lineage_, marked_}, true});
-  mark_.flush();
+  mark_is_open_ = false;
   report(reserve_headroom());
   request_sync();
+  return {};
+}
+
+Status Log::open_mark() {
+  if (mark_is_open_) return {};
+  background_.wait();
+  TRY(mark_.write({{lineage_, marked_}, true}));
+  TRY(mark_.flush());
+  mark_is_open_ = true;
   return {};
 }
 
@@ -199,6 +205,7 @@ void Log::give_back_reserve() {
 }
 
 Status Log::write(std::string_view units) {
+  TRY(open_mark());
   Segment& segment = segments_.back();
   const size_t landmarks = segment.landmarks.size();
   Landmark next = segment.end;
@@ -224,6 +231,8 @@ Status Log::write(std::string_view units) {
 }
 
 Status Log::reserve_headroom() {
+  // Before the reserve takes the room for it.
+  TRY(open_mark());
   const uint64_t size = segments_.back().end.position;
   if (size + kHeadroom <= reserved_) return {};
   uint64_t step = std::min(kReserveStep, settings_.aof_segment_size + kHeadroom);
@@ -308,14 +317,15 @@ Status Log::sync_now() {
 Status Log::seal() {
   TRY(sync_now());
   if (!is_open()) return {};
-  mark_.write({{lineage_, marked_}, false});
-  mark_.flush();
+  // All is on disk, whatever becomes of the mark.
+  mark_is_open_ = false;
+  if (mark_.write({{lineage_, marked_}, false})) (void)mark_.flush();
   return {};
 }
 
 void Log::flush_mark() {
   if (!is_open() || std::exchange(flushing_mark_, true)) return;
-  background_.run([this] { mark_.flush(); }, [this] { flushing_mark_ = false; });
+  background_.run([this] { (void)mark_.flush(); }, [this] { flushing_mark_ = false; });
 }
 
 std::function<Status()> Log::plan_sync() {
@@ -335,7 +345,7 @@ std::function<Status()> Log::plan_sync() {
     // Its segments keep their provisional names for now, and those must last as well.
     if (!anchored) return disk.sync_folder(folder);
     for (const uint64_t start : confirmed) TRY(confirm_segment(disk, folder, start));
-    mark.write({reached, true});
+    (void)mark.write({reached, true});
     return {};
   };
 }

@@ -91,6 +91,8 @@ class Log {
   void forget_run();
   Status start_segment();
   Status write(std::string_view units);
+  /// No record is written until the mark on disk says that some may follow it.
+  Status open_mark();
   Status reserve_headroom();
   void report(const Status& outcome);
   /// The work that brings everything written so far to disk, for any thread.
@@ -118,6 +120,7 @@ class Log {
   bool sync_wanted_ = false;
   bool sync_failed_ = false;
   bool flushing_mark_ = false;
+  bool mark_is_open_ = false;
   /// While `sync_failed_`: the start of the first segment that the failure cannot have touched.
   std::optional<uint64_t> sound_from_;
   Buffer records_;

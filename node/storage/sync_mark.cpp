@@ -1,7 +1,5 @@
 #include "node/storage/sync_mark.hpp"
 
-#include <utility>
-
 namespace picket::node {
 namespace {
 
@@ -16,16 +14,8 @@ std::optional<SyncMark> SyncMarkFile::read(io::Disk& disk, const std::string& fo
   return bytes ? parse_sync_mark(*bytes) : std::nullopt;
 }
 
-void SyncMarkFile::write(const SyncMark& mark) {
-  // One that stayed behind would pass ever more damage off as a power cut's.
-  if (!try_write(mark)) (void)remove();
-}
-
-void SyncMarkFile::flush() {
-  if (std::exchange(dirty_, false) && !try_flush()) (void)remove();
-}
-
-Status SyncMarkFile::try_write(const SyncMark& mark) {
+Status SyncMarkFile::write(const SyncMark& mark) {
+  unflushed_ = mark;
   if (!file_) {
     // Overwriting needs no room, and leaves no moment at which the file is empty.
     const std::string path = mark_path(folder_);
@@ -34,18 +24,23 @@ Status SyncMarkFile::try_write(const SyncMark& mark) {
   }
   Buffer bytes;
   append_sync_mark(bytes, mark);
-  dirty_ = true;
   return file_->write_at(0, bytes.view());
 }
 
-Status SyncMarkFile::try_flush() {
+Status SyncMarkFile::flush() {
+  if (!unflushed_) return {};
+  // After an fsync that failed, the kernel takes the page for written.
+  TRY(write(*unflushed_));
   TRY(file_->sync());
-  return std::exchange(name_synced_, true) ? Status{} : disk_.sync_folder(folder_);
+  if (!name_synced_) TRY(disk_.sync_folder(folder_));
+  name_synced_ = true;
+  unflushed_.reset();
+  return {};
 }
 
 Result<bool> SyncMarkFile::remove() {
   file_.reset();
-  dirty_ = false;
+  unflushed_.reset();
   const bool existed = disk_.exists(mark_path(folder_));
   TRY(disk_.remove(mark_path(folder_)));
   return existed;

@@ -11,7 +11,8 @@ namespace picket::node {
 /// The small file beside the segments that says how far they were fsynced. One thread at a time.
 ///
 /// Invariant: it never says more than is true, since it is written only after that fsync. So it
-/// needs none of its own to be right, only to be recent; and without it recovery is just stricter.
+/// needs none of its own to be right, only to be recent. Without it recovery takes the holes of a
+/// power cut for damage, so one that cannot be brought up to date is kept as it is.
 class SyncMarkFile {
  public:
   /// Nothing if the folder has none that can be read.
@@ -19,20 +20,18 @@ class SyncMarkFile {
 
   SyncMarkFile(io::Disk& disk, std::string folder) : disk_(disk), folder_(std::move(folder)) {}
 
-  void write(const SyncMark& mark);
+  /// If it fails, the next flush() tries again.
+  Status write(const SyncMark& mark);
   /// Brings the last write() to disk.
-  void flush();
+  Status flush();
   /// The caller syncs the folder. Returns whether there was a file.
   Result<bool> remove();
 
  private:
-  Status try_write(const SyncMark& mark);
-  Status try_flush();
-
   io::Disk& disk_;
   const std::string folder_;
   io::FilePtr file_;
-  bool dirty_ = false;
+  std::optional<SyncMark> unflushed_;
   bool name_synced_ = false;
 };
 
