@@ -44,13 +44,10 @@ picket_test(unit/audit node_audit node_persist)
 target_sources(audit_test PRIVATE unit/persist/values.cpp)
 
 # The simulator is optimised like the product, since it runs for many seeds.
-file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.cpp)
-add_library(simulator STATIC ${simulator_sources})
-target_link_libraries(simulator PUBLIC node_replication node_migration sentinel_core)
-target_precompile_headers(simulator REUSE_FROM precompiled)
-picket_test(unit/sim simulator)
+picket_module(sim USES node_core proxy_relay sentinel_core)
+picket_test(unit/sim tests_sim)
 
 add_executable(shards_bench EXCLUDE_FROM_ALL bench/shards.cpp)
-target_link_libraries(shards_bench PRIVATE simulator common_control proto)
+target_link_libraries(shards_bench PRIVATE tests_sim common_control proto)
 
 add_subdirectory(fuzz)

@@ -29,19 +29,20 @@ double seconds(Duration span) { return std::chrono::duration<double>(span).count
 class Meter {
  public:
   explicit Meter(Cluster& cluster) : cluster_(cluster) {
-    for (Sentinel& sentinel : cluster.sentinels) sentinel.busy = {};
-    cluster.on_control_message = [this](const topology::Message& message, size_t copies) {
+    for (Sentinel& sentinel : cluster.quorum.sentinels) sentinel.busy = {};
+    cluster.quorum.on_message = [this](const topology::Message& message, size_t copies) {
       const bool is_heartbeat = std::holds_alternative<topology::Ping>(message) ||
                                 std::holds_alternative<topology::Pong>(message);
       (is_heartbeat ? heartbeat_bytes : other_bytes) += copies * wire_size(message);
     };
   }
-  ~Meter() { cluster_.on_control_message = nullptr; }
+  ~Meter() { cluster_.quorum.on_message = nullptr; }
 
   [[nodiscard]] Duration leader_time() const {
-    const auto leader = std::ranges::find_if(
-        cluster_.sentinels, [](const Sentinel& one) { return one.core->consensus().is_leader(); });
-    INVARIANT(leader != cluster_.sentinels.end());
+    const auto leader = std::ranges::find_if(cluster_.quorum.sentinels, [](const Sentinel& one) {
+      return one.core->consensus().is_leader();
+    });
+    INVARIANT(leader != cluster_.quorum.sentinels.end());
     return leader->busy;
   }
 
@@ -52,25 +53,15 @@ class Meter {
   Cluster& cluster_;
 };
 
-Duration run_until(Cluster& cluster, Duration step, FunctionRef<bool()> done) {
-  Duration waited{};
-  for (; !done(); waited += step) {
-    INVARIANT(waited < kPatience);
-    cluster.world.run_for(step);
-  }
-  return waited;
-}
-
 /// Kills the shard's primary. Returns the time until its replica acknowledges a write.
 Duration fail_over(Cluster& cluster, size_t shard) {
-  const Key key = shard * Cluster::kKeysPerShard;
-  const Value before = cluster.promises.revealed(key);
-  Node& heir = cluster.replica(shard);
+  const Duration began = cluster.world.elapsed();
+  const Node& heir = cluster.replica(shard);
   cluster.primary(shard).crash();
-  return run_until(cluster, 1ms, [&] {
-    heir.serve(key, true);
-    return cluster.promises.revealed(key) != before;
-  });
+  INVARIANT(cluster.run_until(kPatience, [&] { return heir.thinks_it_is_primary(); }));
+  const Group& group = cluster.traffic.groups[shard * Traffic::kGroupsPerShard];
+  INVARIANT(cluster.ask(heir, {"SET", group.key("k"), "v"}, 0, kPatience) == "OK");
+  return cluster.world.elapsed() - began;
 }
 
 void print_idle(Cluster& cluster) {
@@ -94,16 +85,18 @@ void print_mean_failover(Cluster& cluster) {
 }
 
 void measure(size_t shards) {
-  Cluster cluster{{.shards = shards, .down_after = 1s, .clients = false, .timed = true}};
-  run_until(cluster, 100ms, [&] { return cluster.is_whole(); });
+  Config config{.shards = shards, .clients = false, .timed = true};
+  config.settings.down_after_milliseconds = 1s;
+  Cluster cluster{config};
+  INVARIANT(cluster.run_until(
+      kPatience, [&] { return cluster.flaw().empty(); }, 100ms));
   // The nodes repeat their requests for a while.
   cluster.world.run_for(1s);
-  fmt::print(R"({{"topology_bytes": {}, )",
-             wire_size(topology::Publish{cluster.commits().rbegin()->second}));
+  fmt::print(R"({{"topology_bytes": {}, )", wire_size(topology::Publish{cluster.quorum.latest()}));
   print_idle(cluster);
   print_mean_failover(cluster);
   fmt::print("}}\n");
-  INVARIANT(cluster.promises.violation().empty());
+  INVARIANT(cluster.world.violation().empty());
 }
 
 }  // namespace

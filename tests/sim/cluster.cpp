@@ -1,267 +1,243 @@
 #include "tests/sim/cluster.hpp"
 
 #include <algorithm>
-#include <ctime>
 
+#include "common/base/log.hpp"
 #include "common/topology/holdings.hpp"
+#include "tests/sim/checks/copies.hpp"
 
 namespace picket::sim {
-
 namespace {
 
-constexpr uint16_t kSentinelCount = 3;
 constexpr uint16_t kFirstNodePort = 11;
-constexpr uint16_t kSlotsBetweenKeys = 8;
+constexpr uint16_t kFirstLonePort = 40'001;
 /// Longer than the longest probation of a flapping replica.
 constexpr Duration kSettlingTime = 60s;
 /// Requests in flight are settled only once the cluster has been whole for a while.
-constexpr Duration kCalm = 800ms;
-
-std::vector<std::string> shard_names(size_t count) {
-  std::vector<std::string> names;
-  for (size_t index = 0; index < count; ++index) names.push_back(Cluster::shard_name(index));
-  return names;
-}
-
-Duration processor_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
-}
+constexpr Duration kCalm = 600ms;
+/// The clients go on for this long after the faults have ended.
+constexpr Duration kAftermath = 400ms;
 
 }  // namespace
 
-Cluster::Cluster(const Config& chosen)
-    : config(chosen), world(chosen.seed), promises(world, chosen.shards, key_count()) {
-  for (uint16_t port = 1; port <= kSentinelCount; ++port) {
-    Sentinel& sentinel = sentinels.emplace_back();
-    sentinel.port = port;
-    sentinel.disk.id = world.random.id();
-    world.after(world.between(1ms, 300ms), [this, &sentinel] { start(sentinel); });
-  }
-  const auto shards = topology::spread_over(shard_names(config.shards));
+Cluster::Cluster(Config chosen) : Site(std::move(chosen)) {
+  const auto start_soon = [this](Server& server) {
+    world.after(world.between(1ms, 300ms), [&server] { server.start(); });
+  };
   for (size_t shard = 0; shard < config.shards; ++shard) {
-    for (size_t key = 0; key < kKeysPerShard; ++key) {
-      slots_.push_back(shards[shard].slots[0].first + key * kSlotsBetweenKeys);
-    }
     for (size_t copy = 0; copy <= config.replicas; ++copy) {
-      Node& node = nodes.emplace_back(*this, kFirstNodePort + nodes.size(), shard);
-      world.after(world.between(1ms, 300ms), [&node] { node.start(); });
+      start_soon(nodes.emplace_back(*this, kFirstNodePort + nodes.size(), shard));
     }
+  }
+  while (proxies.size() < config.proxies) {
+    start_soon(proxies.emplace_back(*this, kFirstProxyPort + proxies.size()));
   }
   for (Process* process : processes()) process->clock_rate = 0.95 + 0.1 * world.random.fraction();
-  repeat_topologies();
-  if (config.clients) run_clients();
+  if (config.clients) inspect_now_and_then();
 }
 
-Cluster::~Cluster() {
-  for (Node& node : nodes) node.crash();
+Node& Cluster::add_lone_node() {
+  Node& node = lone_nodes_.emplace_back(*this, kFirstLonePort + lone_nodes_.size(), 0);
+  node.settings.sentinels.clear();
+  node.settings.shard.clear();
+  return node;
 }
 
-std::string Cluster::shard_name(size_t index) { return fmt::format("shard{}", index); }
+bool Cluster::settle() {
+  log::info("THE FAULTS END");
+  world.heal();
+  for (Node& node : nodes) node.disk.repair();
+  if (!becomes_whole()) return false;
 
-repl::Options Cluster::node_options() const {
-  return {.gated = config.gated,
-          .always_fsync = config.always_fsync,
-          .member_timeout = config.down_after,
-          .backlog_size = config.backlog_size};
-}
-
-void Cluster::start(Sentinel& sentinel) {
-  if (std::exchange(sentinel.up, true)) return;
-  sentinel::Sentinel::Config own{.shards = shard_names(config.shards),
-                                 .addresses = {sentinel.address(), sentinel.address()},
-                                 .limits = {.down_after = config.down_after},
-                                 .hand_over_timeout = 2s};
-  for (const Sentinel& peer : sentinels) own.peers.push_back(peer.address());
-  sentinel.core.emplace(own, sentinel.disk, world.random.next(), world.clock_of(sentinel));
-  sentinel.tick_at = Instant::max();
-  perform(sentinel, {});
-}
-
-void Cluster::show(const topology::Message& message, size_t copies) const {
-  if (on_control_message) on_control_message(message, copies);
-}
-
-void Cluster::drive(Sentinel& sentinel, Event event) {
-  if (config.timed) sentinel.busy -= processor_time();
-  const sentinel::Sentinel::Effects effects = event(*sentinel.core, world.clock_of(sentinel));
-  if (config.timed) sentinel.busy += processor_time();
-  perform(sentinel, effects);
-}
-
-void Cluster::perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& effects) {
-  if (effects.save) {
-    world.after(world.between(1ms, 10ms), sentinel, [this, &sentinel, state = *effects.save] {
-      sentinel.disk = state;
-      drive(sentinel, [](auto& core, Instant now) { return core.on_saved(now); });
-    });
-  }
-  for (const auto& [to, message] : effects.sends) send(sentinel, to, message);
-  for (const auto& [caller, answer] : effects.answers) show(answer);
-  if (const topology::TopologyPtr& commit = effects.publish) {
-    const auto& first = commits_.try_emplace(commit->version, commit).first->second;
-    if (first != commit && *first != *commit) {
-      promises.report("two documents were committed under one version");
+  if (!std::exchange(prepared_, true)) {
+    for (const Words& write : traffic.preparation()) {
+      if (!is_acknowledged(traffic.groups.back(), write, world.elapsed() + 5s, nullptr)) {
+        world.report("the new cluster takes no write");
+      }
     }
-    announce(sentinel, effects);
   }
-  const Instant due = sentinel.core->next_tick();
-  if (due >= sentinel.tick_at) return;
-  sentinel.tick_at = due;
-  world.after(world.time_until(due, sentinel), sentinel, [this, &sentinel, due] {
-    if (sentinel.tick_at != due) return;
-    sentinel.tick_at = Instant::max();
-    drive(sentinel, [](auto& core, Instant now) { return core.tick(now); });
-  });
-}
-
-void Cluster::send(Sentinel& from, const Address& to, const topology::Message& message) {
-  show(message);
-  Node* node = node_at(to);
-  const Process& target = node != nullptr ? static_cast<Process&>(*node) : sentinels[to.port - 1];
-  if (!target.up) {
-    if (target.powered && !world.is_cut(from, target)) refuse(target, from);
-  } else if (node != nullptr) {
-    world.send(from, *node, [this, &from, node] {
-      const topology::Pong pong{node->report()};
-      show(pong);
-      world.send(*node, from, [this, &from, node, report = pong.report] {
-        drive(from, [&](auto& core, Instant now) {
-          return core.on_report(node->address(), report, now);
-        });
-      });
-    });
-  } else {
-    Sentinel& peer = sentinels[to.port - 1];
-    world.send(from, peer, [this, &peer, body = std::get<topology::PeerMessage>(message)] {
-      drive(peer, [&](auto& core, Instant now) { return core.on_peer(body, now); });
-    });
+  if (!makes_progress(5s)) world.report("the cluster is whole, but takes no write");
+  for (const Proxy& proxy : proxies) {
+    if (!makes_progress(5s, &proxy)) world.report(fmt::format("proxy {} is stuck", proxy.port));
   }
-}
-
-void Cluster::refuse(const Process& from, Sentinel& to) {
-  world.send(from, to, [this, &from, &to] {
-    drive(to, [&](auto& core, Instant now) { return core.on_refused(from.address(), now); });
-  });
-}
-
-void Cluster::hang_up(const Node& node) {
-  for (Sentinel& sentinel : sentinels) refuse(node, sentinel);
-}
-
-/// Every watcher would make the same of a patch, so it is applied once for them all.
-void Cluster::announce(Sentinel& from, const sentinel::Sentinel::Effects& effects) {
-  if (effects.patch) {
-    show(*effects.patch, nodes.size());
-    from.watched = patched(*from.watched, *effects.patch).take();
-    if (*from.watched != *effects.publish) promises.report("a patch does not give its commit");
-  } else {
-    show(topology::Publish{effects.publish}, nodes.size());
-    from.watched = effects.publish;
-  }
-  publish(from, from.watched);
-}
-
-void Cluster::publish(const Sentinel& from, const topology::TopologyPtr& topology) {
+  traffic.recorder.end_unknown_writes();
+  read_everything();
   for (Node& node : nodes) {
-    if (!node.is_news(*topology)) continue;
-    world.send(from, node, [&node, topology] { node.on_topology(topology); });
-  }
-}
-
-/// Stands for the greeting that a watcher gets whenever it connects.
-void Cluster::repeat_topologies() {
-  for (const Sentinel& sentinel : sentinels) {
-    if (sentinel.up && !sentinel.paused && sentinel.core->topology()) {
-      publish(sentinel, sentinel.core->topology());
+    Node& leader = primary(node.shard());
+    const auto is_level = [&] {
+      return node.up && leader.up && node.position() == leader.position();
+    };
+    if (!run_until(5s, is_level)) {
+      world.report(fmt::format("node {} stays behind its primary", node.port));
+    } else if (&node != &leader) {
+      if (std::string found = find_difference(leader, node); !found.empty()) world.report(found);
     }
   }
-  world.after(200ms, [this] { repeat_topologies(); });
+  traffic.set_resting(false);
+  return world.violation().empty();
 }
 
-void Cluster::call(const Process& from, topology::Request request) {
-  Sentinel& sentinel = sentinels[world.random.below(sentinels.size())];
-  const topology::Call call{world.random.next(), std::move(request)};
-  show(call);
-  world.send(from, sentinel, [this, &sentinel, caller = from.port, call] {
-    drive(sentinel, [&](auto& core, Instant now) { return core.on_call(caller, call, now); });
+bool Cluster::becomes_whole() {
+  const Duration began = world.elapsed();
+  for (Duration calm{}; calm < kCalm;) {
+    const topology::TopologyPtr before = quorum.latest();
+    world.run_for(100ms);
+    if (world.elapsed() >= began + kAftermath) traffic.set_resting(true);
+    for (Sentinel& sentinel : quorum.sentinels) quorum.start(sentinel);
+    for (Proxy& proxy : proxies) proxy.start();
+    for (Node& node : nodes) {
+      node.start();
+      if (!node.up)
+        world.report(fmt::format("node {} cannot start: {}", node.port, node.start_failure()));
+    }
+    if (!world.violation().empty()) return false;
+    const std::string found = quorum.latest() != before ? "the commits do not end" : flaw();
+    calm = found.empty() ? calm + 100ms : 0s;
+    if (!found.empty() && world.elapsed() > began + kSettlingTime) {
+      world.report("the cluster did not recover: " + found);
+    }
+  }
+  if (!run_until(
+          kSettlingTime, [this] { return !traffic.is_waiting(); }, 10ms)) {
+    world.report("a client never gets its reply");
+  }
+  return world.violation().empty();
+}
+
+std::string Cluster::flaw() {
+  if (!quorum.is_whole()) return "a sentinel is missing";
+  if (!committed().moves.empty()) return "a move is left";
+  for (const Process* process : processes()) {
+    if (!process->up || process->paused) return fmt::format("{} does not run", process->port);
+  }
+  if (std::ranges::any_of(proxies, &Proxy::is_stopping)) return "a proxy does not stop";
+  for (Node& node : nodes) {
+    const std::string found = flaw_of(node);
+    if (!found.empty()) return fmt::format("node {} {}", node.port, found);
+  }
+  return {};
+}
+
+std::string Cluster::flaw_of(Node& node) {
+  const topology::Shard& own = shard(node.shard());
+  if (!own.is_in_sync(node.member())) return "is not in sync";
+  if (own.successor) return "is in a hand-over";
+  if (node.is_stopping()) return "does not stop";
+  return has_leftovers(node, own) ? "has keys of another shard" : "";
+}
+
+std::string Cluster::verdict() {
+  if (!world.violation().empty()) return world.violation();
+  const Status checked = traffic.check_histories();
+  return checked ? "" : checked.message();
+}
+
+bool Cluster::makes_progress(Duration patience, const Proxy* proxy) {
+  const Duration deadline = world.elapsed() + patience;
+  return std::ranges::all_of(traffic.groups, [&](const Group& group) {
+    return is_acknowledged(group, {"INCR", group.key("progress")}, deadline, proxy);
   });
 }
 
-void Cluster::request(topology::Request request) { call(operator_, std::move(request)); }
-
-/// Each node is asked for the keys that start at its own shard and at the next.
-void Cluster::run_clients() {
-  for (Node& node : nodes) {
-    const Key key = node.shard() * kKeysPerShard + world.random.below(2 * kKeysPerShard);
-    node.serve(key % key_count(), world.chance(0.4));
+bool Cluster::is_acknowledged(const Group& group, const Words& write, Duration deadline,
+                              const Proxy* proxy) {
+  // It is tried anew now and then, since the primary may have changed.
+  for (Duration wait = 100ms; world.elapsed() < deadline; wait += 50ms) {
+    const Process& server = proxy ? static_cast<const Process&>(*proxy) : primary(owner_of(group));
+    const std::string reply =
+        ask(server, write, group.db, std::min(wait, deadline - world.elapsed()));
+    // A full node may have no key that it can evict.
+    if (reply.starts_with("-OOM") && config.settings.maxmemory > 0) return true;
+    if (!reply.empty() && !reply.starts_with('-')) return true;
+    world.run_for(20ms);
   }
-  world.after(world.between(1ms, 20ms), [this] { run_clients(); });
+  return false;
 }
 
-topology::Holdings Cluster::slots_of(Key first, Key last) const {
-  return {.slots = {{slots_[first], slots_[last]}}};
-}
-
-bool Cluster::is_among(Key key, const topology::Holdings& holdings) const {
-  return contains(holdings, 0, slots_[key]);
-}
-
-void Cluster::check_overwrite(const Node& node, std::string_view snapshot) {
-  const std::string& acknowledged = promises.acknowledged(node.shard());
-  const bool counted_on = config.gated && shard(node.shard()).names(node.member().id);
-  if (counted_on && node.data().starts_with(acknowledged) && !snapshot.starts_with(acknowledged)) {
-    promises.report(fmt::format("node {} gave up acknowledged writes while in sync", node.port));
-  }
-}
-
-bool Cluster::is_whole() {
-  if (commits_.empty() || !committed().moves.empty()) return false;
-  const auto votes = [this](const Sentinel& sentinel) {
-    return sentinel.up && !sentinel.paused && committed().voter(sentinel.disk.id) != nullptr;
-  };
-  const auto is_in_sync = [this](Node& node) {
-    const topology::Shard& own = shard(node.shard());
-    return node.up && !node.paused && own.is_in_sync(node.member()) && !own.successor &&
-           !node.mover().has_leftovers() && primary(node.shard()).data().starts_with(node.data());
-  };
-  return committed().voters.size() == sentinels.size() && std::ranges::all_of(sentinels, votes) &&
-         std::ranges::all_of(nodes, is_in_sync);
-}
-
-bool Cluster::makes_progress(Duration patience) {
-  const Value last_begun = promises.last_write();
-  const Duration end = world.elapsed() + patience;
-  for (Key key = 0; key < key_count(); ++key) {
-    while (promises.revealed(key) <= last_begun) {
-      if (world.elapsed() >= end) return false;
-      world.run_for(1ms);
+void Cluster::read_everything() {
+  for (Group& group : traffic.groups) {
+    Caller& caller = traffic.dial(primary(owner_of(group)).port, group.db);
+    for (const Words& read : Commands::read_everything(group)) {
+      traffic.recorder.send(caller, group, Recorder::Form::Plain, {read});
     }
+    if (!run_until(5s, [&] { return !caller.is_waiting(); }))
+      world.report("a read is not answered");
+    caller.hang_up();
+  }
+}
+
+bool Cluster::run_until(Duration patience, FunctionRef<bool()> done, Duration step) {
+  for (const Duration end = world.elapsed() + patience; !done(); world.run_for(step)) {
+    if (world.elapsed() >= end) return false;
   }
   return true;
 }
 
-bool Cluster::settle() {
-  world.heal();
-  const Duration end = world.elapsed() + kSettlingTime;
-  for (Duration calm{}; calm < kCalm;) {
-    if (world.elapsed() > end || !promises.violation().empty()) return false;
-    const size_t commits_before = commits_.size();
-    world.run_for(100ms);
-    for (Sentinel& sentinel : sentinels) start(sentinel);
-    for (Node& node : nodes) node.start();
-    calm = commits_.size() == commits_before && is_whole() ? calm + 100ms : 0s;
-  }
-  return makes_progress(5s) && promises.violation().empty();
+std::string Cluster::ask(Caller& caller, const Words& command, Duration patience) {
+  std::string text;
+  caller.ask(command, [&](const resp::Value* reply) {
+    if (reply == nullptr) return;
+    const bool is_error = reply->type == resp::Value::Type::Error;
+    text = is_error ? '-' + std::string{reply->text} : Model::read_reply(command, *reply);
+  });
+  if (!run_until(patience, [&] { return !caller.is_waiting(); })) caller.hang_up();
+  return text;
 }
 
-Node* Cluster::node_at(const Address& address) {
-  return address.port >= kFirstNodePort ? &nodes.at(address.port - kFirstNodePort) : nullptr;
+std::string Cluster::ask(const Process& server, const Words& command, int db, Duration patience) {
+  Caller& caller = traffic.dial(server.port, db);
+  std::string text = ask(caller, command, patience);
+  caller.hang_up();
+  return text;
+}
+
+void Cluster::request(topology::Request request) {
+  quorum.call(operator_, {world.random.next(), std::move(request)});
+}
+
+void Cluster::inspect_now_and_then() {
+  compare_copies();
+  for (Node& node : nodes) {
+    if (node.up) check_memory(node);
+  }
+  world.after(world.between(40ms, 600ms), [this] { inspect_now_and_then(); });
+}
+
+/// Nodes that are at one point of their shard's stream hold the same, whatever their roles.
+void Cluster::compare_copies() {
+  for (auto one = nodes.begin(); one != nodes.end(); ++one) {
+    const auto other = std::find_if(one + 1, nodes.end(), [&](Node& node) {
+      return node.shard() == one->shard() && node.up && one->up &&
+             node.position() == one->position() && node.is_comparable() && one->is_comparable();
+    });
+    if (other == nodes.end()) continue;
+    if (std::string found = find_difference(*one, *other); !found.empty()) world.report(found);
+  }
+}
+
+void Cluster::check_memory(Node& node) {
+  // A limit is checked before a request runs, so the last request may pass it by this much.
+  constexpr size_t kLargestRequest = 6000;
+  constexpr size_t kUnacknowledgedOfALink = 64 << 10;
+  const auto check = [&](std::string_view what, size_t bytes, size_t limit) {
+    if (bytes <= limit) return;
+    world.report(fmt::format("node {} has {} bytes of {}, not {}", node.port, bytes, what, limit));
+  };
+  const Settings& settings = config.settings;
+  if (settings.maxmemory > 0) {
+    // One request of a move may bring all that another shard has.
+    const size_t shards = quorum.latest() && committed().last_attempt > 0 ? config.shards : 1;
+    check("data", node.used_memory(), shards * (settings.maxmemory + kLargestRequest));
+  }
+  check("held output", node.figure("memory", "mem_held_output"),
+        settings.held_output_limit + node.session_count() * kLargestRequest);
+  if (config.proxies == 0) return;
+  check("stored replies", node.figure("stats", "proxy_link_bytes"),
+        node.figure("stats", "proxy_links") * kUnacknowledgedOfALink);
 }
 
 Node& Cluster::primary(size_t index) {
-  return *node_at(committed().primary_of(shard(index))->addresses.peer);
+  return nodes.at(committed().primary_of(shard(index))->addresses.peer.port - kFirstNodePort);
 }
 
 Node& Cluster::replica(size_t index) {
@@ -270,10 +246,17 @@ Node& Cluster::replica(size_t index) {
   return nodes[index * copies + (primary(index).port - kFirstNodePort + distance) % copies];
 }
 
+size_t Cluster::owner_of(const Group& group) const {
+  size_t index = 0;
+  while (!contains(holdings_of(shard(index)), group.db, group.slot)) ++index;
+  return index;
+}
+
 std::vector<Process*> Cluster::processes() {
   std::vector<Process*> all;
-  for (Sentinel& sentinel : sentinels) all.push_back(&sentinel);
+  for (Sentinel& sentinel : quorum.sentinels) all.push_back(&sentinel);
   for (Node& node : nodes) all.push_back(&node);
+  for (Proxy& proxy : proxies) all.push_back(&proxy);
   return all;
 }
 

@@ -1,109 +1,69 @@
 #pragma once
 
-#include "sentinel/core/sentinel.hpp"
-#include "tests/sim/node.hpp"
+#include "tests/sim/clients/traffic.hpp"
 
 namespace picket::sim {
 
-/// The shipped sentinel on a simulated machine. A crash loses the save that was under way.
-struct Sentinel : Process {
-  topology::SentinelState disk;
-  std::optional<sentinel::Sentinel> core;
-  topology::TopologyPtr watched;  ///< What a watcher makes of all that this run has published.
-  Instant tick_at = Instant::max();
-  /// The real processor time that `core` has used, if Config::timed. It affects nothing.
-  Duration busy{};
-};
-
-/// Some shards, three sentinels, and clients that write and read at every node, with the promises
-/// checked at each reply.
-class Cluster {
+/// Some shards, three sentinels, perhaps proxies, and clients, with the promises checked all along.
+class Cluster : public Site {
  public:
-  static constexpr size_t kKeysPerShard = 2;
+  /// Starts everything, in no particular order. The clients begin once it has settled.
+  explicit Cluster(Config chosen);
+  ~Cluster() { network.dismantle(); }
 
-  struct Config {
-    uint64_t seed = 1;
-    size_t shards = 1;
-    size_t replicas = 1;
-    bool log = true;
-    bool always_fsync = false;
-    bool gated = true;
-    size_t backlog_size = 1024;
-    Duration down_after = 300ms;
-    bool clients = true;
-    bool timed = false;
-  };
+  /// A node without sentinels, which no fault or check of the cluster concerns. It is not up yet.
+  Node& add_lone_node();
 
-  /// Starts everything, in no particular order.
-  explicit Cluster(const Config& chosen);
-  ~Cluster();
-
-  void start(Sentinel& sentinel);
-  /// Ends every fault and starts what is down. Returns whether, in good time, every node is in sync
-  /// again, no move is left, and every key takes writes.
+  /// Ends every fault and starts what is down. Returns whether, in good time, the cluster is whole,
+  /// every client has its answer, every key takes writes and all copies are equal.
   [[nodiscard]] bool settle();
-  /// Whether every process is up, every node is in sync, and no move is left.
-  [[nodiscard]] bool is_whole();
-  /// Returns whether a new write to every key is acknowledged within `patience`.
-  [[nodiscard]] bool makes_progress(Duration patience);
+  /// The first broken promise so far, the clients' histories included. Empty if there is none.
+  [[nodiscard]] std::string verdict();
+  /// What keeps it from being whole: a process that is down, a node out of sync, a move, or keys
+  /// that a move has left over. Empty if nothing does.
+  [[nodiscard]] std::string flaw();
+  /// Returns whether a new write to each group is acknowledged within `patience`, by the primaries
+  /// or through `proxy`.
+  [[nodiscard]] bool makes_progress(Duration patience, const Proxy* proxy = nullptr);
+  /// Runs until `done`, and returns false if that takes longer than `patience`.
+  [[nodiscard]] bool run_until(Duration patience, FunctionRef<bool()> done, Duration step = 1ms);
+
+  /// Runs until the reply to one command has come. Returns it in the model's form; an error in
+  /// full, and "" if there was none within `patience`.
+  std::string ask(Caller& caller, const Words& command, Duration patience = 2s);
+  /// The same, on a connection of its own.
+  std::string ask(const Process& server, const Words& command, int db = 0, Duration patience = 2s);
   /// Sends an operator's request, which may be lost.
   void request(topology::Request request);
 
   /// The latest commit.
-  [[nodiscard]] const topology::Topology& committed() const { return *commits_.rbegin()->second; }
-  [[nodiscard]] const auto& commits() const { return commits_; }
+  [[nodiscard]] const topology::Topology& committed() const { return *quorum.latest(); }
   [[nodiscard]] const topology::Shard& shard(size_t index = 0) const {
     return committed().shards[index];
   }
   [[nodiscard]] Node& primary(size_t shard = 0);
   /// Some node of the shard other than its primary.
   [[nodiscard]] Node& replica(size_t shard = 0);
+  [[nodiscard]] size_t owner_of(const Group& group) const;
   [[nodiscard]] std::vector<Process*> processes();
-  [[nodiscard]] size_t key_count() const { return config.shards * kKeysPerShard; }
-  /// The slots from one key's to another's.
-  [[nodiscard]] topology::Holdings slots_of(Key first, Key last) const;
-  [[nodiscard]] bool is_among(Key key, const topology::Holdings& holdings) const;
 
-  // For the nodes.
-
-  [[nodiscard]] static std::string shard_name(size_t index);
-  [[nodiscard]] repl::Options node_options() const;
-  [[nodiscard]] Node* node_at(const Address& address);
-  void call(const Process& from, topology::Request request);
-  /// The node's machine has closed the connections of its process.
-  void hang_up(const Node& node);
-  /// A snapshot is about to replace the node's data.
-  void check_overwrite(const Node& node, std::string_view snapshot);
-
-  const Config config;
-  World world;
-  Promises promises;
-  std::deque<Sentinel> sentinels;
   std::deque<Node> nodes;
-  /// If set, it is shown each message to or from a sentinel, and how many receive it.
-  std::function<void(const topology::Message&, size_t copies)> on_control_message;
+  std::deque<Proxy> proxies;
+  Traffic traffic{*this, nodes, proxies};
 
  private:
-  using Event = FunctionRef<sentinel::Sentinel::Effects(sentinel::Sentinel& core, Instant now)>;
+  [[nodiscard]] std::string flaw_of(Node& node);
+  [[nodiscard]] bool becomes_whole();
+  [[nodiscard]] bool is_acknowledged(const Group& group, const Words& write, Duration deadline,
+                                     const Proxy* proxy);
+  void read_everything();
+  void inspect_now_and_then();
+  void compare_copies();
+  void check_memory(Node& node);
 
-  void show(const topology::Message& message, size_t copies = 1) const;
-  void drive(Sentinel& sentinel, Event event);
-  void perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& effects);
-  void send(Sentinel& from, const Address& to, const topology::Message& message);
-  void refuse(const Process& from, Sentinel& to);
-  void announce(Sentinel& from, const sentinel::Sentinel::Effects& effects);
-  void publish(const Sentinel& from, const topology::TopologyPtr& topology);
-  void repeat_topologies();
-  void run_clients();
-
-  std::vector<uint16_t> slots_;  ///< By key.
-  std::map<uint64_t, topology::TopologyPtr> commits_;
+  std::deque<Node> lone_nodes_;
   Process operator_{.port = UINT16_MAX, .up = true};
+  bool prepared_ = false;
 };
-
-/// Puts a cluster through rounds of random faults. Returns what went wrong, or nothing.
-std::string run_faults(Cluster& cluster);
-/// The shape of cluster that a seed stands for.
-Cluster::Config config_for(uint64_t seed);
 
 }  // namespace picket::sim

@@ -1,37 +1,39 @@
-"""Shows that the tests notice the removal of each rule of replication and of moves.
+"""Shows that the simulator notices the removal of each rule of replication and of moves, and the
+return of some faults that the product once had.
 
-Each mutation is made in a copy of one source file, which is compiled and linked ahead of the
-libraries of an up-to-date build. The checkout is never changed.
+Each mutation is made in a copy of one source file, which is linked into the simulator of an
+up-to-date build. The checkout is never changed.
 """
 
 import argparse
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.harness import PICKET, ROOT
+from tests.harness import ROOT
+from tests.sim.relink import SIMULATOR, compile_folder, link_with
 
 PRIMARY = "node/replication/primary.cpp"
 REPLICATOR = "node/replication/replicator.cpp"
 PROMOTION = "sentinel/planner/promotion.cpp"
+CONNECTION = "node/core/clients/connection.cpp"
 PROTOCOL = "node/migration/protocol.cpp"
 
 
 @dataclass(frozen=True)
 class Mutation:
     rule: str
-    """Its number in docs/replication.md, or "moves"."""
+    """Its number in docs/replication.md, or "moves", or "faults"."""
     effect: str
     file: str
     before: str
     after: str
-    test: str = ""
-    """Arguments of pytest, for code that the simulator does not run."""
+    user: str = ""
+    """For a header: the folder that uses it, if not its own."""
 
 
 MUTATIONS = [
@@ -65,13 +67,16 @@ MUTATIONS = [
              "shard.handed_over ? local.now : local.granted_until", "local.now"),
     Mutation("9", "a node past the fork point resumes", "node/replication/history.cpp",
              "offset <= fork", "offset <= std::max(fork, end)"),
-    Mutation("10", "a demoted primary keeps its unanswered clients", REPLICATOR,
+    Mutation("10", "a demoted primary goes on running commands", REPLICATOR,
              "set_role(Role::Replica);", "role_ = Role::Replica;"),
+    Mutation("10", "a demoted primary sends the replies that it held", "node/replication/gate.hpp",
+             "ticket.epoch != 0 && ticket.epoch != epoch", "false", user="node/core/clients"),
+    Mutation("10", "a demoted primary keeps its unanswered clients", CONNECTION,
+             "held_.is_stranded(gate)", "false"),
     Mutation("11", "a restarted shard does not wait for every copy", PROMOTION,
              "!copies.awaited.empty()", "copies.restarted.empty()"),
-    Mutation("12", "held output has no limit", "node/core/clients/connection.cpp",
-             "clients_.holds_too_much()", "false",
-             test="tests/integration/test_shard.py -k holds_output_up_to_its_limit"),
+    Mutation("12", "held output has no limit", CONNECTION,
+             "clients_.holds_too_much()", "false"),
     Mutation("13", "a primary stops without handing over", REPLICATOR,
              "has_left_ = primary_->best_successor(*topology_, *shard_) == nullptr;",
              "has_left_ = true;"),
@@ -89,58 +94,56 @@ MUTATIONS = [
              "return importing ?", "return false ?"),
     Mutation("moves", "a promotion does not end the attempt", "sentinel/planner/moves.cpp",
              "move.attempt && !can_go_on(draft, move, view)", "false"),
+    Mutation("faults", "a snapshot leaves out expired keys", "node/persist/snapshot_walker.cpp",
+             "  const bool too_much =",
+             "if (keyspace_.expiry == Expiry::Remove && entry.deadline() < keyspace_.now()) return;"
+             "const bool too_much ="),
+    Mutation("faults", "a key's expiry follows the write to it", "node/engine/effect_stream.cpp",
+             "if (!rewritten_from_) return append(db, words);", "return append(db, words);"),
+    Mutation("faults", "a replay that fails is acknowledged", "node/engine/replayer.cpp",
+             "if (failures_ != before) return fail(last_failure_);", ""),
+    Mutation("faults", "another process's cursor is followed", "node/commands/scan_cursor.cpp",
+             "(number & tag_bits_) != tag_", "false"),
+    Mutation("faults", "a hole in the unsynced log stops the start", "node/persist/log_format.cpp",
+             " || next.offset >= known.unsynced_from", ""),
 ]  # fmt: skip
 
-
-def build_commands(target: str) -> list[list[str]]:
-    """What Ninja runs to make the target, the link last."""
-    listing = subprocess.check_output(["ninja", "-t", "commands", target], cwd=PICKET.parent)
-    lines = listing.decode().splitlines()
-    return [shlex.split(line.removeprefix(": && ").removesuffix(" && :")) for line in lines]
+FAULT_SEEDS = 1000
+"""A fault must be found within these, and no scenario may help."""
+SCENARIOS = ["~*random faults", "~a seed replays*"]
+SEEDS = ["*random faults"]
 
 
 def build_mutant(mutation: Mutation, folder: Path) -> Path:
-    source = (ROOT / mutation.file).read_text()
-    copy, compiled, program = folder / "mutant.cpp", folder / "mutant.o", folder / "mutant"
-    copy.write_text(source.replace(mutation.before, mutation.after))
-
-    *steps, link = build_commands("picket" if mutation.test else "sim_test")
-    step = next(words for words in steps if words[-1].endswith(f"/{mutation.file}"))
-    compiler = [*step[: step.index("-MD")], "-w"]
-    subprocess.run([*compiler, "-c", copy, "-o", compiled], cwd=PICKET.parent, check=True)
-    output = link.index("-o")
-    link[output : output + 2] = [str(compiled), "-o", str(program)]
-    subprocess.run(link, cwd=PICKET.parent, check=True)
+    copy, compiled, program = folder / mutation.file, folder / "mutant.o", folder / "mutant"
+    copy.parent.mkdir(parents=True)
+    copy.write_text((ROOT / mutation.file).read_text().replace(mutation.before, mutation.after))
+    compile_folder(mutation.user or os.path.dirname(mutation.file), compiled, f"-I{folder}")
+    link_with([compiled], program)
     return program
 
 
-def failed_simulation(program: Path, seeds: int) -> str | None:
+def first_failure(program: Path, selection: list[str], seeds: int = 0) -> str | None:
     """The scenario or the seed that fails first."""
     environment = os.environ | {"PICKET_SIM_SEEDS": str(seeds)}
-    for selection in ("~*random faults", "*random faults"):
-        done = subprocess.run(
-            [program, "--abort", selection], env=environment, capture_output=True, text=True
-        )
-        if done.returncode == 0:
-            continue
-        if seed := re.search(r"SEED=(\d+)", done.stdout):
-            problem = re.search(r'expansion:\s+"([^"]+)"', done.stdout)
-            return f"seed {seed[1]}: {' '.join(problem[1].split()) if problem else 'a crash'}"
-        scenario = re.search(r"(?<=-\n).+", done.stdout)
-        return f'"{scenario[0]}"' if scenario else f"exit status {done.returncode}"
-    return None
+    done = subprocess.run([program, "--abort", *selection], env=environment, capture_output=True)
+    if done.returncode == 0:
+        return None
+    output = done.stdout.decode(errors="replace")
+    if seed := re.search(r"SEED=(\d+)\n(.*?)\n\n", output, re.DOTALL):
+        return f"seed {seed[1]}: {' '.join(seed[2].split())[:110]}"
+    if seed := re.search(r"SEED=(\d+)", output):
+        return f"seed {seed[1]}: a crash"
+    scenario = re.search(r"(?<=-\n).+", output)
+    return f'"{scenario[0]}"' if scenario else f"exit status {done.returncode}"
 
 
-def failed_test(program: Path, arguments: str) -> str | None:
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", *shlex.split(arguments)],
-        cwd=ROOT,
-        env=os.environ | {"PICKET_BINARY": str(program)},
-        capture_output=True,
-        text=True,
-    )
-    failure = re.search(r"^FAILED (\S+)", done.stdout, re.MULTILINE)
-    return failure[1] if failure else None
+def catch(mutation: Mutation, seeds: int) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        program = build_mutant(mutation, Path(folder))
+        if mutation.rule == "faults":
+            return first_failure(program, SEEDS, FAULT_SEEDS)
+        return first_failure(program, SCENARIOS) or first_failure(program, SEEDS, seeds)
 
 
 def stale_mutations() -> list[Mutation]:
@@ -151,24 +154,19 @@ def stale_mutations() -> list[Mutation]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3000, help="the most for a mutant (3000)")
-    parser.add_argument("rules", nargs="*", metavar="RULE", help="1 to 13, or moves (all)")
+    parser.add_argument("rules", nargs="*", metavar="RULE", help="1 to 13, moves or faults (all)")
     options = parser.parse_args()
     if stale := stale_mutations():
         sys.exit("\n".join(f"{m.file} must hold exactly one `{m.before}`" for m in stale))
     if unknown := set(options.rules) - {mutation.rule for mutation in MUTATIONS}:
         parser.error(f"there is no rule {min(unknown)}")
-    if failure := failed_simulation(PICKET.parent / "tests/sim_test", 100):
+    if failure := first_failure(SIMULATOR, [], 20):
         sys.exit(f"the simulator fails without any mutation: {failure}")
     survivors = 0
     for mutation in MUTATIONS:
         if options.rules and mutation.rule not in options.rules:
             continue
-        with tempfile.TemporaryDirectory() as folder:
-            program = build_mutant(mutation, Path(folder))
-            if mutation.test:
-                failure = failed_test(program, mutation.test)
-            else:
-                failure = failed_simulation(program, options.seeds)
+        failure = catch(mutation, options.seeds)
         survivors += failure is None
         verdict = f"caught by {failure}" if failure else "NOT CAUGHT"
         print(f"{mutation.rule}: {mutation.effect}: {verdict}", flush=True)

@@ -34,6 +34,7 @@ def commands(minutes: float | None, scale: float) -> dict[str, str]:
         "formings": f"PICKET_FORMINGS={times(50)} {integration}/sentinel -k start_order",
         "sim": f"PICKET_SIM_SEEDS={times(10000)} {programs}/sim_test",
         "mutants": f"{python} -m tests.sim.mutate",
+        "coverage": f"{python} -m tests.sim.coverage",
         "models": f"PICKET_DEEP_MODELS=1 {pytest} tests/model",
     }
 

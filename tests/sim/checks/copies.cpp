@@ -1,0 +1,125 @@
+#include "tests/sim/checks/copies.hpp"
+
+#include <algorithm>
+
+#include "common/topology/holdings.hpp"
+#include "node/engine/engine.hpp"
+#include "node/persist/dump.hpp"
+#include "node/store/types/hash.hpp"
+#include "node/store/types/list.hpp"
+#include "node/store/types/set.hpp"
+#include "node/store/types/sorted_set.hpp"
+#include "node/store/types/stream.hpp"
+
+namespace picket::sim {
+namespace {
+
+/// Of a collection of tuples, whatever their order. The product's audit has a digest of its own,
+/// which this must not trust.
+class Digest {
+ public:
+  template <class... Parts>
+  void add(const Parts&... parts) {
+    uint64_t tuple = 0;
+    ((tuple = Random{tuple ^ std::hash<Parts>{}(parts)}.next()), ...);
+    sum_ += tuple;
+  }
+  bool operator==(const Digest&) const = default;
+
+ private:
+  uint64_t sum_ = 0;
+};
+
+/// Copies need not agree on when a consumer was last seen.
+void add_stream(Digest& digest, const node::Stream& stream) {
+  const node::Stream::History& history = stream.history();
+  digest.add(history.last_id.millis, history.last_id.sequence, history.entries_added);
+  stream.ascend({}, history.last_id, [&](node::StreamId id, Args fields) {
+    for (size_t index = 0; index < fields.size(); ++index) {
+      digest.add(id.millis, id.sequence, index, fields[index]);
+    }
+    return true;
+  });
+  for (const auto& [name, group] : stream.groups()) {
+    digest.add(name, group.last_delivered.millis, group.last_delivered.sequence,
+               group.entries_read);
+    for (const auto& consumer : group.consumers()) digest.add(name, consumer.first);
+    for (const auto& [id, delivery] : group.pending()) {
+      digest.add(name, id.millis, id.sequence, delivery.owner->name, delivery.count, delivery.time);
+    }
+  }
+}
+
+Digest digest_of(const node::Entry& entry) {
+  using node::Type;
+  Digest digest;
+  digest.add(entry.type(), entry.deadline());
+  if (entry.type() == Type::String) {
+    digest.add(entry.string());
+  } else if (entry.type() == Type::List) {
+    size_t index = 0;
+    entry.as<node::List>().walk(0, node::Direction::Forward, [&](std::string_view element) {
+      digest.add(index++, element);
+      return true;
+    });
+  } else if (entry.type() == Type::Set) {
+    entry.as<node::Set>().for_each([&](std::string_view member) { digest.add(member); });
+  } else if (entry.type() == Type::SortedSet) {
+    entry.as<node::SortedSet>().for_each([&](const auto& it) { digest.add(it.member, it.score); });
+  } else if (entry.type() == Type::Hash) {
+    entry.as<node::Hash>().for_each(
+        [&](const auto& field) { digest.add(field.name, field.value, field.deadline); });
+  } else if (entry.type() == Type::Stream) {
+    add_stream(digest, entry.as<node::Stream>());
+  } else {
+    digest.add(node::dump_value(entry, false));
+  }
+  return digest;
+}
+
+void for_each_entry(Node& holder, FunctionRef<void(int db, const node::Entry&)> visit) {
+  holder.with_engine([&](node::Engine& engine) {
+    for (int db = 0; db < kDatabaseCount; ++db) {
+      const node::Dataset* data = engine.keyspace().db(db).dataset();
+      if (data == nullptr) continue;
+      node::Cursor cursor = 0;
+      do {
+        cursor = data->scan(cursor, [&](const node::Entry& entry) { visit(db, entry); });
+      } while (cursor != 0);
+    }
+  });
+}
+
+}  // namespace
+
+std::string find_difference(Node& first, Node& second) {
+  // An entry of each, by database and key.
+  std::map<std::pair<int, std::string_view>, std::array<const node::Entry*, 2>> pairs;
+  for_each_entry(first, [&](int db, const auto& entry) { pairs[{db, entry.key()}][0] = &entry; });
+  for_each_entry(second, [&](int db, const auto& entry) { pairs[{db, entry.key()}][1] = &entry; });
+
+  const auto shown = [](const node::Entry* entry) {
+    return entry == nullptr
+               ? "nothing"
+               : fmt::format("{:.300} until {}", quote(node::dump_value(*entry, false)),
+                             entry->deadline());
+  };
+  for (const auto& [name, entries] : pairs) {
+    const auto [one, other] = entries;
+    if (one != nullptr && other != nullptr && digest_of(*one) == digest_of(*other)) continue;
+    return fmt::format("copies differ in key {} of database {}: node {} has {}, and node {} has {}",
+                       name.second, name.first, first.port, shown(one), second.port, shown(other));
+  }
+  return {};
+}
+
+bool has_leftovers(Node& node, const topology::Shard& shard) {
+  const topology::Holdings owned = holdings_of(shard);
+  bool found = false;
+  for_each_entry(node, [&](int db, const node::Entry& entry) {
+    found |= !contains(owned, db, slot_of(entry.key()));
+  });
+  return found;
+}
+
+}  // namespace picket::sim

@@ -1,0 +1,105 @@
+#include "tests/sim/config.hpp"
+
+#include "common/base/random.hpp"
+
+namespace picket::sim {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : random_(~seed) {}
+
+  bool chance(double probability) { return random_.fraction() < probability; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[random_.below(choices.size())];
+  }
+  /// `low`, doubled up to `doublings` times.
+  size_t size(size_t low, size_t doublings) { return low << random_.below(doublings + 1); }
+
+ private:
+  Random random_;
+};
+
+void draw_storage(Dice& dice, Settings& settings) {
+  settings.appendonly = dice.chance(0.9);
+  if (settings.appendonly && dice.chance(0.3)) {
+    settings.appendfsync = dice.chance(0.7) ? AppendFsync::Always : AppendFsync::No;
+  }
+  settings.aof_segment_size = dice.size(2048, 6);
+  settings.auto_aof_rewrite_min_size = dice.size(4096, 6);
+  settings.rdbcompression = dice.chance(0.5);
+  if (dice.chance(0.5)) settings.save = dice.one_of<std::vector<SaveRule>>({{}, {{1s, 50}}});
+  settings.repl_backlog_size = dice.size(64, 9);
+}
+
+void draw_memory(Dice& dice, Settings& settings) {
+  using enum EvictionPolicy;
+  settings.maxmemory = dice.size(6000, 1);
+  settings.maxmemory_policy = dice.one_of({NoEviction, AllKeysLru, AllKeysLfu, AllKeysRandom,
+                                           VolatileLru, VolatileRandom, VolatileTtl});
+}
+
+Features draw_features(Dice& dice) {
+  return {.deadlines = dice.chance(0.6),
+          .transactions = dice.chance(0.5),
+          .scripts = dice.chance(0.3),
+          .long_scripts = dice.chance(0.5),
+          .blocking_pops = dice.chance(0.4),
+          .pipelines = dice.chance(0.5),
+          .other_database = dice.chance(0.3),
+          .rarities = dice.chance(0.4),
+          .chores = dice.chance(0.5)};
+}
+
+}  // namespace
+
+Settings Config::usual_settings() {
+  Settings settings;
+  settings.down_after_milliseconds = 300ms;
+  settings.repl_backlog_size = 1024;
+  settings.hash_max_listpack_entries = 16;
+  settings.set_max_listpack_entries = 16;
+  settings.zset_max_listpack_entries = 16;
+  settings.stream_node_max_entries = 3;
+  settings.busy_reply_threshold = 5ms;
+  settings.latency_tracking = false;
+  return settings;
+}
+
+Config Config::drawn_from(uint64_t seed) {
+  Dice dice{seed};
+  Config config{.seed = seed,
+                .shards = dice.one_of<size_t>({1, 1, 2}),
+                .replicas = dice.one_of<size_t>({1, 1, 2}),
+                .proxies = dice.one_of<size_t>({0, 1, 1, 2}),
+                .features = draw_features(dice),
+                .expiry_cycle = dice.chance(0.6),
+                .container_bytes = dice.chance(0.2) ? 1000 : SIZE_MAX,
+                .network_window = dice.size(1024, 6)};
+  Settings& settings = config.settings;
+  draw_storage(dice, settings);
+  // A scan needs members that stay.
+  if (dice.chance(0.2)) {
+    draw_memory(dice, settings);
+  } else if (dice.chance(0.3)) {
+    config.features.scanned_members = dice.chance(0.15) ? 1100 : 60;
+  }
+  if (dice.chance(0.3)) {
+    settings.hash_max_listpack_entries = settings.set_max_listpack_entries = 2;
+    settings.zset_max_listpack_entries = settings.list_max_listpack_size = 2;
+  }
+  settings.cluster_enabled = dice.chance(0.3);
+  settings.audit_period_milliseconds = dice.one_of({30ms, 100ms, 400ms});
+  if (dice.chance(0.1)) settings.min_replicas_to_write = 1;
+  if (dice.chance(0.2)) settings.held_output_limit = 1024;
+  if (dice.chance(0.2)) settings.notify_keyspace_events = notify::kKeyevent | notify::kAll;
+  if (dice.chance(0.2)) settings.move_ask_milliseconds = 50ms;
+  if (dice.chance(0.3)) settings.move_rate_limit = dice.size(64 << 10, 3);
+  if (dice.chance(0.3)) settings.proxy_hold_milliseconds = 500ms;
+  if (dice.chance(0.2)) settings.proxy_links = 2;
+  if (dice.chance(0.2)) settings.proxy_buffer_limit = 2048;
+  return config;
+}
+
+}  // namespace picket::sim

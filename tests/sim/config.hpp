@@ -1,0 +1,48 @@
+#pragma once
+
+#include "common/settings/settings.hpp"
+
+namespace picket::sim {
+
+/// What clients do besides plain commands.
+struct Features {
+  bool deadlines = false;
+  bool transactions = false;  ///< MULTI, also under WATCH.
+  bool scripts = false;
+  bool long_scripts = false;  ///< Some of the scripts keep their nodes busy.
+  bool blocking_pops = false;
+  bool pipelines = false;
+  bool other_database = false;
+  /// Commands that the model does not know, on keys of their own. Only their copies are checked.
+  bool rarities = false;
+  /// Snapshots, compactions, messages, reports and other commands without keys.
+  bool chores = false;
+  /// The size of a hash, a set and a sorted set that are scanned all the while; 0 for none.
+  size_t scanned_members = 0;
+};
+
+/// The shape of a cluster, and of its clients' work.
+struct Config {
+  uint64_t seed = 1;
+  size_t shards = 1;
+  size_t replicas = 1;
+  size_t proxies = 0;
+  bool clients = true;
+  Features features;
+  /// Of every process, but for those that tell it who it is.
+  Settings settings = usual_settings();
+  /// Off, an expired key stays until it is looked at, as it may for long in a large keyspace.
+  bool expiry_cycle = true;
+  /// What a node's container allows. Nothing enforces it, but a node plans its full syncs by it.
+  size_t container_bytes = SIZE_MAX;
+  size_t network_window = 64 << 10;
+  /// Whether the sentinels' use of the real processor is measured.
+  bool timed = false;
+
+  /// The defaults, with times and sizes that suit a run of seconds and kilobytes.
+  static Settings usual_settings();
+  /// The cluster that a seed stands for.
+  static Config drawn_from(uint64_t seed);
+};
+
+}  // namespace picket::sim

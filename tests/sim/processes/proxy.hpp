@@ -1,0 +1,36 @@
+#pragma once
+
+#include "proxy/relay/host.hpp"
+#include "tests/sim/machine/loop.hpp"
+#include "tests/sim/processes/server.hpp"
+
+namespace picket::sim {
+
+/// The shipped Relay, as the one thread of a proxy on a simulated machine.
+class Proxy final : public Server, private proxy::Host {
+ public:
+  Proxy(Site& site, uint16_t own_port);
+  ~Proxy();
+
+ private:
+  struct Life;
+
+  void boot() override;
+  void on_stop_signal() override;
+  void clear_away() override;
+
+  [[nodiscard]] Instant now() const override { return loop_.now(); }
+  [[nodiscard]] UnixMillis unix_millis() const override { return loop_.unix_millis(); }
+  [[nodiscard]] std::string describe_process(std::string_view) const override { return {}; }
+  Status save_settings(const Settings&) override { return fail("ERR there is no config file"); }
+  void wake() override;
+  std::unique_ptr<proxy::Wire> connect(const Address& address, Duration delay,
+                                       proxy::Wire::Handler& handler) override;
+  void on_every_relay(std::function<void(proxy::Relay&)> task, std::function<void()> done) override;
+
+  Loop loop_{world_, site_.network, *this, {}};
+  bool flush_posted_ = false;
+  std::unique_ptr<Life> life_;
+};
+
+}  // namespace picket::sim
