@@ -83,7 +83,8 @@ Config Config::drawn_from(uint64_t seed) {
   if (dice.chance(0.2)) {
     draw_memory(dice, settings);
   } else if (dice.chance(0.3)) {
-    config.features.scanned_members = dice.chance(0.15) ? 1100 : 60;
+    const bool large = dice.chance(config.shards > 1 ? 0.3 : 0.05);
+    config.features.scanned_members = large ? Features::kLarge : 60;
   }
   if (dice.chance(0.3)) {
     settings.hash_max_listpack_entries = settings.set_max_listpack_entries = 2;
@@ -95,7 +96,12 @@ Config Config::drawn_from(uint64_t seed) {
   if (dice.chance(0.2)) settings.held_output_limit = 1024;
   if (dice.chance(0.2)) settings.notify_keyspace_events = notify::kKeyevent | notify::kAll;
   if (dice.chance(0.2)) settings.move_ask_milliseconds = 50ms;
-  if (dice.chance(0.3)) settings.move_rate_limit = dice.size(64 << 10, 3);
+  if (config.features.scanned_members == Features::kLarge) {
+    settings.move_rate_limit = dice.size(256 << 10, 2);
+    config.network_window = 64 << 10;
+  } else if (dice.chance(0.3)) {
+    settings.move_rate_limit = dice.size(16 << 10, 3);
+  }
   if (dice.chance(0.3)) settings.proxy_hold_milliseconds = 500ms;
   if (dice.chance(0.2)) settings.proxy_links = 2;
   if (dice.chance(0.2)) settings.proxy_buffer_limit = 2048;

@@ -6,6 +6,9 @@ namespace picket::sim {
 
 /// What clients do besides plain commands.
 struct Features {
+  /// So many members are too many to save or move in one step.
+  static constexpr size_t kLarge = 1100;
+
   bool deadlines = false;
   bool transactions = false;  ///< MULTI, also under WATCH.
   bool scripts = false;

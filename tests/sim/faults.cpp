@@ -87,7 +87,9 @@ class Faults {
   void order_move() {
     const uint64_t order = cluster_.committed().move_orders;
     if (world_.chance(0.15)) return cluster_.request(topology::CancelMoves{order});
+    // A shard that is drained and refilled is sent the scripts anew.
     topology::Holdings moved;
+    if (world_.chance(0.03)) moved = holdings_of(cluster_.shard(shard_));
     do {
       const Group& group = world_.pick(cluster_.traffic.groups);
       const auto last = static_cast<Slot>(group.slot + (world_.chance(0.1) ? 600 : 0));

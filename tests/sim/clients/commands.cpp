@@ -84,10 +84,10 @@ const Patterns kRarities{"INCRBYFLOAT $kx 0.$n",
                          "UNLINK $kz $kx $kf",
                          "COPY $ke $kz REPLACE",
                          "RENAME $ks $kz",
-                         "FCALL stamp 1 $kx",
-                         "RPUSH $klist $v",
-                         "LSET $klist 0 $v",
-                         "APPEND $ktext $v"};
+                         "FCALL stamp 1 $kx"};
+
+const Patterns kLargeRarities{"RPUSH $klist $v",       "LSET $klist 0 $v",   "APPEND $ktext $v",
+                              "SETRANGE $ktext $n $v", "EXPIRE $klist 9999", "PERSIST $klist"};
 
 /// $o is another group's tag.
 const Patterns kChores{"BGSAVE",
@@ -198,7 +198,7 @@ std::vector<Words> Commands::read_everything(const Group& group) {
 }
 
 Words Commands::rarity(const Group& group) {
-  return fill_in(world_.pick(kRarities), group.tag, {});
+  return fill_in(world_.pick(group.is_scanned ? kLargeRarities : kRarities), group.tag, {});
 }
 
 Words Commands::chore(const Group& group, const Group& other) {

@@ -21,7 +21,7 @@ std::vector<Words> Scanner::preparation() const {
   Words list{"RPUSH", group_.key("list")};
   Words text{"SET", group_.key("text"), std::string(members_ * members_ / 8, 't')};
   for (size_t index = 0; index < members_; ++index) {
-    const std::string name = fmt::format("{}{}", kStaying, index);
+    const std::string name = fmt::format("{}{:027}", kStaying, index);
     hash.insert(hash.end(), {name, "1"});
     set.push_back(name);
     sorted_set.insert(sorted_set.end(), {"1", name});

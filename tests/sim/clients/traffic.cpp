@@ -143,7 +143,9 @@ Caller* Traffic::idle_caller(uint16_t port, int db) {
 }
 
 Group& Traffic::group_for(const Node* node) {
-  Group* group = &world_.pick(groups);
+  // Large values are saved and moved in pieces, with writes in between.
+  const bool has_large = features_.scanned_members >= Features::kLarge;
+  Group* group = has_large && world_.chance(0.6) ? &groups.back() : &world_.pick(groups);
   for (int tries = 0; node != nullptr && node->up && tries < 3; ++tries) {
     if (!node->thinks_its_shard_owns(group->db, group->slot)) group = &world_.pick(groups);
   }

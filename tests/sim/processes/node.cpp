@@ -89,7 +89,9 @@ topology::Report Node::checked_report() {
   return report;
 }
 
-bool Node::runs_a_script() const { return core_ && core_->engine().resumable().can_suspend(); }
+bool Node::runs_a_script() const {
+  return core_ && core_->engine().dispatcher().resumable().can_suspend();
+}
 
 const node::repl::Replicator& Node::replicator() const { return core_->cluster().replicator(); }
 const topology::Member& Node::member() const { return core_->cluster().view().self; }
@@ -119,17 +121,18 @@ size_t Node::used_memory() const {
 }
 
 uint64_t Node::figure(std::string_view section, std::string_view name) {
-  std::string text = "\n";
+  Figures figures;
   with_engine([&](node::Engine& engine) {
     const auto [first, last] = engine.info_sections.equal_range(section);
-    std::for_each(first, last, [&](const auto& part) { part.second(text); });
+    std::for_each(first, last, [&](const auto& part) { part.second(figures); });
   });
+  const std::string text = '\n' + figures.text();
   const size_t line = text.find(fmt::format("\n{}:", name));
   INVARIANT(line != std::string::npos);
   return std::stoull(text.substr(line + name.size() + 2));
 }
 
-size_t Node::session_count() const { return core_->engine().sessions().size(); }
+size_t Node::session_count() const { return core_->engine().sessions().all().size(); }
 
 bool Node::is_comparable() {
   return up && !tampered && !core_->engine().busy() && figure("persistence", "loading") == 0;

@@ -1,4 +1,5 @@
 #include "node/replication/replicator.hpp"
+#include "tests/sim/tampering.hpp"
 #include "tests/unit/sim/story.hpp"
 
 namespace picket::sim {
@@ -159,6 +160,14 @@ TEST_CASE_METHOD(Quiet, "a failover tells the watchers of no other shard") {
   cluster.primary(3).crash();
   CHECK(cluster.makes_progress(1s));
   CHECK(versions.size() == 2);
+}
+
+TEST_CASE_METHOD(Quiet, "a replica whose key was changed behind its primary's back heals") {
+  Cluster cluster{{}};
+  settle(cluster);
+  GENERATE(&make_a_replay_fail, &spoil_an_idle_key)(cluster);
+  CHECK(cluster.replica().differences() == 1);
+  settle(cluster);
 }
 
 TEST_CASE_METHOD(Quiet, "a move outlives the primaries of both its shards") {

@@ -112,6 +112,19 @@ TEST_CASE_METHOD(Lone, "a log that is switched on again covers what happened wit
   at(node).expect({{"MGET a b c d", "1 2 3 4"}});
 }
 
+TEST_CASE_METHOD(Lone, "a node starts after its disk has failed to sync and then lost its power") {
+  for (int round = 0; round < 10; ++round) {
+    const User user = at(node);
+    user.expect({{"INCR synced", std::to_string(round + 1)}, {"WAITAOF 1 0 0", "1 0"}});
+    node.disk.fails_to_sync = true;
+    for (int write = 0; write < 20; ++write) user("APPEND k " + std::string(200, 'v'));
+    cluster.world.run_for(2s);
+    node.disk.repair();
+    cycle_power();
+    REQUIRE(node.start_failure().empty());
+  }
+}
+
 TEST_CASE_METHOD(Lone, "damage to what was fsynced stops a node, with the file's name") {
   const std::string path =
       GENERATE("/data/appendonlydir/00000000000000000000.log", "/data/dump.rdb");
