@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/numbers.hpp"
+#include "common/resp/error_code.hpp"
 
 namespace picket::cli {
 namespace {
@@ -33,9 +34,10 @@ Result<ProbeAnswer> read_probe(RemoteServer& server) {
   const resp::Value reply = TRY(server.read());
   const Address& own = server.endpoint().address;
   if (!is_error(reply)) return ProbeAnswer{own};
-  if (reply.text.starts_with("ASK ")) return ProbeAnswer{own, true};
+  const resp::ErrorCode& code = resp::ErrorCode::of(reply.text);
+  if (code == resp::codes::kAsk) return ProbeAnswer{own, true};
   if (reply.text.starts_with("CLUSTERDOWN Hash slot not served")) return ProbeAnswer{};
-  if (!reply.text.starts_with("MOVED ")) return server.refusal("PTTL", reply);
+  if (code != resp::codes::kMoved) return server.refusal("PTTL", reply);
   // An IPv6 host comes without brackets, and no host at all means the one that answered.
   const std::string_view place = reply.text.substr(reply.text.rfind(' ') + 1);
   const size_t colon = place.rfind(':');

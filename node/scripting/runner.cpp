@@ -1,6 +1,7 @@
 #include "node/scripting/runner.hpp"
 
 #include "common/base/log.hpp"
+#include "common/resp/error_code.hpp"
 
 namespace picket::node {
 namespace {
@@ -84,15 +85,17 @@ Status ScriptRunner::admit(const Call& call) {
     return fail("ERR Write commands are not allowed from read-only scripts.");
   }
   Status admitted = engine_.guards().admit(call);
-  if (admitted ? !stays_in_slot(call) : admitted.message().starts_with("CROSSSLOT")) {
+  const auto refused_as = [&admitted](const resp::ErrorCode& code) {
+    return !admitted && resp::ErrorCode::of(admitted.message()) == code;
+  };
+  if (admitted ? !stays_in_slot(call) : refused_as(resp::codes::kCrossSlot)) {
     return fail("ERR Script attempted to access keys that do not hash to the same slot");
   }
-  if (!admitted && admitted.message().starts_with("MASTERDOWN")) {
+  if (refused_as(resp::codes::kMasterDown)) {
     return fail("ERR Can not execute the command on a stale replica");
   }
-  constexpr std::string_view kDenied = "NOPERM ";
-  if (!admitted && admitted.message().starts_with(kDenied)) {
-    return fail("ERR ACL failure in script: {}", admitted.message().substr(kDenied.size()));
+  if (refused_as(resp::codes::kNoPerm)) {
+    return fail("ERR ACL failure in script: {}", resp::without_code(admitted.message()));
   }
   return admitted;
 }

@@ -5,6 +5,7 @@
 
 #include "common/base/numbers.hpp"
 #include "common/catalog/command.hpp"
+#include "common/resp/error_code.hpp"
 #include "common/resp/request_parser.hpp"
 #include "common/runtime/clock.hpp"
 
@@ -59,7 +60,7 @@ std::optional<size_t> destination_word(Args words) {
 int database_in(std::string_view word) { return static_cast<int>(to_integer(word).value_or(-1)); }
 
 bool is_redirection(const resp::Value& reply) {
-  return is_error(reply) && (reply.text.starts_with("MOVED ") || reply.text.starts_with("ASK "));
+  return is_error(reply) && resp::ErrorCode::of(reply.text).redirects;
 }
 
 }  // namespace
