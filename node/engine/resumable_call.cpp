@@ -7,6 +7,7 @@ namespace picket::node {
 namespace {
 
 constexpr size_t kReusedBytes = 64 << 10;
+constexpr size_t kReusedWords = 4096;
 
 }  // namespace
 
@@ -77,7 +78,7 @@ void ResumableCall::run_until_suspended() {
   finish_(call, start);
   word_bytes_.recycle(kReusedBytes);
   words_.clear();
-  if (words_.capacity() * sizeof(words_[0]) > kReusedBytes) words_.shrink_to_fit();
+  if (words_.capacity() > kReusedWords) words_.shrink_to_fit();
 }
 
 Buffer& ResumableCall::redirect_reply(Buffer& buffer) {

@@ -103,21 +103,27 @@ std::string error_text(lua_State* state) {
   }
 }
 
+struct ProtectedCall {
+  FunctionRef<Status(lua_State*)> body;
+  Status status;
+};
+
+int enter_protected(lua_State* state) {
+  auto& call = *static_cast<ProtectedCall*>(lua_touserdata(state, 1));
+  call.status = call.body(state);
+  return 0;
+}
+
 /// Runs `body` where it may use Lua's API freely: even a push can raise an error, for lack of
 /// memory.
 Status protect(Machine& machine, FunctionRef<Status(lua_State*)> body) {
-  struct Call {
-    FunctionRef<Status(lua_State*)> body;
-    Status status;
-  } call{body};
-  const auto enter = [](lua_State* state) {
-    auto& entered = *static_cast<Call*>(lua_touserdata(state, 1));
-    entered.status = entered.body(state);
-    return 0;
-  };
+  ProtectedCall call{body};
+  // lua_cpcall would allocate this function anew for every script.
+  lua_rawgeti(machine.state, LUA_REGISTRYINDEX, machine.entrance);
+  lua_pushlightuserdata(machine.state, &call);
   const size_t before = machine.memory;
   machine.enforces_budget = true;
-  const int outcome = lua_cpcall(machine.state, enter, &call);
+  const int outcome = lua_pcall(machine.state, 1, 0, 0);
   machine.enforces_budget = false;
   if (outcome != 0) {
     call.status = fail(outcome == LUA_ERRRUN ? error_text(machine.state) : out_of_memory(machine));
@@ -249,6 +255,8 @@ Interpreter::Interpreter(Kind kind, const size_t& budget)
   INVARIANT(state != nullptr);
   lua_atpanic(state, end_script_in_panic);
   lua::install_sandbox(state);
+  lua_pushcfunction(state, enter_protected);
+  machine_->entrance = luaL_ref(state, LUA_REGISTRYINDEX);
   lua_pushcfunction(state, note_error_place);
   machine_->message_handler = luaL_ref(state, LUA_REGISTRYINDEX);
 }

@@ -29,6 +29,7 @@ struct Machine {
   /// Lua can survive a refused allocation only inside a protected call.
   bool enforces_budget = false;
   // References into Lua's registry. The globals are the tables behind the views.
+  int entrance = LUA_NOREF;
   int message_handler = LUA_NOREF;
   int globals = LUA_NOREF;
   int loading_globals = LUA_NOREF;
