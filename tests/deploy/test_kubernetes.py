@@ -34,6 +34,7 @@ def deployed(space, folder, claims):
         yield space
     finally:
         print(space.describe())
+        space.kubectl("delete", "--kustomize", folder, "--wait=false")
         space.kubectl("delete", "namespace", space.name, "--wait=false")
 
 
