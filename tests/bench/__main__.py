@@ -26,6 +26,7 @@ PARTS = {
     "replicated": "SET with a replica and the log, and GET through the proxy",
     "failover": "time without writes when a primary fails or hands over",
     "idle": "CPU time of each role in a cluster without clients",
+    "audit": "the pauses and CPU time of copies that check each other",
     "shards": "the sentinels' work for 50 and 500 simulated shards",
     "resharding": "moving a third of the slots under load",
     "snapshot": "pauses and memory during BGSAVE, and loading",
@@ -50,6 +51,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies keys and requests (1)")
     parser.add_argument("--only", default="", help="only the cases whose name has this text")
     parser.add_argument("--no-peers", action="store_true", help="measure Picket alone")
+    parser.add_argument("--baseline", type=Path, help="another build, for speed and commands")
     parser.add_argument("--chart", type=Path, default=ROOT / "build/bench.svg", help="its file")
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in PARTS]:
@@ -61,6 +63,7 @@ def main() -> None:
     print(f"{picket('--version').stdout.strip()} on {describe_machine()}\n")
     with tempfile.TemporaryDirectory(prefix="picket-bench-") as folder:
         bench = Bench(Path(folder), peers, options.repeat, options.scale, options.only)
+        bench.baseline = options.baseline
         for part in options.parts or PARTS:
             for table in importlib.import_module(f"{__package__}.{part}").run(bench):
                 if table.rows:

@@ -55,6 +55,8 @@ class Bench:
     scale: float
     only: str
     scores: list[Score] = field(default_factory=list)
+    baseline: Path | None = None
+    """Another build of Picket, which counts as one more peer."""
 
     @property
     def contenders(self) -> list[str]:
@@ -175,6 +177,12 @@ def speed_table(title: str) -> Table:
     return Table(f"{title} The ratio is Picket's rate per CPU second to the best other's.", columns)
 
 
+def ratio(rounds: Sequence[Sequence[Speed]]) -> str:
+    """The median and the range, over the rounds, of the first subject's lead in each."""
+    leads = [ours.per_cpu_second / max(s.per_cpu_second for s in rest) for ours, *rest in rounds]
+    return f"{median(leads):.2f}x ({min(leads):.2f}-{max(leads):.2f})"
+
+
 def compare(bench: Bench, case: Case, subjects: Sequence[Subject], table: Table) -> None:
     """Adds the medians of each subject, Picket first. They take turns, to share any drift."""
     if not bench.wants(case.name):
@@ -193,10 +201,15 @@ def compare(bench: Bench, case: Case, subjects: Sequence[Subject], table: Table)
             f"{median(speed.per_second for speed in speeds) / 1000:,.0f}k",
             f"{median(speed.p50 for speed in speeds):.2f}",
             f"{median(speed.p99 for speed in speeds):.2f}",
-            f"{rates[0] / max(rates[1:]):.2f}x" if i == 0 and len(rates) > 1 else "",
+            ratio(rounds) if i == 0 and len(rates) > 1 else "",
         )
 
 
 def standalone_subjects(bench: Bench, lab: Lab) -> list[Subject]:
     servers = {name: start(lab, name) for name in bench.contenders}
-    return [Subject(TITLES[name], server, [server]) for name, server in servers.items()]
+    subjects = [Subject(TITLES[name], server, [server]) for name, server in servers.items()]
+    if bench.baseline:
+        other = pinned(lab.node(start=False, save="", appendonly=False))
+        other.arguments[0] = bench.baseline.resolve()
+        subjects.append(Subject("baseline", other.start(), [other]))
+    return subjects
