@@ -1,4 +1,4 @@
-"""Writes the tables of docs/commands.md from a node's own COMMAND replies.
+"""Writes the tables of docs/reference/commands.md from a node's own COMMAND replies.
 
 Run `python -m tests.command_reference` after changing the command table.
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 from tests.harness import ROOT, Connection, Lab
 
-PAGE = ROOT / "docs/commands.md"
+PAGE = ROOT / "docs/reference/commands.md"
 MARKER = "<!-- What follows is generated: python -m tests.command_reference -->\n"
 TITLES = {
     "string": "Strings",

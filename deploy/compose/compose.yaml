@@ -1,4 +1,4 @@
-# Three shards of two nodes, three sentinels and a proxy. See docs/deploying.md.
+# Three shards of two nodes, three sentinels and a proxy. See docs/operate/deploying.md.
 #   ../make-secrets secrets && docker compose up -d
 
 x-environment: &environment

@@ -6,7 +6,7 @@
 namespace picket::node {
 
 /// The node's end of the proxy's links, which make a retry after a failover exact. The commands are
-/// described in docs/proxy.md. Keyspace thread only; it must outlive every session.
+/// described in docs/internals/proxy-links.md. Keyspace thread only; it must outlive every session.
 ///
 /// Invariant: the unit that holds a request's effects also holds its reply, and those of the link's
 /// earlier writes that had none.

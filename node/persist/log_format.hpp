@@ -8,8 +8,8 @@
 #include "common/base/function_ref.hpp"
 #include "common/base/result.hpp"
 
-/// The bytes of a log segment: a header, then records that hold the stream. docs/persistence.md
-/// draws both.
+/// The bytes of a log segment: a header, then records that hold the stream.
+/// docs/reference/formats.md draws both.
 namespace picket::node {
 
 inline constexpr uint32_t kLogVersion = 1;

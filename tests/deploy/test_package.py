@@ -61,7 +61,7 @@ def test_the_health_check_fails_for_a_node_that_has_no_cluster(image):
 
 
 class Hosts(dict):
-    """Three machines that run systemd, by name, set up as docs/deploying.md says."""
+    """Three machines that run systemd, by name, set up as docs/operate/deploying.md says."""
 
     password = ""
 

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md on connections, commands and scripts, each under a memory cap."""
+"""The documented limits on connections, commands and scripts, each under a memory cap."""
 
 import os
 import struct

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md on other ports and on file descriptors, each under a memory cap."""
+"""The documented limits on other ports and on file descriptors, each under a memory cap."""
 
 import os
 import resource

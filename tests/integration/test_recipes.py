@@ -1,4 +1,4 @@
-"""Runs the code of docs/recipes.md."""
+"""Runs the code of docs/use/recipes.md."""
 
 import re
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ HOUR_MS = 3_600_000
 
 @pytest.fixture(scope="module")
 def recipes():
-    page = (ROOT / "docs/recipes.md").read_text()
+    page = (ROOT / "docs/use/recipes.md").read_text()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     return SimpleNamespace(**names)

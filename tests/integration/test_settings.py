@@ -174,10 +174,10 @@ def test_config_rewrite_outlasts_a_restart(lab, name, line):
 
 
 def test_the_reference_in_the_docs_is_current():
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
     assert page.partition("`picket settings` prints this section.\n\n")[2] == (
         picket("settings").stdout
-    ), "replace the end of docs/configuration.md with the output of `picket settings`"
+    ), "replace the end of docs/reference/configuration.md with the output of `picket settings`"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ PROTOCOL = "node/migration/protocol.cpp"
 @dataclass(frozen=True)
 class Mutation:
     rule: str
-    """Its number in docs/replication.md, or "moves", or "faults"."""
+    """Its number in docs/internals/replication.md, or "moves", or "faults"."""
     effect: str
     file: str
     before: str

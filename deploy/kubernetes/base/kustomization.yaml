@@ -1,4 +1,4 @@
-# Three shards of two nodes, three sentinels and two proxies. See docs/deploying.md.
+# Three shards of two nodes, three sentinels and two proxies. See docs/operate/deploying.md.
 #   deploy/make-secrets deploy/kubernetes/base/secrets && kubectl apply -k deploy/kubernetes/base
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

@@ -16,7 +16,7 @@ from .sequence import Round, Script, Step
 
 LAYOUTS = ["one-slot", "many-slots", "database"]
 
-# What docs/proxy.md promises over several slots, and what it rules out with several shards.
+# What docs/use/proxy.md promises over several slots, and what it rules out with several shards.
 OVER_SLOTS = b"""
     MGET MSET DEL UNLINK EXISTS TOUCH XREAD SUNION SINTER SDIFF SINTERCARD ZUNION ZINTER ZDIFF
     ZINTERCARD PFCOUNT LCS

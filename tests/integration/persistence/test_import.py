@@ -15,7 +15,9 @@ WRITES = [("SET", f"key{n}", n) for n in range(6000)]
 
 
 def grant_documented_rights(*servers):
-    [grant] = re.findall("^ACL SETUSER .*", (ROOT / "docs/migrating.md").read_text(), re.MULTILINE)
+    [grant] = re.findall(
+        "^ACL SETUSER .*", (ROOT / "docs/use/migrating.md").read_text(), re.MULTILINE
+    )
     for server in servers:
         server.call(*grant.split())
 

@@ -181,7 +181,9 @@ class Load(threading.Thread):
 def test_a_live_redis_under_load_is_imported_into_a_sharded_cluster(lab):
     peer = filled_peer(lab, "redis")
     cluster = lab.cluster(shards=2, replicas=0, sentinels=1)
-    [grant] = re.findall("^ACL SETUSER .*", (ROOT / "docs/migrating.md").read_text(), re.MULTILINE)
+    [grant] = re.findall(
+        "^ACL SETUSER .*", (ROOT / "docs/use/migrating.md").read_text(), re.MULTILINE
+    )
     peer.call(*grant.split())
     login = ("--source-user", "importer", "--source-password", "SECRET")
     with Load(peer) as load:
