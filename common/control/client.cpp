@@ -5,7 +5,7 @@
 #include <set>
 
 #include "common/base/log.hpp"
-#include "common/control/link.hpp"
+#include "common/control/connection.hpp"
 #include "common/runtime/resolver.hpp"
 
 namespace picket::control {
@@ -89,7 +89,7 @@ class Client::State {
  private:
   struct Sentinel {
     Address address;
-    std::unique_ptr<Link> link;
+    std::unique_ptr<Connection> connection;
     std::string problem = "no answer";  ///< Empty while it is usable.
     bool formed = false;                ///< It has published a topology on this connection.
     TopologyPtr published;  ///< Its last word on this connection, to which its next patch applies.
@@ -106,18 +106,20 @@ class Client::State {
   };
 
   void follow(size_t index, const Address& address) {
-    Link::Handlers handlers{
+    Connection::Handlers handlers{
         .on_open = [this, index] { watch(sentinels_[index]); },
         .on_message = [this, index](const Message& message) { receive(index, message); },
-        .on_failure = [this, index](const Link::Failure& failure) { lose(index, failure.cause); },
+        .on_failure = [this,
+                       index](const Connection::Failure& failure) { lose(index, failure.cause); },
     };
     sentinels_[index].address = address;
-    sentinels_[index].link = std::make_unique<Link>(connector_, address, std::move(handlers));
+    sentinels_[index].connection =
+        std::make_unique<Connection>(connector_, address, std::move(handlers));
   }
 
   static void watch(Sentinel& sentinel) {
     sentinel.published = nullptr;
-    sentinel.link->send(Watch{.takes_patches = true});
+    sentinel.connection->send(Watch{.takes_patches = true});
   }
 
   void receive(size_t index, const Message& message) {
@@ -165,7 +167,7 @@ class Client::State {
     // A new connection begins with the whole document.
     log::warning("Reconnecting to the sentinel at {}: {}", sentinel.address.text(), next.message());
     lose(index, next.message());
-    sentinel.link->redial();
+    sentinel.connection->redial();
   }
 
   bool accepts(size_t index, const TopologyPtr& document) {
@@ -217,7 +219,7 @@ class Client::State {
         if (!call.refusal.empty() && !call.holders.contains(index)) continue;
         call.sent_to = index;
         call.holders.insert(index);
-        sentinel.link->send(Call{id, call.request});
+        sentinel.connection->send(Call{id, call.request});
         call.resend.after(kResendAfter, [this, id, index] { transmit(id, index + 1); });
         return;
       }

@@ -14,7 +14,7 @@ namespace picket::control {
 /// For Server::Handlers::admit. Without a secret, protected mode lets only loopback in.
 Status check_protected_mode(bool protected_mode, const std::string& secret, const std::string& ip);
 
-/// Accepts other processes' Links on the control port.
+/// Accepts other processes' Connections on the control port.
 ///
 /// Used on one EventLoop, where its callbacks run: never inside one of its methods, and never after
 /// its destruction.

@@ -10,7 +10,7 @@
 #include "common/topology/messages.hpp"
 #include "proto/control.pb.h"
 
-// What Link and Server share. It is slow to compile, so no header includes this.
+// What Connection and Server share. It is slow to compile, so no header includes this.
 namespace picket::control {
 
 /// A stream whose peer leaves this many messages unread is closed.

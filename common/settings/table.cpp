@@ -160,7 +160,7 @@ constexpr Setting kReplication[] = {
   {"repl-backlog-size", &S::repl_backlog_size, kLiveOnNode | kBytes,
    "Recent writes kept in memory for replicas that reconnect.", {1, INT64_MAX}},
   {"repl-timeout", &S::repl_timeout, kLiveOnNode,
-   "Seconds of silence after which a replication link is closed.", kPositive},
+   "Seconds of silence after which a replication connection is closed.", kPositive},
   {"min-replicas-to-write", &S::min_replicas_to_write, kLiveOnNode,
    "Refuse writes with fewer in-sync replicas than this."},
   {"min-replicas-max-lag", &S::min_replicas_max_lag, kLiveOnNode,

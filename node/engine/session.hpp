@@ -43,7 +43,7 @@ class Transport {
   /// Reads no more. Output is sent first if `after_output`, and dropped otherwise.
   virtual void close(bool after_output) = 0;
   /// Ends the session after the running command, and gives its socket away.
-  virtual void hand_over(NewOwner owner) = 0;
+  virtual void give_away(NewOwner owner) = 0;
 
  protected:
   ~Transport() = default;

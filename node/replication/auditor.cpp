@@ -19,8 +19,8 @@ bool can_be_audited(const Feed& feed) {
 uint64_t Auditor::verify() {
   verifying_.emplace(Survey::Detail::Names);
   verification_ = {.number = verification_.number + 1};
-  for (const auto& [link, feed] : feeds_.all()) {
-    if (can_be_audited(feed)) verification_.replicas[feed.hello->member.id].link = link;
+  for (const auto& [connection, feed] : feeds_.all()) {
+    if (can_be_audited(feed)) verification_.replicas[feed.hello->member.id].connection = connection;
   }
   return verification_.number;
 }
@@ -35,7 +35,7 @@ Instant Auditor::step() {
   };
   if (auto survey = std::exchange(closer_look_, std::nullopt);
       survey && any_feed([](const Feed& feed) { return feed.differs; })) {
-    ask(*survey, [](LinkId, const Feed& feed) { return feed.differs; });
+    ask(*survey, [](ConnectionId, const Feed& feed) { return feed.differs; });
     return Instant::max();
   }
   feeds_.drop_those_that_differ();
@@ -46,39 +46,41 @@ Instant Auditor::step() {
   if (local_.now < next_probe_) return next_probe_;
   next_probe_ = local_.now + local_.options.audit_period;
   if (background_.done()) background_ = Survey{Survey::Detail::Sums};
-  ask(background_, [&](LinkId, const Feed& feed) { return is_ready(feed); });
+  ask(background_, [&](ConnectionId, const Feed& feed) { return is_ready(feed); });
   return Instant::max();
 }
 
 void Auditor::step_verification() {
-  std::set<LinkId> links;
+  std::set<ConnectionId> connections;
   for (auto& [id, replica] : verification_.replicas) {
-    replica.complete = feeds_.all().contains(replica.link);
-    if (replica.complete) links.insert(replica.link);
+    replica.complete = feeds_.all().contains(replica.connection);
+    if (replica.complete) connections.insert(replica.connection);
   }
-  if (links.empty() || verifying_->done()) {
+  if (connections.empty() || verifying_->done()) {
     verification_.done = true;
     verifying_.reset();
     return;
   }
-  ask(*verifying_, [&](LinkId link, const Feed&) { return links.contains(link); });
+  ask(*verifying_,
+      [&](ConnectionId connection, const Feed&) { return connections.contains(connection); });
   verification_.keys_seen = verifying_->keys_seen();
 }
 
-void Auditor::ask(Survey& survey, FunctionRef<bool(LinkId, const Feed&)> is_asked) {
+void Auditor::ask(Survey& survey, FunctionRef<bool(ConnectionId, const Feed&)> is_asked) {
   const audit::Probe probe = survey.next(*local_.copy);
   closer_look_.reset();
   if (probe.rest == audit::Probe::Summed) closer_look_ = Survey::of_names_from(probe);
   const auto question = std::make_shared<const Question>(local_.copy->offset(), probe.encode());
-  for (const auto& [link, feed] : feeds_.all()) {
-    if (is_asked(link, feed)) feeds_.ask(link, question);
+  for (const auto& [connection, feed] : feeds_.all()) {
+    if (is_asked(connection, feed)) feeds_.ask(connection, question);
   }
 }
 
 bool Auditor::collect_verdicts() {
   bool all_in = true;
-  for (const auto& [link, feed] : feeds_.all()) {
-    if (const std::optional<Verdict> verdict = feeds_.take_verdict(link)) note(feed, *verdict);
+  for (const auto& [connection, feed] : feeds_.all()) {
+    if (const std::optional<Verdict> verdict = feeds_.take_verdict(connection))
+      note(feed, *verdict);
     all_in = all_in && !feed.owes_verdict;
   }
   return all_in;

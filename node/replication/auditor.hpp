@@ -15,7 +15,7 @@ struct Verification {
   static constexpr size_t kMostLines = 1000;
 
   struct Replica {
-    LinkId link = 0;
+    ConnectionId connection = 0;
     /// It has answered every probe so far.
     bool complete = true;
     /// May exceed the number of lines.
@@ -34,7 +34,7 @@ struct Verification {
 /// once and at full speed for an operator. Keyspace thread only.
 ///
 /// Invariant: one probe is under way at a time, and a replica that disagrees with one loses its
-/// link as soon as the keys are named. It then comes back for a snapshot.
+/// connection as soon as the keys are named. It then comes back for a snapshot.
 class Auditor {
  public:
   Auditor(Local& local, Feeds& feeds) : local_(local), feeds_(feeds) {}
@@ -52,7 +52,7 @@ class Auditor {
   /// Returns whether every replica that was asked has answered, or is gone.
   bool collect_verdicts();
   void note(const Feed& feed, const Verdict& verdict);
-  void ask(audit::Survey& survey, FunctionRef<bool(LinkId, const Feed&)> is_asked);
+  void ask(audit::Survey& survey, FunctionRef<bool(ConnectionId, const Feed&)> is_asked);
   void step_verification();
 
   Local& local_;

@@ -8,7 +8,7 @@ namespace picket::node::repl {
 
 namespace {
 
-/// One link's share of a step, so that a sync does not hold up clients.
+/// One connection's share of a step, so that a sync does not hold up clients.
 constexpr int kChunksPerStep = 4;
 constexpr Duration kSlowPing = 1s;
 constexpr Duration kSnapshotRetry = 5s;
@@ -23,32 +23,32 @@ void Feeds::keep_evicted(Offset at, std::string_view bytes) {
   if (local_.log.enabled || !retained_ || at + bytes.size() <= *retained_) return;
   const Status spilled = local_.host.spill(at, bytes);
   if (spilled.ok()) return;
-  refuse_unless([&](LinkId, Feed& feed) -> Status {
+  refuse_unless([&](ConnectionId, Feed& feed) -> Status {
     const bool affected = feed.phase >= Feed::Phase::Snapshot && feed.sent < at + bytes.size();
     return affected ? fail(spilled.message()) : Status{};
   });
   retain();
 }
 
-void Feeds::on_accepted(LinkId link) {
-  if (feeds_.size() < kMaxLinks) {
-    feeds_[link].last_heard = local_.awake;
+void Feeds::on_accepted(ConnectionId connection) {
+  if (feeds_.size() < kMaxFeeds) {
+    feeds_[connection].last_heard = local_.awake;
     return;
   }
-  local_.host.send(link, Refusal{fmt::format("it has {} replicas already", kMaxLinks)});
-  local_.host.close(link);
+  local_.host.send(connection, Refusal{fmt::format("it has {} replicas already", kMaxFeeds)});
+  local_.host.close(connection);
 }
 
-Status Feeds::on_message(LinkId link, const Message& message) {
-  Feed& feed = feeds_.at(link);
+Status Feeds::on_message(ConnectionId connection, const Message& message) {
+  Feed& feed = feeds_.at(connection);
   feed.last_heard = local_.awake;
   if (const auto* ack = std::get_if<Ack>(&message)) return on_ack(feed, *ack);
   if (const auto* verdict = std::get_if<Verdict>(&message)) return on_verdict(feed, *verdict);
   if (std::holds_alternative<Keepalive>(message)) return {};
   if (!std::holds_alternative<Hello>(message) || feed.hello) return fail("a message out of turn");
   const auto& hello = std::get<Hello>(message);
-  // A replica dials again only after giving up its link, which may still look open from here.
-  refuse_unless([&](LinkId, Feed& other) -> Status {
+  // A replica dials again only after giving up its connection, which may still look open from here.
+  refuse_unless([&](ConnectionId, Feed& other) -> Status {
     const bool replaced = other.hello && other.hello->member.id == hello.member.id &&
                           other.hello->member.incarnation <= hello.member.incarnation;
     return replaced ? fail("the same node has connected again") : Status{};
@@ -83,14 +83,14 @@ Status Feeds::on_verdict(Feed& feed, const Verdict& verdict) {
   return {};
 }
 
-void Feeds::ask(LinkId link, std::shared_ptr<const Question> question) {
-  Feed& feed = feeds_.at(link);
+void Feeds::ask(ConnectionId connection, std::shared_ptr<const Question> question) {
+  Feed& feed = feeds_.at(connection);
   feed.question = std::move(question);
   feed.owes_verdict = true;
 }
 
 void Feeds::drop_those_that_differ() {
-  refuse_unless([](LinkId, Feed& feed) -> Status {
+  refuse_unless([](ConnectionId, Feed& feed) -> Status {
     return feed.differs ? fail("the replica's data differs from its primary's") : Status{};
   });
 }
@@ -102,7 +102,7 @@ void Feeds::on_snapshot_made(Result<SnapshotFile> file) {
     return;
   }
   next_snapshot_ = local_.awake + kSnapshotRetry;
-  refuse_unless([&](LinkId, Feed& feed) -> Status {
+  refuse_unless([&](ConnectionId, Feed& feed) -> Status {
     if (feed.phase != Feed::Phase::Snapshot) return {};
     return fail("no snapshot could be made: {}", file.message());
   });
@@ -110,7 +110,7 @@ void Feeds::on_snapshot_made(Result<SnapshotFile> file) {
 }
 
 void Feeds::greet(const Audience& audience) {
-  refuse_unless([&](LinkId, Feed& feed) -> Status {
+  refuse_unless([&](ConnectionId, Feed& feed) -> Status {
     if (feed.phase != Feed::Phase::Greeting || !feed.hello) return {};
     const Hello& hello = *feed.hello;
     if (hello.shard != local_.self.shard) return fail("it belongs to another shard or cluster");
@@ -155,7 +155,7 @@ bool Feeds::send(FunctionRef<bool(std::string_view)> is_counted_on) {
                           [this](Offset at, std::string_view old) { keep_evicted(at, old); });
   }
   has_more_ = false;
-  refuse_unless([&](LinkId link, Feed& feed) -> Status {
+  refuse_unless([&](ConnectionId connection, Feed& feed) -> Status {
     TRY(check_health(feed));
     if (feed.phase == Feed::Phase::NeedsSnapshot && !is_counted_on(feed.hello->member.id) &&
         local_.awake >= next_snapshot_) {
@@ -167,45 +167,45 @@ bool Feeds::send(FunctionRef<bool(std::string_view)> is_counted_on) {
       feed.phase = Feed::Phase::Snapshot;
       feed.sent = *snapshot_floor_;
     }
-    return send_to(link, feed);
+    return send_to(connection, feed);
   });
   retain();
   return has_more_;
 }
 
 Status Feeds::check_health(const Feed& feed) {
-  if (local_.awake - feed.last_heard > local_.options.link_timeout) {
+  if (local_.awake - feed.last_heard > local_.options.silence_limit) {
     return fail("nothing was heard from the replica for too long");
   }
   const uint64_t limit = local_.options.lag_limit + last_snapshot_size_;
   if (feed.phase < Feed::Phase::Snapshot || local_.end() - feed.sent <= limit) return {};
-  if (overruns_.size() >= kMaxLinks) overruns_.erase(overruns_.begin());
+  if (overruns_.size() >= kMaxFeeds) overruns_.erase(overruns_.begin());
   auto& [incarnation, count] = overruns_[feed.hello->member.id];
   count = incarnation == feed.hello->member.incarnation ? count + 1 : 1;
   incarnation = feed.hello->member.incarnation;
   return fail("the replica fell more than {} bytes behind", limit);
 }
 
-Status Feeds::send_to(LinkId link, Feed& feed) {
-  if (feed.phase == Feed::Phase::Streaming) return send_stream(link, feed);
-  if (feed.phase == Feed::Phase::Snapshot && snapshot_) return send_snapshot(link, feed);
+Status Feeds::send_to(ConnectionId connection, Feed& feed) {
+  if (feed.phase == Feed::Phase::Streaming) return send_stream(connection, feed);
+  if (feed.phase == Feed::Phase::Snapshot && snapshot_) return send_snapshot(connection, feed);
   if (feed.phase != Feed::Phase::Greeting && local_.now >= feed.last_send + kSlowPing) {
-    local_.host.send(link, Keepalive{});
+    local_.host.send(connection, Keepalive{});
     feed.last_send = local_.now;
   }
   return {};
 }
 
-Status Feeds::send_snapshot(LinkId link, Feed& feed) {
+Status Feeds::send_snapshot(ConnectionId connection, Feed& feed) {
   feed.sent = snapshot_->offset;
-  for (int chunks = 0; !local_.host.congested(link); ++chunks) {
+  for (int chunks = 0; !local_.host.congested(connection); ++chunks) {
     if (chunks == kChunksPerStep) {
       has_more_ = true;
       break;
     }
     const std::string_view bytes = TRY(local_.host.read_snapshot(feed.snapshot_sent, kMaxChunk));
     if (bytes.empty()) break;
-    local_.host.send(link, SnapshotChunk{snapshot_->offset, snapshot_->size, bytes});
+    local_.host.send(connection, SnapshotChunk{snapshot_->offset, snapshot_->size, bytes});
     feed.snapshot_sent += bytes.size();
     if (feed.snapshot_sent == snapshot_->size) {
       feed.phase = Feed::Phase::Loading;
@@ -215,9 +215,9 @@ Status Feeds::send_snapshot(LinkId link, Feed& feed) {
   return {};
 }
 
-Status Feeds::send_stream(LinkId link, Feed& feed) {
-  send_question_if_due(link, feed);
-  for (int chunks = 0; feed.sent < local_.end() && !local_.host.congested(link); ++chunks) {
+Status Feeds::send_stream(ConnectionId connection, Feed& feed) {
+  send_question_if_due(connection, feed);
+  for (int chunks = 0; feed.sent < local_.end() && !local_.host.congested(connection); ++chunks) {
     if (chunks == kChunksPerStep) {
       has_more_ = true;
       break;
@@ -229,38 +229,39 @@ Status Feeds::send_stream(LinkId link, Feed& feed) {
                                        ? local_.backlog.read(feed.sent, limit)
                                        : TRY(local_.host.read_stream(feed.sent, limit));
     if (bytes.empty()) break;
-    send_data(link, feed, bytes);
-    send_question_if_due(link, feed);
+    send_data(connection, feed, bytes);
+    send_question_if_due(connection, feed);
   }
   // This is also what reads wait for once the lease has run out.
-  if (local_.now >= feed.last_send + ping_period() && !local_.host.congested(link)) {
-    send_data(link, feed, {});
+  if (local_.now >= feed.last_send + ping_period() && !local_.host.congested(connection)) {
+    send_data(connection, feed, {});
   }
   return {};
 }
 
-void Feeds::send_data(LinkId link, Feed& feed, std::string_view bytes) {
-  local_.host.send(link, Data{feed.sent, local_.end(), local_.now, local_.options.lease, bytes});
+void Feeds::send_data(ConnectionId connection, Feed& feed, std::string_view bytes) {
+  local_.host.send(connection,
+                   Data{feed.sent, local_.end(), local_.now, local_.options.lease, bytes});
   feed.sent += bytes.size();
   feed.last_send = local_.now;
   feed.lease_asked = std::max(feed.lease_asked, local_.now + local_.options.lease);
   if (!feed.owing_since) feed.owing_since = local_.awake;
 }
 
-void Feeds::send_question_if_due(LinkId link, Feed& feed) {
+void Feeds::send_question_if_due(ConnectionId connection, Feed& feed) {
   if (!feed.question || feed.question->offset != feed.sent) return;
   const std::shared_ptr<const Question> question = std::move(feed.question);
   for (std::string_view rest = question->bytes; !rest.empty();) {
     const std::string_view part = rest.substr(0, kMaxChunk);
     rest.remove_prefix(part.size());
-    local_.host.send(link, Audit{question->offset, rest.size(), part});
+    local_.host.send(connection, Audit{question->offset, rest.size(), part});
   }
 }
 
 void Feeds::retain() {
   std::optional<Offset> oldest;
   bool snapshot_in_use = false;
-  for (const auto& [link, feed] : feeds_) {
+  for (const auto& [connection, feed] : feeds_) {
     if (feed.phase == Feed::Phase::Snapshot) snapshot_in_use = true;
     if (feed.phase >= Feed::Phase::Snapshot)
       oldest = std::min(oldest.value_or(feed.sent), feed.sent);
@@ -282,24 +283,24 @@ void Feeds::dismiss() {
   retain();
 }
 
-void Feeds::refuse_unless(FunctionRef<Status(LinkId, Feed&)> check) {
+void Feeds::refuse_unless(FunctionRef<Status(ConnectionId, Feed&)> check) {
   for (auto entry = feeds_.begin(); entry != feeds_.end();) {
-    auto& [link, feed] = *entry;
-    const Status status = check(link, feed);
+    auto& [connection, feed] = *entry;
+    const Status status = check(connection, feed);
     if (status.ok()) {
       ++entry;
       continue;
     }
     log::warning("dropping replica {}: {}", feed.hello ? feed.hello->member.id : "(unnamed)",
                  status.message());
-    local_.host.send(link, Refusal{status.message()});
-    local_.host.close(link);
+    local_.host.send(connection, Refusal{status.message()});
+    local_.host.close(connection);
     entry = feeds_.erase(entry);
   }
 }
 
 const Feed* Feeds::find(const Member& member) const {
-  for (const auto& [link, feed] : feeds_) {
+  for (const auto& [connection, feed] : feeds_) {
     if (feed.phase != Feed::Phase::Greeting && feed.hello->member == member) return &feed;
   }
   return nullptr;

@@ -15,7 +15,7 @@ struct Question {
   std::string bytes;
 };
 
-/// The link to one replica.
+/// The connection to one replica.
 struct Feed {
   enum class Phase : uint8_t {
     Greeting,       ///< Its Hello has not come, or was not answered yet.
@@ -56,11 +56,11 @@ struct SyncCounters {
 
 /// Brings replicas up to date and keeps them there: from the backlog, from older bytes on disk, or
 /// with a snapshot first. It does not know who is waited for. Keyspace thread only.
-/// Invariant: every byte that some link has yet to be sent is retained, so a sync never restarts
-/// because the backlog moved on.
+/// Invariant: every byte that some connection has yet to be sent is retained, so a sync never
+/// restarts because the backlog moved on.
 class Feeds {
  public:
-  static constexpr size_t kMaxLinks = 64;
+  static constexpr size_t kMaxFeeds = 64;
   /// A replica process that outruns Options::lag_limit this often is refused until it restarts.
   static constexpr int kMaxOverruns = 3;
 
@@ -74,10 +74,10 @@ class Feeds {
   explicit Feeds(Local& local) : local_(local) {}
 
   void on_stream(std::string_view bytes);
-  void on_accepted(LinkId link);
-  /// An Error means that the link must be closed.
-  Status on_message(LinkId link, const Message& message);
-  void on_closed(LinkId link) { feeds_.erase(link); }
+  void on_accepted(ConnectionId connection);
+  /// An Error means that the connection must be closed.
+  Status on_message(ConnectionId connection, const Message& message);
+  void on_closed(ConnectionId connection) { feeds_.erase(connection); }
   void on_snapshot_made(Result<SnapshotFile> file);
 
   /// Answers each Hello, but leaves one that is ahead of `audience` for the topology to catch up.
@@ -85,20 +85,20 @@ class Feeds {
   /// `is_counted_on` tells the nodes whose data a snapshot must not replace yet. Returns whether
   /// there is more to send at once.
   bool send(FunctionRef<bool(std::string_view node_id)> is_counted_on);
-  /// Closes every link that was answered.
+  /// Closes every connection that was answered.
   void dismiss();
 
   // For the Auditor.
 
-  /// The link must be streaming, and owe no verdict.
-  void ask(LinkId link, std::shared_ptr<const Question> question);
-  std::optional<Verdict> take_verdict(LinkId link) {
-    return std::exchange(feeds_.at(link).verdict, std::nullopt);
+  /// The connection must be streaming, and owe no verdict.
+  void ask(ConnectionId connection, std::shared_ptr<const Question> question);
+  std::optional<Verdict> take_verdict(ConnectionId connection) {
+    return std::exchange(feeds_.at(connection).verdict, std::nullopt);
   }
   void drop_those_that_differ();
 
   [[nodiscard]] const Feed* find(const Member& member) const;
-  [[nodiscard]] const std::map<LinkId, Feed>& all() const { return feeds_; }
+  [[nodiscard]] const std::map<ConnectionId, Feed>& all() const { return feeds_; }
   [[nodiscard]] const SyncCounters& counters() const { return counters_; }
   [[nodiscard]] Duration ping_period() const;
 
@@ -109,16 +109,16 @@ class Feeds {
   void keep_evicted(Offset at, std::string_view bytes);
   void retain();
   Status check_health(const Feed& feed);
-  Status send_to(LinkId link, Feed& feed);
-  Status send_snapshot(LinkId link, Feed& feed);
-  Status send_stream(LinkId link, Feed& feed);
-  void send_data(LinkId link, Feed& feed, std::string_view bytes);
-  void send_question_if_due(LinkId link, Feed& feed);
-  /// Refuses and closes each link for which `check` fails.
-  void refuse_unless(FunctionRef<Status(LinkId, Feed&)> check);
+  Status send_to(ConnectionId connection, Feed& feed);
+  Status send_snapshot(ConnectionId connection, Feed& feed);
+  Status send_stream(ConnectionId connection, Feed& feed);
+  void send_data(ConnectionId connection, Feed& feed, std::string_view bytes);
+  void send_question_if_due(ConnectionId connection, Feed& feed);
+  /// Refuses and closes each connection for which `check` fails.
+  void refuse_unless(FunctionRef<Status(ConnectionId, Feed&)> check);
 
   Local& local_;
-  std::map<LinkId, Feed> feeds_;
+  std::map<ConnectionId, Feed> feeds_;
   bool has_more_ = false;
   std::optional<Offset> retained_;
   /// Set while a snapshot is being made or sent. It is no older than this.

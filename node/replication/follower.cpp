@@ -14,7 +14,7 @@ constexpr Duration kLongestRedial = 500ms;
 /// Refusals and snapshots that fail here are seldom over at once, and each may cost a snapshot.
 constexpr Duration kRedialAfterTrouble = 2s;
 constexpr Duration kKeepalivePeriod = 1s;
-/// After a long partition TCP is slow to resume, while a new link costs only a partial resync.
+/// After a long partition TCP is slow to resume, and dialling anew costs only a partial resync.
 constexpr Duration kStreamPatience = 10s;
 constexpr Duration kLongestLease = 1min;
 
@@ -117,7 +117,7 @@ Status Follower::on_audit(const Audit& audit) {
   if (audit.bytes_left > 0) return {};
   const Buffer bytes = std::exchange(partial_probe_, {});
   audit::Findings findings = examine(*local_.copy, TRY(audit::Probe::decode(bytes.view())));
-  // The primary ends the link, once it has had the keys named.
+  // The primary ends the connection, once it has had the keys named.
   if (findings.count > 0 && local_.differences.unhealed)
     local_.differences.last = findings.lines[0];
   if (findings.count > 0 && !local_.differences.unhealed) disown_data(findings.lines[0]);
@@ -165,7 +165,7 @@ void Follower::on_closed(std::string_view cause) {
 }
 
 Instant Follower::step() {
-  const Duration limit = local_.options.link_timeout;
+  const Duration limit = local_.options.silence_limit;
   const bool syncing = phase_ == Phase::Receiving || phase_ == Phase::Installing;
   if (linked_ && silence() > (syncing ? limit : std::min(limit, kStreamPatience))) {
     hang_up("nothing was heard from it for too long");

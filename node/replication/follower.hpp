@@ -7,8 +7,9 @@
 
 namespace picket::node::repl {
 
-/// A replica's end of the link to one primary, in one epoch. It dials until it is destroyed, which
-/// is also how a node stops acknowledging. Keyspace thread only.
+/// A replica's end of the connection to one primary, in one epoch. It dials until it is destroyed,
+/// which is also how a node stops acknowledging. Keyspace thread only.
+///
 /// Invariant: it acknowledges only what is logged, and a lease only after noting it in
 /// Local::granted_until. It never acknowledges a unit that it could not replay.
 class Follower {
@@ -28,7 +29,7 @@ class Follower {
   ~Follower();
 
   void on_connected();
-  /// An Error means that the link must be closed.
+  /// An Error means that the connection must be closed.
   Status on_message(const Message& message);
   void on_closed(std::string_view cause);
   void on_installed(const Status& outcome);
@@ -38,7 +39,7 @@ class Follower {
 
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] Phase phase() const { return phase_; }
-  /// Why the link last broke. Empty if it never did, or is up again.
+  /// Why the connection last broke. Empty if it never did, or is up again.
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] Offset primary_end() const { return primary_end_; }
   [[nodiscard]] Duration silence() const { return local_.awake - last_heard_; }

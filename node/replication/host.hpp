@@ -11,10 +11,10 @@
 
 namespace picket::node::repl {
 
-/// The host numbers the links of this node's replicas from 1.
-using LinkId = uint64_t;
-/// The link to this node's primary.
-inline constexpr LinkId kUpstream = 0;
+/// The host numbers the connections of this node's replicas from 1.
+using ConnectionId = uint64_t;
+/// The connection to this node's primary.
+inline constexpr ConnectionId kUpstream = 0;
 
 enum class Role : uint8_t { Replica, Primary };
 
@@ -39,11 +39,11 @@ class Host {
  public:
   /// Opens kUpstream: on_connected() or on_closed() follows.
   virtual void dial(const Address& address) = 0;
-  virtual void send(LinkId link, const Message& message) = 0;
-  /// Whether the link still holds bytes that its peer has not taken. A step follows when that ends.
-  [[nodiscard]] virtual bool congested(LinkId link) const = 0;
-  /// No event of this link follows.
-  virtual void close(LinkId link) = 0;
+  virtual void send(ConnectionId connection, const Message& message) = 0;
+  /// Whether the peer has yet to take some bytes. A step follows when that ends.
+  [[nodiscard]] virtual bool congested(ConnectionId connection) const = 0;
+  /// No event of this connection follows.
+  virtual void close(ConnectionId connection) = 0;
   /// May be lost, delayed or repeated. The answer is a later topology.
   virtual void ask_sentinels(topology::Request request) = 0;
 

@@ -25,7 +25,7 @@ struct Options {
   bool always_fsync = false;
   Duration lease = 100ms;
   Duration member_timeout = 1s;  ///< How long a primary waits for a member of the in-sync set.
-  Duration link_timeout = 60s;
+  Duration silence_limit = 60s;
   Duration audit_period = 100ms;  ///< Zero: only when an operator asks.
   size_t backlog_size = 16 << 20;
   /// How far a replica may fall behind, beyond the size of the snapshot that it was sent.

@@ -11,8 +11,8 @@ using topology::Topology;
 
 namespace {
 
-/// A replica whose link broke has this long to connect again. A dead one costs no more than this.
-constexpr Duration kRelinkGrace = 50ms;
+/// A replica that was cut off has this long to connect again. A dead one costs no more than this.
+constexpr Duration kReconnectGrace = 50ms;
 constexpr Duration kAskAgain = 500ms;
 constexpr Duration kFirstProbation = 250ms;
 constexpr Duration kLongestProbation = 30s;
@@ -69,14 +69,14 @@ void Primary::on_revision(const Shard& shard) {
   });
   for (const Member& member : shard.in_sync) {
     if (member == local_.self.member) continue;
-    const Awaited fresh{.link_deadline = local_.awake + local_.options.member_timeout};
+    const Awaited fresh{.reconnect_by = local_.awake + local_.options.member_timeout};
     wait_set_.try_emplace(member, fresh).first->second.in_sync = true;
   }
 }
 
 void Primary::observe(const Topology& topology, const Shard& shard) {
   for (auto& [member, awaited] : wait_set_) {
-    bool healthy = local_.awake < awaited.link_deadline;
+    bool healthy = local_.awake < awaited.reconnect_by;
     if (const Feed* feed = feeds_.find(member)) {
       awaited.logged = std::max(awaited.logged, feed->ack.logged);
       awaited.lease_end = std::max(awaited.lease_end, feed->ack.lease_end);
@@ -88,7 +88,7 @@ void Primary::observe(const Topology& topology, const Shard& shard) {
       const bool silent = feed->owing_since && local_.awake - *feed->owing_since > timeout;
       if (silent && awaited.healthy) put_on_probation(member);
       healthy = feed->phase == Feed::Phase::Streaming && !silent && !feed->differs;
-      awaited.link_deadline = local_.awake + (healthy ? kRelinkGrace : 0s);
+      awaited.reconnect_by = local_.awake + (healthy ? kReconnectGrace : 0s);
     }
     awaited.healthy = healthy && !topology.should_drop(shard, member);
   }
@@ -112,7 +112,7 @@ void Primary::put_on_probation(const Member& member) {
 }
 
 void Primary::recruit(const Topology& topology) {
-  for (const auto& [link, feed] : feeds_.all()) {
+  for (const auto& [connection, feed] : feeds_.all()) {
     if (feed.phase != Feed::Phase::Streaming || !feed.keeping_up || feed.differs) continue;
     const Member& member = feed.hello->member;
     if (waits_for(member.id) || !topology.is_current(member)) continue;
@@ -123,7 +123,7 @@ void Primary::recruit(const Topology& topology) {
         local_.awake < probation->second.ends) {
       continue;
     }
-    wait_set_[member] = {feed.ack.logged, feed.ack.lease_end, local_.awake + kRelinkGrace};
+    wait_set_[member] = {feed.ack.logged, feed.ack.lease_end, local_.awake + kReconnectGrace};
   }
 }
 

@@ -34,11 +34,11 @@ class Primary {
                                              const topology::Shard& shard) const;
 
  private:
-  /// A member of the wait set. What it acknowledged outlasts its link.
+  /// A member of the wait set. What it acknowledged outlasts its connection.
   struct Awaited {
     Offset logged = 0;
     Instant lease_end = Instant::min();
-    Duration link_deadline{};  ///< When it is given up, if it has no link then.
+    Duration reconnect_by{};  ///< When it is given up, if it has no connection then.
     bool healthy = true;
     bool disk_failing = false;
     bool in_sync = false;

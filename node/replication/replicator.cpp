@@ -66,30 +66,31 @@ bool Replicator::may_audit() const {
           (topology_ && topology_->feature_level >= topology::FeatureLevel::Audits));
 }
 
-void Replicator::on_accepted(LinkId link) { feeds_.on_accepted(link); }
+void Replicator::on_accepted(ConnectionId connection) { feeds_.on_accepted(connection); }
 void Replicator::on_connected() { follower_->on_connected(); }
 
-size_t Replicator::on_input(LinkId link, std::string_view input, Instant now) {
+size_t Replicator::on_input(ConnectionId connection, std::string_view input, Instant now) {
   advance_clock(now);
   std::string_view rest = input;
   const Status status = [&]() -> Status {
     while (const auto message = TRY(decode(rest))) {
-      TRY(link == kUpstream ? follower_->on_message(*message) : feeds_.on_message(link, *message));
+      TRY(connection == kUpstream ? follower_->on_message(*message)
+                                  : feeds_.on_message(connection, *message));
     }
     return {};
   }();
   if (!status.ok()) {
-    local_.host.close(link);
-    on_closed(link, status.message(), now);
+    local_.host.close(connection);
+    on_closed(connection, status.message(), now);
   }
   return input.size() - rest.size();
 }
 
-void Replicator::on_closed(LinkId link, std::string_view cause, Instant now) {
+void Replicator::on_closed(ConnectionId connection, std::string_view cause, Instant now) {
   advance_clock(now);
-  if (link == kUpstream) return follower_->on_closed(cause);
+  if (connection == kUpstream) return follower_->on_closed(cause);
   log::info("the link of a replica ended: {}", cause);
-  feeds_.on_closed(link);
+  feeds_.on_closed(connection);
 }
 
 void Replicator::on_snapshot_made(Result<SnapshotFile> file) {
@@ -203,7 +204,7 @@ void Replicator::set_role(Role role) {
 }
 
 void Replicator::hold_commands(bool on) {
-  if (std::exchange(holding_, on) != on) local_.host.hold_commands(on);
+  if (std::exchange(holds_commands_, on) != on) local_.host.hold_commands(on);
 }
 
 Gate Replicator::choose_gate() const {

@@ -16,7 +16,7 @@ namespace picket::node::repl {
 ///
 /// Events only take note, apart from applying a primary's stream. Decisions are made in step(),
 /// which the host calls at the end of each loop turn that had an event, once it has passed on the
-/// whole stream. So a turn costs each link one message, however many commands it ran.
+/// whole stream. So a turn costs each connection one message, however many commands it ran.
 class Replicator {
  public:
   /// `end` and `history` describe the data that the node has loaded. It starts as a replica of
@@ -44,11 +44,11 @@ class Replicator {
   /// Starts to hand over and to leave the in-sync set. has_left() follows within `limit`.
   void leave(Duration limit);
 
-  void on_accepted(LinkId link);
+  void on_accepted(ConnectionId connection);
   void on_connected();
-  /// Returns how much of `input` it has used. It may have closed the link.
-  size_t on_input(LinkId link, std::string_view input, Instant now);
-  void on_closed(LinkId link, std::string_view cause, Instant now);
+  /// Returns how much of `input` it has used. It may have closed the connection.
+  size_t on_input(ConnectionId connection, std::string_view input, Instant now);
+  void on_closed(ConnectionId connection, std::string_view cause, Instant now);
   void on_snapshot_made(Result<SnapshotFile> file);
   void on_snapshot_installed(const Status& outcome);
 
@@ -60,7 +60,7 @@ class Replicator {
   [[nodiscard]] Gate replicated() const { return primary_ ? primary_->gate() : Gate{}; }
   [[nodiscard]] Role role() const { return role_; }
   [[nodiscard]] bool has_left() const { return has_left_; }
-  [[nodiscard]] bool is_handing_over() const { return holding_; }
+  [[nodiscard]] bool is_handing_over() const { return holds_commands_; }
   /// Outside a cluster there is no in-sync set to be left out of.
   [[nodiscard]] bool is_in_sync(const Member& member) const {
     return !local_.in_cluster() || (shard_ != nullptr && shard_->is_in_sync(member));
@@ -97,7 +97,7 @@ class Replicator {
   std::optional<Primary> primary_;  ///< Only in a cluster.
   Role role_ = Role::Replica;
   Gate gate_ = Gate::open();
-  bool holding_ = false;
+  bool holds_commands_ = false;
 
   topology::TopologyPtr topology_;
   const topology::Shard* shard_ = nullptr;  ///< This node's, in topology_.

@@ -12,14 +12,14 @@
 #include "common/topology/topology.hpp"
 #include "node/replication/offset.hpp"
 
-/// The messages of a replication link. A frame is a type byte (the index in Message), a 32-bit
-/// length and the fields in order: 64-bit numbers, and texts behind a 32-bit length, all
+/// The messages of a replication connection. A frame is a type byte (the index in Message), a
+/// 32-bit length and the fields in order: 64-bit numbers, and texts behind a 32-bit length, all
 /// little-endian. A reader ignores what follows the fields that it knows.
 namespace picket::node::repl {
 
 using topology::Member;
 
-/// The argument of PICKET FOLLOW, which turns a client connection into a link.
+/// The argument of PICKET FOLLOW, which turns a client into a replica.
 inline constexpr uint64_t kWireVersion = 1;
 /// The most stream or snapshot bytes in one frame.
 inline constexpr size_t kMaxChunk = 256 * 1024;
@@ -36,7 +36,7 @@ struct Hello {
   bool takes_audits = false;  ///< Absent from a node that knows no Audit.
 };
 
-/// The last message of a link that the primary does not want.
+/// The last message of a connection that the primary does not want.
 struct Refusal {
   std::string reason;
 };

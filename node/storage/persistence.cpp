@@ -371,11 +371,12 @@ void Persistence::State::on_snapshot_saved(LogPosition position, bool compacts) 
   trim_log();
 }
 
-Persistence::Ticket Persistence::request_snapshot(std::function<void(Result<SnapshotFile>)> done) {
+Persistence::RequestId Persistence::request_snapshot(
+    std::function<void(Result<SnapshotFile>)> done) {
   return state_->snapshots.request(std::move(done));
 }
 
-void Persistence::cancel_snapshot(Ticket ticket) { state_->snapshots.cancel(ticket); }
+void Persistence::cancel_snapshot(RequestId id) { state_->snapshots.cancel(id); }
 
 Status Persistence::reload() {
   State& state = *state_;

@@ -49,7 +49,7 @@ struct SnapshotFile {
 /// the call that asked for it.
 class Persistence {
  public:
-  using Ticket = uint64_t;
+  using RequestId = uint64_t;
 
   /// Locks the folder, and adds to `engine` its commands, its INFO section, its reaction to CONFIG
   /// SET and the guard that refuses writes while the disk fails.
@@ -108,9 +108,9 @@ class Persistence {
   // Snapshot syncs.
 
   /// Asks for a snapshot that starts no earlier than now. Requests that wait together share one.
-  Ticket request_snapshot(std::function<void(Result<SnapshotFile>)> done);
+  RequestId request_snapshot(std::function<void(Result<SnapshotFile>)> done);
   /// Drops the callback, and stops the snapshot if nobody else wants it.
-  void cancel_snapshot(Ticket ticket);
+  void cancel_snapshot(RequestId id);
 
   [[nodiscard]] io::Disk& disk() const;
   /// A new path in the folder. Whatever is left at such paths is removed at the next start.

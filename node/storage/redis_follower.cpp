@@ -2,27 +2,27 @@
 
 #include "common/base/log.hpp"
 #include "node/storage/persistence.hpp"
+#include "node/storage/psync_client.hpp"
 #include "node/storage/recovery.hpp"
-#include "node/storage/redis_link.hpp"
 
 namespace picket::node {
 
-class RedisFollower::State final : private RedisLink::Listener {
+class RedisFollower::State final : private PsyncClient::Listener {
  public:
-  State(io::Loop& loop, Engine& engine, Persistence& persistence, const RedisLink::Options& options,
-        std::function<void()> on_replaced)
+  State(io::Loop& loop, Engine& engine, Persistence& persistence,
+        const PsyncClient::Options& options, std::function<void()> on_replaced)
       : engine_(engine),
         persistence_(persistence),
         source_(options.source.text()),
         on_replaced_(std::move(on_replaced)),
         replayer_(engine),
-        link_(loop, persistence.disk(), options, *this) {}
+        client_(loop, persistence.disk(), options, *this) {}
 
   ~State() {
-    if (link_.phase() == RedisLink::Phase::Loading) persistence_.cancel_install();
+    if (client_.phase() == PsyncClient::Phase::Loading) persistence_.cancel_install();
   }
 
-  [[nodiscard]] const RedisLink& link() const { return link_; }
+  [[nodiscard]] const PsyncClient& client() const { return client_; }
 
  private:
   std::string snapshot_path() override { return persistence_.temporary_path(); }
@@ -32,7 +32,7 @@ class RedisFollower::State final : private RedisLink::Listener {
       if (!installed) return give_up(installed.message());
       log::info("loaded the data of {}, and following its changes", source_);
       last_complaint_.clear();
-      link_.snapshot_loaded();
+      client_.snapshot_loaded();
       on_replaced_();
     });
   }
@@ -52,7 +52,7 @@ class RedisFollower::State final : private RedisLink::Listener {
   /// Trying again would only make the source take snapshot after snapshot.
   void give_up(std::string_view cause) {
     log::error("no longer following {}: {}", source_, cause);
-    link_.stop();
+    client_.stop();
   }
 
   Engine& engine_;
@@ -61,7 +61,7 @@ class RedisFollower::State final : private RedisLink::Listener {
   std::function<void()> on_replaced_;
   std::string last_complaint_;
   Replayer replayer_;
-  RedisLink link_;
+  PsyncClient client_;
 };
 
 RedisFollower::RedisFollower(io::Loop& loop, Engine& engine, Persistence& persistence,
@@ -69,21 +69,21 @@ RedisFollower::RedisFollower(io::Loop& loop, Engine& engine, Persistence& persis
                              std::function<void()> on_replaced) {
   // A Redis Sentinel takes over whatever the source lists as a replica: it could promote this node,
   // and after the cut-over would make it a replica again. Port 0 leads it nowhere.
-  const RedisLink::Options options{std::move(source), settings.masteruser, settings.masterauth,
-                                   settings.announce_port, settings.repl_timeout};
+  const PsyncClient::Options options{std::move(source), settings.masteruser, settings.masterauth,
+                                     settings.announce_port, settings.repl_timeout};
   state_ = std::make_unique<State>(loop, engine, persistence, options, std::move(on_replaced));
 }
 
 RedisFollower::~RedisFollower() = default;
 
 bool RedisFollower::link_up() const {
-  return state_->link().phase() == RedisLink::Phase::Streaming;
+  return state_->client().phase() == PsyncClient::Phase::Streaming;
 }
 
 bool RedisFollower::syncing() const {
-  return state_->link().phase() >= RedisLink::Phase::AwaitingSnapshot && !link_up();
+  return state_->client().phase() >= PsyncClient::Phase::AwaitingSnapshot && !link_up();
 }
 
-uint64_t RedisFollower::offset() const { return state_->link().offset(); }
+uint64_t RedisFollower::offset() const { return state_->client().offset(); }
 
 }  // namespace picket::node

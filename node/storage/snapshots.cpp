@@ -74,16 +74,16 @@ bool Snapshots::start_for(const Context& ctx) {
   return at_once;
 }
 
-Snapshots::Ticket Snapshots::request(SnapshotJob::Done done) {
-  waiting_.replicas.emplace(++last_ticket_, std::move(done));
+Snapshots::RequestId Snapshots::request(SnapshotJob::Done done) {
+  waiting_.replicas.emplace(++last_id_, std::move(done));
   start_soon();
-  return last_ticket_;
+  return last_id_;
 }
 
-void Snapshots::cancel(Ticket ticket) {
-  waiting_.replicas.erase(ticket);
-  reports_.erase(ticket);
-  if (served_.replicas.erase(ticket) == 0 || served_.any()) return;
+void Snapshots::cancel(RequestId id) {
+  waiting_.replicas.erase(id);
+  reports_.erase(id);
+  if (served_.replicas.erase(id) == 0 || served_.any()) return;
   log::info("snapshot cancelled: no replica wants it any more");
   interrupt();
   start_soon();
@@ -195,9 +195,9 @@ void Snapshots::finish(LogPosition position, uint64_t changes, Result<SnapshotFi
   }
 
   // Replicas are told from the loop, since this may be the middle of a SAVE.
-  for (auto& [ticket, done] : served.replicas) {
-    reports_[ticket] = [done = std::move(done), failure = failure_,
-                        saved = file ? *file : SnapshotFile{}] {
+  for (auto& [id, done] : served.replicas) {
+    reports_[id] = [done = std::move(done), failure = failure_,
+                    saved = file ? *file : SnapshotFile{}] {
       failure.empty() ? done(saved) : done(fail(failure));
     };
   }

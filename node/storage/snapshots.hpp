@@ -17,7 +17,7 @@ namespace picket::node {
 /// all want the same file, so whoever is waiting when one starts shares it. Keyspace thread only.
 class Snapshots {
  public:
-  using Ticket = Persistence::Ticket;
+  using RequestId = Persistence::RequestId;
 
   class Owner {
    public:
@@ -36,8 +36,8 @@ class Snapshots {
   void note_loaded(uint64_t bytes);
   [[nodiscard]] uint64_t file_bytes() const { return file_bytes_; }
 
-  Ticket request(SnapshotJob::Done done);
-  void cancel(Ticket ticket);
+  RequestId request(SnapshotJob::Done done);
+  void cancel(RequestId id);
   /// Does nothing while one is under way, or shortly after a failure.
   void request_compaction();
   /// Blocks, and takes the place of a snapshot that is running.
@@ -60,7 +60,7 @@ class Snapshots {
   struct Demand {
     bool save = false;
     bool compaction = false;
-    std::map<Ticket, SnapshotJob::Done> replicas;
+    std::map<RequestId, SnapshotJob::Done> replicas;
 
     [[nodiscard]] bool any() const { return save || compaction || !replicas.empty(); }
   };
@@ -83,7 +83,7 @@ class Snapshots {
 
   Demand waiting_;
   Demand served_;
-  Ticket last_ticket_ = 0;
+  RequestId last_id_ = 0;
   bool paused_ = false;
   bool winding_down_ = false;
   /// The last attempt gave way to the clients' writes, so this one must not.
@@ -103,7 +103,7 @@ class Snapshots {
 
   io::Timer starter_;
   io::Timer reporter_;
-  std::map<Ticket, std::function<void()>> reports_;
+  std::map<RequestId, std::function<void()>> reports_;
   Background background_;
   std::unique_ptr<SnapshotJob> job_;
 };

@@ -40,7 +40,7 @@ class SnapshotHook {
   /// A whole dataset was flushed. It no longer changes.
   virtual void adopt(std::shared_ptr<const Dataset> flushed) = 0;
   /// Asked before a client's write to an unsaved entry starts. Return true to make that client
-  /// wait while the entry is saved in chunks; it is asked again after Engine::retry_postponed().
+  /// wait while the entry is saved in chunks; it is asked again after Holds::retry_postponed().
   virtual bool postpones_write(const Dataset& from, const Entry& entry) = 0;
 
  protected:

@@ -8,7 +8,7 @@ using namespace topology;
 
 namespace {
 
-/// A follower waits this many silent beats, and up to half as many again, before a trial.
+/// A follower waits this many silent beats, and up to half as many again, before a pre-vote.
 constexpr int kBeatsOfPatience = 4;
 /// A leader steps down after this many beats without a quorum.
 constexpr int kBeatsAlone = 10;
@@ -39,7 +39,7 @@ void Consensus::found(Topology document, Instant now) {
   INVARIANT(!state_.document);
   document.version = 1;
   state_.document = std::make_shared<const Topology>(std::move(document));
-  start_trial(now);
+  start_pre_vote(now);
 }
 
 void Consensus::propose(Topology document, Instant now) {
@@ -66,7 +66,7 @@ void Consensus::stand_by(Instant now, Duration beat) {
 }
 
 void Consensus::receive(const std::string& from, const VoteRequest& request, Instant now) {
-  if (request.trial) return answer_trial(from, request, now);
+  if (request.trial) return answer_pre_vote(from, request, now);
   if (request.term > state_.term) enter_term(request.term);
   const bool free = state_.voted_for.empty() || state_.voted_for == from;
   if (request.term < state_.term || !free || request.document < stamp_of(state_.document)) {
@@ -81,10 +81,10 @@ void Consensus::receive(const std::string& from, const VoteRequest& request, Ins
   send_owed_vote();
 }
 
-void Consensus::answer_trial(const std::string& from, const VoteRequest& request, Instant now) {
+void Consensus::answer_pre_vote(const std::string& from, const VoteRequest& request, Instant now) {
   const Stamp mine = stamp_of(state_.document);
-  // If two trials cross and both succeed, the real votes are split. So the higher id gives way.
-  const bool outranks = role_ == Role::Trial && now - trial_began_ < beat_ / 2 &&
+  // If two pre-votes cross and both succeed, the real votes are split. So the higher id gives way.
+  const bool outranks = role_ == Role::PreCandidate && now - pre_vote_began_ < beat_ / 2 &&
                         request.document == mine && id() < from;
   const bool granted = !is_leader() && now >= loyal_until_ && request.term > state_.term &&
                        request.document >= mine && !outranks;
@@ -110,28 +110,28 @@ void Consensus::receive(const std::string& from, const Vote& vote, Instant now) 
     if (vote.term > state_.term) enter_term(vote.term);
     return;
   }
-  const bool awaited = vote.trial ? role_ == Role::Trial && vote.term == state_.term + 1
+  const bool awaited = vote.trial ? role_ == Role::PreCandidate && vote.term == state_.term + 1
                                   : role_ == Role::Candidate && vote.term == state_.term;
   if (!awaited) return;
   votes_.insert(from);
   count_votes(now);
 }
 
-void Consensus::start_trial(Instant now) {
+void Consensus::start_pre_vote(Instant now) {
   leader_.clear();
   role_ = Role::Follower;
   wake_at_ = now + beat_ + up_to(beat_);
   if (!state_.document || !state_.document->voter(id())) return;
-  role_ = Role::Trial;
-  trial_began_ = now;
+  role_ = Role::PreCandidate;
+  pre_vote_began_ = now;
   ask_for_votes();
   count_votes(now);
 }
 
 void Consensus::ask_for_votes() {
   votes_ = {id()};
-  const bool trial = role_ == Role::Trial;
-  const VoteRequest request{state_.term + (trial ? 1 : 0), stamp_of(state_.document), trial};
+  const bool pre_vote = role_ == Role::PreCandidate;
+  const VoteRequest request{state_.term + (pre_vote ? 1 : 0), stamp_of(state_.document), pre_vote};
   for (const Voter& voter : state_.document->voters) {
     if (voter.id != id()) outbox_.push_back({voter.id, request});
   }
@@ -139,7 +139,7 @@ void Consensus::ask_for_votes() {
 
 void Consensus::count_votes(Instant now) {
   if (!majority([&](const std::string& voter) { return votes_.contains(voter); })) return;
-  if (role_ == Role::Trial) {
+  if (role_ == Role::PreCandidate) {
     enter_term(state_.term + 1);
     state_.voted_for = id();
     role_ = Role::Candidate;
@@ -246,11 +246,11 @@ Instant Consensus::next_tick() const { return wake_at_; }
 
 void Consensus::tick(Instant now) {
   if (now < wake_at_) return;
-  if (!is_leader()) return start_trial(now);
+  if (!is_leader()) return start_pre_vote(now);
   const auto in_touch = [&](const std::string& voter) {
     return voter == id() || now - followers_.at(voter).heard < kBeatsAlone * beat_;
   };
-  majority(in_touch) ? replicate(now) : start_trial(now);
+  majority(in_touch) ? replicate(now) : start_pre_vote(now);
 }
 
 }  // namespace picket::sentinel

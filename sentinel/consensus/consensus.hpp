@@ -62,7 +62,7 @@ class Consensus {
   [[nodiscard]] const topology::TopologyPtr& committed() const { return committed_; }
 
  private:
-  enum class Role : uint8_t { Follower, Trial, Candidate, Leader };
+  enum class Role : uint8_t { Follower, PreCandidate, Candidate, Leader };
   struct Progress {
     topology::Stamp stored;
     Instant heard;
@@ -70,8 +70,8 @@ class Consensus {
 
   void enter_term(uint64_t term);
   void stand_by(Instant now, Duration beat);
-  void answer_trial(const std::string& from, const topology::VoteRequest& request, Instant now);
-  void start_trial(Instant now);
+  void answer_pre_vote(const std::string& from, const topology::VoteRequest& request, Instant now);
+  void start_pre_vote(Instant now);
   void ask_for_votes();
   void count_votes(Instant now);
   void replicate(Instant now);
@@ -95,9 +95,9 @@ class Consensus {
 
   Duration beat_;
   int failed_elections_ = 0;
-  Instant wake_at_;      ///< A leader's next heartbeat, or anyone else's next trial.
-  Instant loyal_until_;  ///< Trials are refused until then.
-  Instant trial_began_;
+  Instant wake_at_;      ///< A leader's next heartbeat, or anyone else's next pre-vote.
+  Instant loyal_until_;  ///< Pre-votes are refused until then.
+  Instant pre_vote_began_;
   Random random_;
   std::vector<Outgoing> outbox_;
 };

@@ -80,13 +80,14 @@ void Driver::perform(Sentinel::Effects effects) {
   if (effects.save) save(std::move(*effects.save));
   if (effects.publish) publish(effects);
   for (const Address& address : effects.redial) {
-    if (const auto peer = peers_.find(address); peer != peers_.end()) peer->second.link->redial();
+    if (const auto peer = peers_.find(address); peer != peers_.end())
+      peer->second.connection->redial();
   }
   const Instant now = runtime::now();
   for (const auto& [address, message] : effects.sends) {
     Peer& peer = peer_at(address);
     peer.last_used = now;
-    peer.link->send(message);
+    peer.connection->send(message);
   }
   for (auto& [caller, answer] : effects.answers) {
     if (caller == kOwnCaller) {
@@ -128,21 +129,21 @@ void Driver::save(SentinelState state) {
 
 Driver::Peer& Driver::peer_at(const Address& address) {
   Peer& peer = peers_[address];
-  if (peer.link) return peer;
+  if (peer.connection) return peer;
   const auto on_message = [this, address](const Message& message) {
     if (const auto* pong = std::get_if<Pong>(&message))
       perform(core_.on_report(address, pong->report, runtime::now()));
   };
-  control::Link::Handlers handlers{
+  control::Connection::Handlers handlers{
       .on_open = [this, address] { perform(core_.on_connected(address, runtime::now())); },
       .on_message = on_message,
       .on_failure = [this, address](const auto& failure) { on_failure(address, failure); },
   };
-  peer.link = std::make_unique<control::Link>(connector_, address, std::move(handlers));
+  peer.connection = std::make_unique<control::Connection>(connector_, address, std::move(handlers));
   return peer;
 }
 
-void Driver::on_failure(const Address& address, const control::Link::Failure& failure) {
+void Driver::on_failure(const Address& address, const control::Connection::Failure& failure) {
   if (std::exchange(peers_.at(address).last_problem, failure.cause) != failure.cause)
     log::info("Cannot reach {}: {}", address.text(), failure.cause);
   if (failure.refused) perform(core_.on_refused(address, runtime::now()));

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "common/control/link.hpp"
+#include "common/control/connection.hpp"
 #include "common/control/server.hpp"
 #include "common/runtime/worker.hpp"
 #include "common/settings/settings.hpp"
@@ -35,7 +35,7 @@ class Driver {
 
  private:
   struct Peer {
-    std::unique_ptr<control::Link> link;
+    std::unique_ptr<control::Connection> connection;
     Instant last_used;
     std::string last_problem;
   };
@@ -49,7 +49,7 @@ class Driver {
   void publish(const Sentinel::Effects& effects);
   void save(topology::SentinelState state);
   Peer& peer_at(const Address& address);
-  void on_failure(const Address& address, const control::Link::Failure& failure);
+  void on_failure(const Address& address, const control::Connection::Failure& failure);
   void on_message(control::Server::CallerId caller, topology::Message message);
   void repeat_own_calls();
   void finish_own_call(uint64_t id, const topology::Reply& reply);

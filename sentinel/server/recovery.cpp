@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "common/base/log.hpp"
-#include "common/control/link.hpp"
+#include "common/control/connection.hpp"
 #include "sentinel/core/forced_quorum.hpp"
 
 namespace picket::sentinel {
@@ -46,11 +46,11 @@ class Recall {
   bool ask(const Address& address, const Message& question) {
     if (!asked_.insert(address).second) return false;
     awaited_.insert(address);
-    control::Link::Handlers handlers{
+    control::Connection::Handlers handlers{
         .on_message = [this, address](const Message& message) { hear(address, message); },
-        .on_failure = [this, address](const control::Link::Failure&) { settle(address); },
+        .on_failure = [this, address](const control::Connection::Failure&) { settle(address); },
     };
-    links_.emplace_back(connector_, address, std::move(handlers)).send(question);
+    connections_.emplace_back(connector_, address, std::move(handlers)).send(question);
     return true;
   }
 
@@ -79,7 +79,7 @@ class Recall {
   std::string cluster_id_;
   runtime::EventLoop loop_;
   control::Connector connector_;
-  std::list<control::Link> links_;
+  std::list<control::Connection> connections_;
   std::set<Address> asked_;
   std::set<Address> awaited_;
 };

@@ -53,7 +53,7 @@ def as_line(command: Command) -> bytes:
 
 
 def frame(kind: int, *fields: int | bytes) -> bytes:
-    """A message of a replication link."""
+    """A message of a replication connection."""
     body = b"".join(
         struct.pack("<Q", f) if isinstance(f, int) else struct.pack("<I", len(f)) + f
         for f in fields

@@ -22,7 +22,7 @@ from tests.harness.programs import is_sanitized
 WATCH = b"\x0a\0"
 """A control message that a sentinel answers with the topology."""
 HELLO, KEEPALIVE = 0, 2
-"""Types of frames on a replication link."""
+"""Types of frames on a replication connection."""
 
 
 @pytest.fixture(scope="module")

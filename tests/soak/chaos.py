@@ -34,7 +34,7 @@ CLIENT_TIMEOUT = 20
 RECOVERY_SECONDS = 180
 USUAL_FAULT_SECONDS = 3
 LONG_FAULT_SECONDS = 12
-"""Outlasts the keepalives of the control and replication links, so that they are dialled anew."""
+"""Outlasts the keepalives of control and replication connections, so they are dialled anew."""
 
 
 def operate(connection: Connection, server: Server, key: str, value: str) -> Operation | None:

@@ -9,7 +9,7 @@
 
 #include "cli/data/live/final_check.hpp"
 #include "cli/data/live/forwarder.hpp"
-#include "cli/data/live/source_link.hpp"
+#include "cli/data/live/source_reader.hpp"
 #include "cli/data/snapshot_file.hpp"
 #include "common/runtime/clock.hpp"
 
@@ -28,14 +28,14 @@ struct FollowedServer {
                  ImportTarget& target, Forwarder::Share share)
       : server(std::move(opened)),
         forwarder(*server, target, share),
-        link(loop, server->endpoint(), std::move(path)) {}
+        reader(loop, server->endpoint(), std::move(path)) {}
 
   std::unique_ptr<RemoteServer> server;
   Forwarder forwarder;
-  SourceLink link;
+  SourceReader reader;
 };
 
-/// Its steps block, and run the links' loop while they wait.
+/// Its steps block, and run the readers' loop while they wait.
 class LiveImport {
  public:
   LiveImport(Endpoint source, ImportTarget& target, std::string folder)
@@ -52,7 +52,7 @@ class LiveImport {
       TRY(await_rest());
     }
     std::vector<uint64_t> offsets;
-    for (const FollowedServer& each : followed_) offsets.push_back(each.link.offset());
+    for (const FollowedServer& each : followed_) offsets.push_back(each.reader.offset());
     const std::string of_what = keeps_to_one_node() ? " of " + source_.address.text() : "";
     ProgressLine::print(fmt::format("done: the target has everything{} up to offset {}", of_what,
                                     fmt::join(offsets, ", ")));
@@ -93,23 +93,24 @@ class LiveImport {
   }
 
   Status copy() {
-    for (const FollowedServer& each : followed_) TRY(await_snapshot(each.link));
+    for (const FollowedServer& each : followed_) TRY(await_snapshot(each.reader));
     for (FollowedServer& each : followed_) {
       const auto wanted = [&](int db, const node::Entry& entry) -> Result<bool> {
         TRY(keep_alive());
         return each.forwarder.note_copied(db, entry);
       };
-      const node::SnapshotFacts facts = TRY(survey_snapshot(each.link.path(), target_, wanted));
-      TRY(copy_snapshot(each.link.path(), facts, target_, wanted));
+      const node::SnapshotFacts facts = TRY(survey_snapshot(each.reader.path(), target_, wanted));
+      TRY(copy_snapshot(each.reader.path(), facts, target_, wanted));
       TRY(each.forwarder.start_from(facts.header));
     }
     for (FollowedServer& each : followed_) {
-      each.link.follow([this, &forwarder = each.forwarder](std::string_view unit, uint64_t offset) {
-        const uint64_t before = forwarder.commands();
-        Status forwarded = forwarder.forward(unit, offset);
-        if (forwarder.commands() > before) changed_at_ = runtime::now();
-        return forwarded;
-      });
+      each.reader.follow(
+          [this, &forwarder = each.forwarder](std::string_view unit, uint64_t offset) {
+            const uint64_t before = forwarder.commands();
+            Status forwarded = forwarder.forward(unit, offset);
+            if (forwarder.commands() > before) changed_at_ = runtime::now();
+            return forwarded;
+          });
     }
     TRY(pass_on_libraries());
     following_ = true;
@@ -136,11 +137,11 @@ class LiveImport {
     };
 
     ProgressLine::print("checking the target against a new snapshot of the source");
-    std::list<SourceLink> snapshots;
+    std::list<SourceReader> snapshots;
     for (const FollowedServer& each : followed_) {
       snapshots.emplace_back(loop_, each.server->endpoint(), new_path());
     }
-    for (SourceLink& snapshot : snapshots) {
+    for (SourceReader& snapshot : snapshots) {
       TRY(await_snapshot(snapshot));
       snapshot.stop();
     }
@@ -151,7 +152,7 @@ class LiveImport {
     return true;
   }
 
-  Status compare(const std::list<SourceLink>& snapshots, const Layout& layout,
+  Status compare(const std::list<SourceReader>& snapshots, const Layout& layout,
                  const node::SlotMask& unsure) {
     RemoteStore source = TRY(
         RemoteStore::open(source_, keeps_to_one_node() ? Layout::lone(source_.address) : layout));
@@ -188,12 +189,12 @@ class LiveImport {
     return unsure;
   }
 
-  Status await_snapshot(const SourceLink& link) {
-    while (!link.has_snapshot()) {
+  Status await_snapshot(const SourceReader& reader) {
+    while (!reader.has_snapshot()) {
       TRY(turn());
-      TRY(link.health());
+      TRY(reader.health());
       if (!receiving_.due()) continue;
-      ProgressLine::print(fmt::format("receiving a snapshot: {} bytes", link.snapshot_bytes()));
+      ProgressLine::print(fmt::format("receiving a snapshot: {} bytes", reader.snapshot_bytes()));
     }
     return {};
   }
@@ -204,7 +205,7 @@ class LiveImport {
       const uint64_t writes = total(&Forwarder::writes);
       for (FollowedServer& each : followed_) {
         const uint64_t end = TRY(each.forwarder.source_offset());
-        while (!each.link.is_streaming() || each.link.offset() < end) TRY(turn());
+        while (!each.reader.is_streaming() || each.reader.offset() < end) TRY(turn());
       }
       TRY(turn());
       busy = total(&Forwarder::writes) != writes || total(&Forwarder::doubtful_keys) > 0;
@@ -234,17 +235,17 @@ class LiveImport {
     uint64_t bytes = 0;
     for (FollowedServer& each : followed_) {
       const uint64_t end = TRY(each.forwarder.source_offset());
-      bytes += end - std::min(end, each.link.offset());
+      bytes += end - std::min(end, each.reader.offset());
     }
     return bytes;
   }
 
-  /// Runs the links for a moment, and waits for the target to take what they brought.
+  /// Runs the readers for a moment, and waits for the target to take what they brought.
   Status turn() {
     serve_for(20ms);
     TRY(health());
     if (!following_) return {};
-    for (FollowedServer& each : followed_) TRY(each.forwarder.settle(each.link.offset()));
+    for (FollowedServer& each : followed_) TRY(each.forwarder.settle(each.reader.offset()));
     TRY(pass_on_libraries());
     if (!progress_.due()) return {};
     const uint64_t behind = TRY(lag());
@@ -268,7 +269,7 @@ class LiveImport {
 
   [[nodiscard]] Status health() const {
     if (interrupted_) return fail("interrupted: the target may have only part of the data");
-    for (const FollowedServer& each : followed_) TRY(each.link.health());
+    for (const FollowedServer& each : followed_) TRY(each.reader.health());
     return {};
   }
 

@@ -133,7 +133,7 @@ void Connection::close(bool after_output) {
   clients_.list(*this);
 }
 
-void Connection::hand_over(NewOwner owner) {
+void Connection::give_away(NewOwner owner) {
   new_owner_ = std::move(owner);
   close(true);
 }

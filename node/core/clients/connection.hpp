@@ -48,7 +48,7 @@ class Connection final : private io::Socket::Handler, private Transport {
   [[nodiscard]] Facts facts() const override;
   void on_output() override;
   void on_resumed() override;
-  void hand_over(NewOwner owner) override;
+  void give_away(NewOwner owner) override;
 
   [[nodiscard]] bool can_execute() const;
   /// Runs one batch of requests. Returns whether there may be another.

@@ -5,7 +5,7 @@
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
 #include "common/resp/error_code.hpp"
-#include "node/core/replication/peer_links.hpp"
+#include "node/core/replication/peer_connections.hpp"
 
 namespace picket::node {
 namespace {

@@ -11,7 +11,7 @@ repl::Options replication_options(const Settings& settings) {
           .always_fsync = settings.appendfsync == AppendFsync::Always,
           .lease = settings.lease_milliseconds,
           .member_timeout = settings.down_after_milliseconds,
-          .link_timeout = settings.repl_timeout,
+          .silence_limit = settings.repl_timeout,
           .audit_period = settings.audit_period_milliseconds,
           .backlog_size = settings.repl_backlog_size};
 }
@@ -70,7 +70,7 @@ void Replication::end_turn() {
         loop_, engine_, persistence_, settings, settings.replicaof, [this] { request_turn(); });
   }
   if (on_left_ && core_->has_left()) tasks_.post(std::exchange(on_left_, nullptr));
-  links_.retry_input();
+  connections_.retry_input();
 }
 
 void Replication::wake_at(Instant time, Instant now) {
@@ -91,7 +91,7 @@ void Replication::follow(const Address& primary) {
 }
 
 void Replication::adopt(io::Socket socket) {
-  core_->on_accepted(links_.adopt(std::move(socket)));
+  core_->on_accepted(connections_.adopt(std::move(socket)));
   request_turn();
 }
 
@@ -170,17 +170,17 @@ void Replication::on_foreign_primary() {
   core_->stand_aside();
 }
 
-std::optional<size_t> Replication::on_input(repl::LinkId link, std::string_view input) {
-  if (link == repl::kUpstream &&
+std::optional<size_t> Replication::on_input(repl::ConnectionId connection, std::string_view input) {
+  if (connection == repl::kUpstream &&
       (engine_.busy() || !persistence_.takes_stream() || files_.congested())) {
     return std::nullopt;
   }
   request_turn();
-  return core_->on_input(link, input, loop_.now());
+  return core_->on_input(connection, input, loop_.now());
 }
 
-void Replication::on_closed(repl::LinkId link, std::string_view cause) {
-  core_->on_closed(link, cause, loop_.now());
+void Replication::on_closed(repl::ConnectionId connection, std::string_view cause) {
+  core_->on_closed(connection, cause, loop_.now());
   request_turn();
 }
 

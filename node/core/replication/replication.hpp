@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "node/core/replication/peer_links.hpp"
+#include "node/core/replication/peer_connections.hpp"
 #include "node/core/replication/sync_files.hpp"
 #include "node/engine/replayer.hpp"
 #include "node/replication/replicator.hpp"
@@ -14,7 +14,7 @@ namespace picket::node {
 
 /// Connects a repl::Replicator to the node's sockets, files, engine and clock. It makes no decision
 /// of its own. Keyspace thread only.
-class Replication final : private repl::Host, private PeerLinks::Observer {
+class Replication final : private repl::Host, private PeerConnections::Observer {
  public:
   /// Make it before the data is recovered, which also recovers the epoch history.
   Replication(io::Loop& loop, Engine& engine, Persistence& persistence, const audit::Copy& copy);
@@ -24,7 +24,7 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   void start(repl::Identity self);
   /// Takes the bytes that the log has just been given.
   void on_stream(std::string_view units);
-  /// The end of a loop turn: one message for each link, and a gate that may have moved.
+  /// The end of a loop turn: one message for each connection, and a gate that may have moved.
   void end_turn();
 
   /// Outside a cluster: follows a Picket node, a Redis or a Valkey; with an empty host, nobody.
@@ -36,7 +36,7 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
 
   [[nodiscard]] repl::Replicator& core() { return *core_; }
   [[nodiscard]] const repl::Replicator& core() const { return *core_; }
-  [[nodiscard]] const PeerLinks& links() const { return links_; }
+  [[nodiscard]] const PeerConnections& connections() const { return connections_; }
   /// Null unless the primary is a stock server.
   [[nodiscard]] const RedisFollower* redis_follower() const { return redis_follower_.get(); }
   /// Whether a replica is receiving its primary's stream.
@@ -47,12 +47,14 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   std::function<void()> on_demoted;
 
  private:
-  void dial(const Address& address) override { links_.dial(address); }
-  void send(repl::LinkId link, const repl::Message& message) override {
-    links_.send(link, message);
+  void dial(const Address& address) override { connections_.dial(address); }
+  void send(repl::ConnectionId connection, const repl::Message& message) override {
+    connections_.send(connection, message);
   }
-  [[nodiscard]] bool congested(repl::LinkId link) const override { return links_.congested(link); }
-  void close(repl::LinkId link) override { links_.close(link); }
+  [[nodiscard]] bool congested(repl::ConnectionId connection) const override {
+    return connections_.congested(connection);
+  }
+  void close(repl::ConnectionId connection) override { connections_.close(connection); }
   void ask_sentinels(topology::Request request) override { send_to_sentinels(std::move(request)); }
   void set_role(repl::Role role) override;
   void hold_commands(bool on) override;
@@ -82,9 +84,9 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
 
   void on_connected() override;
   void on_foreign_primary() override;
-  std::optional<size_t> on_input(repl::LinkId link, std::string_view input) override;
+  std::optional<size_t> on_input(repl::ConnectionId connection, std::string_view input) override;
   void on_drained() override { request_turn(); }
-  void on_closed(repl::LinkId link, std::string_view cause) override;
+  void on_closed(repl::ConnectionId connection, std::string_view cause) override;
 
   [[nodiscard]] repl::History& history() { return core_ ? core_->history() : recovered_history_; }
   void request_turn() { engine_.host().request_turn(); }
@@ -96,7 +98,7 @@ class Replication final : private repl::Host, private PeerLinks::Observer {
   Persistence& persistence_;
   const audit::Copy& copy_;
   Replayer replayer_{engine_};
-  PeerLinks links_{loop_, engine_.settings(), *this};
+  PeerConnections connections_{loop_, engine_.settings(), *this};
   SyncFiles files_{loop_, engine_, persistence_};
   repl::History recovered_history_;
   std::optional<repl::Replicator> core_;

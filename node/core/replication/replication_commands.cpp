@@ -80,7 +80,7 @@ class ReplicationCommands::Download final : private io::Socket::Handler {
 
   ReplicationCommands& owner_;
   io::Socket socket_;
-  std::optional<Persistence::Ticket> request_;
+  std::optional<Persistence::RequestId> request_;
   SnapshotFile snapshot_;
   uint64_t sent_ = 0;
   bool over_ = false;
@@ -152,7 +152,7 @@ Status ReplicationCommands::follow(Context& ctx, Args args) {
   if (to_unsigned(args[2]) != repl::kWireVersion) {
     return fail("ERR this node speaks version {} of the replication protocol", repl::kWireVersion);
   }
-  ctx.session.transport->hand_over(
+  ctx.session.transport->give_away(
       [this](io::Socket socket) { replication_.adopt(std::move(socket)); });
   return answer_ok(ctx.reply);
 }
@@ -160,7 +160,7 @@ Status ReplicationCommands::follow(Context& ctx, Args args) {
 Status ReplicationCommands::sync(Context& ctx, Args) {
   TRY(check_own_connection(ctx));
   if (downloads_.size() >= kMaxDownloads) return fail("ERR too many snapshots are being sent");
-  ctx.session.transport->hand_over(
+  ctx.session.transport->give_away(
       [this](io::Socket socket) { downloads_.emplace_back(*this, std::move(socket)); });
   return {};
 }

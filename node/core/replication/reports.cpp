@@ -22,13 +22,13 @@ int64_t whole_seconds(Duration span) { return to_millis(span) / 1000; }
 std::vector<ReplicaLine> replica_lines(const Replication& replication) {
   const repl::Replicator& core = replication.core();
   std::vector<ReplicaLine> lines;
-  for (const auto& [link, feed] : core.feeds().all()) {
+  for (const auto& [connection, feed] : core.feeds().all()) {
     if (feed.phase == Feed::Phase::Greeting) continue;
     const bool streams = feed.phase == Feed::Phase::Streaming;
     const std::string_view state = streams && core.is_in_sync(feed.hello->member) ? "online"
                                    : streams || feed.snapshot_sent > 0            ? "send_bulk"
                                                                                   : "wait_bgsave";
-    lines.push_back({replication.links().remote_host(link), feed.hello->port, state,
+    lines.push_back({replication.connections().remote_host(connection), feed.hello->port, state,
                      feed.ack.logged, core.local().awake - feed.last_heard});
   }
   return lines;
@@ -171,8 +171,8 @@ void add_replication_reports(Engine& engine, const Replication& replication) {
         {"copy_differences",
          {"copy_differences_total", "Failed replays, and audits that found this copy to differ."}},
         replication.core().local().differences.count);
-    figures.add("total_net_repl_input_bytes", replication.links().input_bytes);
-    figures.add("total_net_repl_output_bytes", replication.links().output_bytes);
+    figures.add("total_net_repl_input_bytes", replication.connections().input_bytes);
+    figures.add("total_net_repl_output_bytes", replication.connections().output_bytes);
   });
   engine.info_sections.emplace("memory", [&](Figures& figures) {
     figures.add("mem_replication_backlog", replication.core().local().backlog.capacity());

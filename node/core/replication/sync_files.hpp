@@ -53,7 +53,7 @@ class SyncFiles {
   repl::Offset spill_end_ = 0;
   ReadAhead stream_{background_, [this] { request_turn(); }};
 
-  std::optional<Persistence::Ticket> request_;
+  std::optional<Persistence::RequestId> request_;
   SnapshotFile outgoing_;
   ReadAhead snapshot_{background_, [this] { request_turn(); }};
 

@@ -1,4 +1,5 @@
-// The layers of a node's log and of a replication link: records, frames, and the commands in them.
+// The layers of a node's log and of a replication connection: records, frames, and the commands in
+// them.
 #include "node/engine/replayer.hpp"
 #include "node/persist/log_format.hpp"
 #include "node/persist/unit_splitter.hpp"

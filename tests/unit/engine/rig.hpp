@@ -92,7 +92,7 @@ class Client final : private Transport {
   void on_output() override {}
   void on_resumed() override {}
   void close(bool) override { session.state = Session::State::Closing; }
-  void hand_over(NewOwner) override { close(true); }
+  void give_away(NewOwner) override { close(true); }
 
   Engine& engine_;
   Buffer output_;

@@ -69,7 +69,7 @@ struct TestNode {
     void on_output() override {}
     void on_resumed() override {}
     void close(bool) override { session.state = node::Session::State::Closing; }
-    void hand_over(NewOwner) override {}
+    void give_away(NewOwner) override {}
 
     node::Engine& engine;
     std::shared_ptr<Pipe> pipe;

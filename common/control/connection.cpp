@@ -1,4 +1,4 @@
-#include "common/control/link.hpp"
+#include "common/control/connection.hpp"
 
 #include <algorithm>
 
@@ -55,7 +55,7 @@ std::shared_ptr<grpc::Channel> fresh_channel(const Address& address,
 }
 
 /// gRPC has one status code for every network failure, so only the text tells them apart.
-Link::Failure failure_of(const grpc::Status& status) {
+Connection::Failure failure_of(const grpc::Status& status) {
   const std::string text = status.error_message();
   const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
   if (says("Connection refused")) return {"connection refused", true};
@@ -83,7 +83,7 @@ Connector::Connector(runtime::EventLoop& loop, std::string secret) {
 
 Connector::~Connector() = default;
 
-class Link::State {
+class Connection::State {
  public:
   State(Connector::State& connector, Address address, Handlers handlers)
       : connector_(connector),
@@ -152,13 +152,13 @@ class Link::State {
   std::shared_ptr<OutgoingStream> stream_;
 };
 
-Link::Link(Connector& connector, const Address& address, Handlers handlers)
+Connection::Connection(Connector& connector, const Address& address, Handlers handlers)
     : state_(std::make_unique<State>(*connector.state_, address, std::move(handlers))) {
   state_->dial();
 }
 
-Link::~Link() = default;
-void Link::send(const topology::Message& message) { state_->send(message); }
-void Link::redial() { state_->dial(); }
+Connection::~Connection() = default;
+void Connection::send(const topology::Message& message) { state_->send(message); }
+void Connection::redial() { state_->dial(); }
 
 }  // namespace picket::control

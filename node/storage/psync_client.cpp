@@ -1,4 +1,4 @@
-#include "node/storage/redis_link.hpp"
+#include "node/storage/psync_client.hpp"
 
 #include "common/base/numbers.hpp"
 #include "common/resp/writer.hpp"
@@ -11,7 +11,7 @@ constexpr size_t kEndMarkBytes = 40;
 
 }  // namespace
 
-RedisLink::RedisLink(io::Loop& loop, io::Disk& disk, Options options, Listener& listener)
+PsyncClient::PsyncClient(io::Loop& loop, io::Disk& disk, Options options, Listener& listener)
     : loop_(loop),
       disk_(disk),
       options_(std::move(options)),
@@ -22,15 +22,15 @@ RedisLink::RedisLink(io::Loop& loop, io::Disk& disk, Options options, Listener& 
   connect();
 }
 
-RedisLink::~RedisLink() { disconnect(); }
+PsyncClient::~PsyncClient() { disconnect(); }
 
-void RedisLink::connect() {
+void PsyncClient::connect() {
   dialer_.dial(options_.source, 5s, [this](Result<io::Socket> socket) {
     socket ? greet(socket.take()) : reconnect(socket.message());
   });
 }
 
-void RedisLink::greet(io::Socket socket) {
+void PsyncClient::greet(io::Socket socket) {
   socket_.emplace(std::move(socket)).start(*this);
   phase_ = Phase::Greeting;
   heard_at_ = loop_.now();
@@ -49,7 +49,7 @@ void RedisLink::greet(io::Socket socket) {
   socket_->flush();
 }
 
-void RedisLink::disconnect() {
+void PsyncClient::disconnect() {
   phase_ = Phase::Down;
   dialer_.cancel();
   later_.cancel();
@@ -60,9 +60,9 @@ void RedisLink::disconnect() {
   file_.reset();
 }
 
-void RedisLink::stop() { disconnect(); }
+void PsyncClient::stop() { disconnect(); }
 
-void RedisLink::reconnect(std::string_view cause) {
+void PsyncClient::reconnect(std::string_view cause) {
   const std::string kept{cause};
   const bool loading = phase_ == Phase::Loading;
   disconnect();
@@ -72,7 +72,7 @@ void RedisLink::reconnect(std::string_view cause) {
   listener_.on_broken(kept);
 }
 
-void RedisLink::snapshot_loaded() {
+void PsyncClient::snapshot_loaded() {
   history_ = offered_history_;
   phase_ = socket_ ? Phase::Streaming : Phase::Down;
   if (!socket_) return connect();
@@ -80,7 +80,7 @@ void RedisLink::snapshot_loaded() {
   later_.after(0ms, [this] { on_input(); });
 }
 
-void RedisLink::tick() {
+void PsyncClient::tick() {
   if (phase_ == Phase::Loading) {
     // Redis takes an empty line as a sign of life.
     socket_->output().append("\n");
@@ -90,12 +90,12 @@ void RedisLink::tick() {
   if (loop_.now() > heard_at_ + options_.timeout) reconnect("the source has gone silent");
 }
 
-void RedisLink::acknowledge() {
+void PsyncClient::acknowledge() {
   resp::Writer{socket_->output()}.bulks({"REPLCONF", "ACK", NumberText{offset_}});
   socket_->flush();
 }
 
-void RedisLink::on_input() {
+void PsyncClient::on_input() {
   while (socket_) {
     const Result<bool> advanced = advance();
     if (!advanced) return reconnect(advanced.message());
@@ -105,7 +105,7 @@ void RedisLink::on_input() {
   if (socket_ && phase_ != Phase::Loading && !later_.pending()) socket_->resume_reading();
 }
 
-Result<bool> RedisLink::advance() {
+Result<bool> PsyncClient::advance() {
   if (phase_ == Phase::Streaming) return read_unit();
   if (phase_ == Phase::Receiving) return read_snapshot();
   if (phase_ == Phase::Loading) return false;
@@ -122,7 +122,7 @@ Result<bool> RedisLink::advance() {
   return phase_ == Phase::Greeting ? read_greeting(line) : read_snapshot_size(line);
 }
 
-Result<bool> RedisLink::read_greeting(std::string_view line) {
+Result<bool> PsyncClient::read_greeting(std::string_view line) {
   if (greetings_due_ > 1 && !line.starts_with('+'))
     return fail("the source answered {}", quote(line));
   if (greetings_due_ > 0) {
@@ -150,7 +150,7 @@ Result<bool> RedisLink::read_greeting(std::string_view line) {
   return true;
 }
 
-Result<bool> RedisLink::read_snapshot_size(std::string_view line) {
+Result<bool> PsyncClient::read_snapshot_size(std::string_view line) {
   constexpr std::string_view kMarked = "$EOF:";
   const bool marked = line.starts_with(kMarked) && line.size() == kMarked.size() + kEndMarkBytes;
   const std::optional<uint64_t> size = to_unsigned(line.substr(1));
@@ -163,7 +163,7 @@ Result<bool> RedisLink::read_snapshot_size(std::string_view line) {
   return true;
 }
 
-Result<bool> RedisLink::read_snapshot() {
+Result<bool> PsyncClient::read_snapshot() {
   std::string_view bytes = socket_->input().substr(0, expected_ - received_);
   const size_t mark_at = end_mark_.empty() ? std::string_view::npos : bytes.find(end_mark_);
   const bool marked = mark_at != std::string_view::npos;
@@ -183,7 +183,7 @@ Result<bool> RedisLink::read_snapshot() {
   return true;
 }
 
-Result<bool> RedisLink::read_unit() {
+Result<bool> PsyncClient::read_unit() {
   const UnitSplitter::Unit unit = TRY(splitter_.next(socket_->input()));
   if (unit.length == 0) return false;
   if (iequals(unit.name, "replconf")) {

@@ -15,7 +15,7 @@ namespace picket::node {
 
 /// The replica's end of Redis's replication protocol (PSYNC). It connects, and connects again after
 /// a break, asking to go on where it was. Used on one event loop.
-class RedisLink final : private io::Socket::Handler {
+class PsyncClient final : private io::Socket::Handler {
  public:
   struct Options {
     Address source;
@@ -26,7 +26,7 @@ class RedisLink final : private io::Socket::Handler {
     Duration timeout = 60s;
   };
 
-  /// No call may destroy the link.
+  /// No call may destroy the client.
   class Listener {
    public:
     /// Where to receive a snapshot.
@@ -43,8 +43,8 @@ class RedisLink final : private io::Socket::Handler {
 
   enum class Phase : uint8_t { Down, Greeting, AwaitingSnapshot, Receiving, Loading, Streaming };
 
-  RedisLink(io::Loop& loop, io::Disk& disk, Options options, Listener& listener);
-  ~RedisLink();
+  PsyncClient(io::Loop& loop, io::Disk& disk, Options options, Listener& listener);
+  ~PsyncClient();
 
   void snapshot_loaded();
   /// Closes the connection for good.

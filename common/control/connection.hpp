@@ -9,14 +9,14 @@
 
 namespace picket::control {
 
-/// The thread that waits on gRPC for the Links of one loop. It must outlive them.
+/// The thread that waits on gRPC for the Connections of one loop. It must outlive them.
 class Connector {
  public:
   Connector(runtime::EventLoop& loop, std::string secret);
   ~Connector();
 
  private:
-  friend class Link;
+  friend class Connection;
   struct State;
   std::unique_ptr<State> state_;
 };
@@ -26,7 +26,7 @@ class Connector {
 ///
 /// Used on one EventLoop, where its callbacks run: never inside one of its methods, and never after
 /// its destruction.
-class Link {
+class Connection {
  public:
   struct Failure {
     std::string cause;
@@ -40,8 +40,8 @@ class Link {
   };
 
   /// `address` names the peer's RESP port.
-  Link(Connector& connector, const Address& address, Handlers handlers);
-  ~Link();
+  Connection(Connector& connector, const Address& address, Handlers handlers);
+  ~Connection();
 
   /// Between two attempts to connect, the message is dropped.
   void send(const topology::Message& message);

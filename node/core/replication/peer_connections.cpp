@@ -1,4 +1,4 @@
-#include "node/core/replication/peer_links.hpp"
+#include "node/core/replication/peer_connections.hpp"
 
 #include "common/access/acl.hpp"
 #include "common/base/numbers.hpp"
@@ -7,8 +7,8 @@
 
 namespace picket::node {
 
+using repl::ConnectionId;
 using repl::kUpstream;
-using repl::LinkId;
 
 namespace {
 
@@ -25,20 +25,20 @@ bool write_peer_login(const Settings& settings, Buffer& out) {
   return true;
 }
 
-class PeerLinks::Link final : public io::Socket::Handler {
+class PeerConnections::Peer final : public io::Socket::Handler {
  public:
-  Link(PeerLinks& owner, LinkId id, io::Socket connected, int awaited_replies)
+  Peer(PeerConnections& owner, ConnectionId id, io::Socket connected, int awaited_replies)
       : socket(std::move(connected)), owner_(owner), id_(id), awaited_replies_(awaited_replies) {
     socket.start(*this);
   }
 
   void on_input() override {
     if (awaited_replies_ > 0) return read_handshake();
-    // The observer may close this link.
-    PeerLinks& owner = owner_;
-    const LinkId id = id_;
+    // The observer may close this connection.
+    PeerConnections& owner = owner_;
+    const ConnectionId id = id_;
     const std::optional<size_t> used = owner.observer_.on_input(id, socket.input());
-    if (!owner.links_.contains(id)) return;
+    if (!owner.connections_.contains(id)) return;
     if (!used) {
       owner.input_waits_ = true;
       return socket.pause_reading();
@@ -55,7 +55,7 @@ class PeerLinks::Link final : public io::Socket::Handler {
 
   void on_closed(std::string_view cause) override {
     Observer& observer = owner_.observer_;
-    const LinkId id = id_;
+    const ConnectionId id = id_;
     const std::string kept{cause};
     owner_.close(id);
     observer.on_closed(id, kept);
@@ -79,59 +79,62 @@ class PeerLinks::Link final : public io::Socket::Handler {
     on_closed("it answered " + (login_error_.empty() ? reply : login_error_));
   }
 
-  PeerLinks& owner_;
-  const LinkId id_;
+  PeerConnections& owner_;
+  const ConnectionId id_;
   int awaited_replies_;
   std::string login_error_;
 };
 
-PeerLinks::PeerLinks(io::Loop& loop, const Settings& settings, Observer& observer)
+PeerConnections::PeerConnections(io::Loop& loop, const Settings& settings, Observer& observer)
     : settings_(settings), observer_(observer), dialer_(loop) {}
 
-PeerLinks::~PeerLinks() = default;
+PeerConnections::~PeerConnections() = default;
 
-void PeerLinks::dial(const Address& address) {
+void PeerConnections::dial(const Address& address) {
   dialer_.dial(address, kPrimaryDialTimeout, [this](Result<io::Socket> socket) {
     socket.ok() ? greet(socket.take()) : observer_.on_closed(kUpstream, socket.message());
   });
 }
 
-void PeerLinks::greet(io::Socket socket) {
+void PeerConnections::greet(io::Socket socket) {
   const int replies = write_peer_login(settings_, socket.output()) ? 2 : 1;
   resp::Writer{socket.output()}.bulks({"PICKET", "FOLLOW", NumberText{repl::kWireVersion}});
   socket.flush();
-  links_[kUpstream] = std::make_unique<Link>(*this, kUpstream, std::move(socket), replies);
+  connections_[kUpstream] = std::make_unique<Peer>(*this, kUpstream, std::move(socket), replies);
 }
 
-LinkId PeerLinks::adopt(io::Socket socket) {
-  const LinkId id = ++last_id_;
-  (links_[id] = std::make_unique<Link>(*this, id, std::move(socket), 0))->socket.resume_reading();
+ConnectionId PeerConnections::adopt(io::Socket socket) {
+  const ConnectionId id = ++last_id_;
+  (connections_[id] = std::make_unique<Peer>(*this, id, std::move(socket), 0))
+      ->socket.resume_reading();
   return id;
 }
 
-void PeerLinks::send(LinkId link, const repl::Message& message) {
-  io::Socket& socket = links_.at(link)->socket;
+void PeerConnections::send(ConnectionId connection, const repl::Message& message) {
+  io::Socket& socket = connections_.at(connection)->socket;
   const uint64_t before = socket.output_end();
   repl::encode(message, socket.output());
   output_bytes += socket.output_end() - before;
   socket.flush();
 }
 
-void PeerLinks::close(LinkId link) {
-  if (link == kUpstream) dialer_.cancel();
-  links_.erase(link);
+void PeerConnections::close(ConnectionId connection) {
+  if (connection == kUpstream) dialer_.cancel();
+  connections_.erase(connection);
 }
 
-void PeerLinks::retry_input() {
-  if (std::exchange(input_waits_, false) && links_.contains(kUpstream)) {
-    links_[kUpstream]->on_input();
+void PeerConnections::retry_input() {
+  if (std::exchange(input_waits_, false) && connections_.contains(kUpstream)) {
+    connections_[kUpstream]->on_input();
   }
 }
 
-bool PeerLinks::congested(LinkId link) const { return links_.at(link)->socket.backlog() > 0; }
+bool PeerConnections::congested(ConnectionId connection) const {
+  return connections_.at(connection)->socket.backlog() > 0;
+}
 
-std::string PeerLinks::remote_host(LinkId link) const {
-  return links_.at(link)->socket.remote().host;
+std::string PeerConnections::remote_host(ConnectionId connection) const {
+  return connections_.at(connection)->socket.remote().host;
 }
 
 }  // namespace picket::node
