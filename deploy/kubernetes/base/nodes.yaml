@@ -19,8 +19,8 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "10579"
     spec:
-      # A day for the preStop hook, and 120 s for the process.
-      terminationGracePeriodSeconds: 86520
+      # An hour for the preStop hook, and 120 s for the process.
+      terminationGracePeriodSeconds: 3720
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
@@ -59,7 +59,7 @@ spec:
           lifecycle:
             preStop:
               exec:
-                command: [/usr/share/picket/wait-to-stop, "6379", "86400"]
+                command: [/usr/share/picket/wait-to-stop, "6379", "3600"]
           # About this process alone: a restart would not bring a lost quorum back.
           livenessProbe:
             httpGet: {path: /healthz, port: http}

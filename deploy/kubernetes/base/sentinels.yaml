@@ -18,8 +18,8 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "30579"
     spec:
-      # A day for the preStop hook, and 30 s for the process.
-      terminationGracePeriodSeconds: 86430
+      # An hour for the preStop hook, and 30 s for the process.
+      terminationGracePeriodSeconds: 3630
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
@@ -59,7 +59,7 @@ spec:
           lifecycle:
             preStop:
               exec:
-                command: [/usr/share/picket/wait-to-stop, "26379", "86400"]
+                command: [/usr/share/picket/wait-to-stop, "26379", "3600"]
           # About this process alone: a restart would not bring a lost quorum back.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
