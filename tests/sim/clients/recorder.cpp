@@ -111,6 +111,8 @@ void Recorder::take_reply(Operation& operation, Form form, const resp::Value& re
 }
 
 void Recorder::check_proxy_error(const Operation& operation, std::string_view error) {
+  // That wait counts from the proxy's start.
+  if (error.starts_with("CLUSTERDOWN the proxy has not learnt the topology")) return;
   const bool gives_up =
       error.starts_with("ERR outcome unknown") || has_code(error, {"CLUSTERDOWN"});
   // Its clock may be fast, and it counts from its last tick.
