@@ -33,7 +33,9 @@ Cluster::Cluster(Config chosen) : Site(std::move(chosen)) {
     start_soon(proxies.emplace_back(*this, kFirstProxyPort + proxies.size()));
   }
   for (Process* process : processes()) process->clock_rate = 0.95 + 0.1 * world.random.fraction();
-  if (config.clients) inspect_now_and_then();
+  if (!config.clients) return;
+  inspect_now_and_then();
+  if (config.settings.durability == Durability::Sync) watch_the_gates();
 }
 
 Node& Cluster::add_lone_node() {
@@ -98,8 +100,8 @@ bool Cluster::becomes_whole() {
     }
   }
   if (!run_until(
-          kSettlingTime, [this] { return !traffic.is_waiting(); }, 10ms)) {
-    world.report("a client never gets its reply");
+          kSettlingTime, [this] { return traffic.waiting() == nullptr; }, 10ms)) {
+    world.report(fmt::format("{} never answers a {}", traffic.waiting()->port, traffic.waiting()->awaited()));
   }
   return world.violation().empty();
 }
@@ -201,6 +203,29 @@ void Cluster::inspect_now_and_then() {
     if (node.up) check_memory(node);
   }
   world.after(world.between(40ms, 600ms), [this] { inspect_now_and_then(); });
+}
+
+/// A history shows a lost write only if the right node fails in the right millisecond. This shows
+/// any moment at which one could be lost.
+void Cluster::watch_the_gates() {
+  for (size_t index = 0; quorum.latest() && index < config.shards; ++index) {
+    if (shard(index).primary) check_released_writes(index);
+  }
+  world.after(5ms, [this] { watch_the_gates(); });
+}
+
+void Cluster::check_released_writes(size_t index) {
+  const topology::Shard& own = shard(index);
+  const Node& leader = primary(index);
+  if (!leader.up || leader.member() != own.primary) return;
+  const uint64_t released = leader.released_in(own.epoch);
+  for (const Node& node : nodes) {
+    if (node.shard() != index || !node.up || !own.is_in_sync(node.member())) continue;
+    const uint64_t kept = own.in_sync.size() == 1 ? node.synced() : node.logged();
+    if (kept >= released) continue;
+    world.report(fmt::format("node {} is in sync with {} bytes of the stream, but {} are released",
+                             node.port, kept, released));
+  }
 }
 
 /// Nodes that are at one point of their shard's stream hold the same, whatever their roles.

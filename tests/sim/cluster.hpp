@@ -58,6 +58,8 @@ class Cluster : public Site {
                                      const Proxy* proxy);
   void read_everything();
   void inspect_now_and_then();
+  void watch_the_gates();
+  void check_released_writes(size_t index);
   void compare_copies();
   void check_memory(Node& node);
 

@@ -27,7 +27,7 @@ void Caller::ask(const Words& command, OnReply done) {
   out.array(command.size());
   for (const std::string& word : command) out.bulk(word);
   if (socket_) socket_->flush();
-  awaited_.push_back(std::move(done));
+  awaited_.push_back({command[0], std::move(done)});
 }
 
 void Caller::subscribe(const Words& command) {
@@ -38,7 +38,7 @@ void Caller::subscribe(const Words& command) {
 void Caller::hang_up() {
   dialling_ = nullptr;
   socket_.reset();
-  for (const OnReply& done : std::exchange(awaited_, {})) {
+  for (const auto& [name, done] : std::exchange(awaited_, {})) {
     if (done) done(nullptr);
   }
 }
@@ -59,7 +59,7 @@ void Caller::on_input() {
       heard.push_back(Model::read_reply({"SUBSCRIBE"}, reply));
       continue;
     }
-    const OnReply done = std::move(awaited_.front());
+    const OnReply done = std::move(awaited_.front().done);
     awaited_.pop_front();
     if (done) done(&reply);
   }

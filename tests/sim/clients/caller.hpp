@@ -24,6 +24,8 @@ class Caller final : private io::Socket::Handler {
 
   [[nodiscard]] bool is_idle() const { return socket_ && awaited_.empty() && !subscribed_; }
   [[nodiscard]] bool is_waiting() const { return !awaited_.empty(); }
+  /// The name of the command whose reply is next. It must be waiting.
+  [[nodiscard]] const std::string& awaited() const { return awaited_.front().name; }
   [[nodiscard]] bool is_over() const { return !dialling_ && !socket_; }
   /// Expires when nothing that was sent can be read any more.
   [[nodiscard]] const std::weak_ptr<const void>& callee() const { return callee_; }
@@ -35,6 +37,11 @@ class Caller final : private io::Socket::Handler {
   Duration patience_ends = Duration::max();
 
  private:
+  struct Question {
+    std::string name;
+    OnReply done;
+  };
+
   void on_input() override;
   void on_closed(std::string_view /*cause*/) override { hang_up(); }
 
@@ -44,7 +51,7 @@ class Caller final : private io::Socket::Handler {
   std::weak_ptr<const void> callee_;
   Buffer early_output_;
   resp::ReplyScanner scanner_;
-  std::deque<OnReply> awaited_;
+  std::deque<Question> awaited_;
   bool subscribed_ = false;
 };
 

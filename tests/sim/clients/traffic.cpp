@@ -58,10 +58,11 @@ Group& Traffic::add_group(int db, uint16_t near_slot) {
   return group;
 }
 
-bool Traffic::is_waiting() const {
-  return std::ranges::any_of(pool_, [](const Caller& caller) {
+const Caller* Traffic::waiting() const {
+  const auto found = std::ranges::find_if(pool_, [](const Caller& caller) {
     return caller.is_waiting() && !caller.callee().expired();
   });
+  return found != pool_.end() ? &*found : nullptr;
 }
 
 std::vector<Words> Traffic::preparation() const {

@@ -21,8 +21,8 @@ class Traffic {
   Traffic(Site& site, std::deque<Node>& nodes, std::deque<Proxy>& proxies);
 
   void set_resting(bool resting) { resting_ = resting; }
-  /// Whether a client waits for a node or a proxy that is there to answer.
-  [[nodiscard]] bool is_waiting() const;
+  /// A client that waits for a node or a proxy that is there to answer; or null.
+  [[nodiscard]] const Caller* waiting() const;
   /// Commands that must have worked before it first wakes up.
   [[nodiscard]] std::vector<Words> preparation() const;
   /// A new connection, which stays until it is hung up.

@@ -100,6 +100,14 @@ topology::Position Node::position() const {
   return {replicator().position().epoch, core_->engine().stream().offset()};
 }
 
+uint64_t Node::logged() const { return core_->persistence().committed(); }
+uint64_t Node::synced() const { return core_->persistence().synced(); }
+
+uint64_t Node::released_in(uint64_t epoch) const {
+  const node::repl::Gate& gate = replicator().gate();
+  return gate.epoch == epoch ? gate.released : 0;
+}
+
 bool Node::thinks_it_is_primary() const { return up && !core_->engine().is_replica(); }
 
 bool Node::thinks_its_shard_owns(int db, uint16_t slot) const {

@@ -36,6 +36,11 @@ class Node final : public Server, private io::ControlPlane {
   [[nodiscard]] const node::repl::Replicator& replicator() const;
   [[nodiscard]] const topology::Member& member() const;
   [[nodiscard]] topology::Position position() const;
+  /// How much of the stream its log has, by the standard of `appendfsync`; and has fsynced.
+  [[nodiscard]] uint64_t logged() const;
+  [[nodiscard]] uint64_t synced() const;
+  /// Up to where it has let replies go, if it is the primary of `epoch`; otherwise 0.
+  [[nodiscard]] uint64_t released_in(uint64_t epoch) const;
   [[nodiscard]] bool thinks_it_is_primary() const;
   [[nodiscard]] bool thinks_its_shard_owns(int db, uint16_t slot) const;
   /// What its `maxmemory` limits: the size of its entries. The real heap is shared by all simulated

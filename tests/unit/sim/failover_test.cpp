@@ -170,6 +170,21 @@ TEST_CASE_METHOD(Quiet, "a replica whose key was changed behind its primary's ba
   settle(cluster);
 }
 
+TEST_CASE_METHOD(Quiet, "without the gate, a move still waits for the target's replica") {
+  Config config{.shards = 2, .clients = false};
+  config.settings.durability = Durability::Async;
+  Cluster cluster{config};
+  settle(cluster);
+  const Group& moved = cluster.traffic.groups[0];
+  REQUIRE(cluster.ask(cluster.primary(0), {"SET", moved.key("k"), "v"}) == "OK");
+  cluster.world.cut(cluster.primary(1), cluster.replica(1), 200ms);
+  cluster.request(topology::StartMoves{0, {{{.slots = {{moved.slot, moved.slot}}}, "shard1"}}});
+  REQUIRE(cluster.run_until(5s, [&] { return cluster.owner_of(moved) == 1; }));
+  cluster.primary(1).wipe();
+  settle(cluster);
+  CHECK(cluster.ask(cluster.primary(1), {"GET", moved.key("k")}) == "v");
+}
+
 TEST_CASE_METHOD(Quiet, "a move outlives the primaries of both its shards") {
   Cluster cluster{{.shards = 2}};
   settle(cluster);
