@@ -41,7 +41,9 @@ void Connection::serve() {
   // Most reads, and everything on a node without a log or a replica, can leave at once.
   take_ticket();
   if (sends_before_closing_) send_passed(clients_.gate());
-  if (is_waiting() || socket_.backlog() > 0 || throttled_ || clients_.stream_has_news()) {
+  // Under another client's script a reply gets no ticket yet, so is_waiting() would miss it.
+  if (has_unreleased_output() || socket_.backlog() > 0 || throttled_ ||
+      clients_.stream_has_news()) {
     clients_.list(*this);
   }
 }

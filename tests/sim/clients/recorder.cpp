@@ -74,7 +74,7 @@ Words Recorder::as_script(const Group& group, const std::vector<Words>& commands
   // A script without a first line could be refused some of its writes by a full node.
   const std::string body = (config_.settings.maxmemory > 0 ? "#!lua" : "") + std::string{kRunAll};
   Words words = world_.chance(0.5) ? Words{"EVAL", body} : Words{"EVALSHA", sha1_hex(body)};
-  const bool is_long = config_.features.long_scripts && world_.chance(0.15);
+  const bool is_long = config_.features.long_scripts && world_.chance(0.3);
   words.insert(words.end(), {"1", group.key("a"), is_long ? "40000" : "0"});
   for (const Words& command : commands) {
     words.push_back(std::to_string(command.size()));

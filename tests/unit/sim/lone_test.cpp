@@ -1,5 +1,6 @@
 // Nodes without sentinels: their files, and whom they follow.
 #include "common/resp/writer.hpp"
+#include "node/engine/engine.hpp"
 #include "tests/unit/sim/story.hpp"
 
 namespace picket::sim {
@@ -234,6 +235,29 @@ TEST_CASE_METHOD(Lone, "SYNC sends a snapshot and nothing more") {
     tool.say(as_requests({"SYNC"}));
   });
   CHECK(tool.hears("remarkable"));
+}
+
+TEST_CASE_METHOD(Lone, "a long script is answered although the next one starts as it ends") {
+  const Words script{"EVAL", "redis.call('GET', 'k') for _ = 1, 40000 do end", "0"};
+  const User first = at(node);
+  const User second = at(node);
+  first.expect({{"SET k v", "OK"}});
+  const auto is_busy = [this] {
+    bool busy = false;
+    node.with_engine([&](node::Engine& engine) { busy = engine.busy(); });
+    return busy;
+  };
+  for (int round = 0; round < 30; ++round) {
+    first.caller.ask(script);
+    REQUIRE(cluster.run_until(1s, is_busy, 100us));
+    // All but the last few get BUSY.
+    for (int sent = 0; sent < 30 && is_busy(); ++sent) {
+      second.caller.ask(script);
+      cluster.world.run_for(100us);
+    }
+    REQUIRE(cluster.run_until(5s, [&] { return !second.caller.is_waiting(); }));
+    REQUIRE(cluster.run_until(5s, [&] { return !first.caller.is_waiting(); }));
+  }
 }
 
 TEST_CASE_METHOD(Lone, "a node closes connections that are idle, too many or too far behind") {
