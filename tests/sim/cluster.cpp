@@ -123,6 +123,7 @@ std::string Cluster::flaw() {
 std::string Cluster::flaw_of(Node& node) {
   const topology::Shard& own = shard(node.shard());
   if (!own.is_in_sync(node.member())) return "is not in sync";
+  if (!node.report().write_problem.empty()) return "refuses writes";
   if (own.successor) return "is in a hand-over";
   if (node.is_stopping()) return "does not stop";
   return has_leftovers(node, own) ? "has keys of another shard" : "";

@@ -37,7 +37,7 @@ class SpoiltKey {
     if (!cluster_.run_until(
             kHealingTime, [this] { return !is_spoilt(); }, 20ms)) {
       cluster_.world.report(fmt::format("node {} keeps a spoilt key", replica_.port));
-    } else if (replica_.differences() == 0) {
+    } else if (replica_.report().differences == 0) {
       cluster_.world.report(fmt::format("node {} does not tell of its spoilt key", replica_.port));
     }
     // It compares the copies.

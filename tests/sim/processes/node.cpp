@@ -146,10 +146,10 @@ bool Node::is_comparable() {
   return up && !tampered && !core_->engine().busy() && figure("persistence", "loading") == 0;
 }
 
-uint64_t Node::differences() {
-  uint64_t count = 0;
-  world_.inside(*this, [&] { count = checked_report().differences; });
-  return count;
+topology::Report Node::report() {
+  topology::Report fresh;
+  world_.inside(*this, [&] { fresh = checked_report(); });
+  return fresh;
 }
 
 void Node::with_engine(FunctionRef<void(node::Engine&)> visit) {

@@ -49,8 +49,8 @@ class Node final : public Server, private io::ControlPlane {
   /// A number in its INFO.
   [[nodiscard]] uint64_t figure(std::string_view section, std::string_view name);
   [[nodiscard]] size_t session_count() const;
-  /// How often this life has found its copy to be wrong.
-  [[nodiscard]] uint64_t differences();
+  /// What it would tell the sentinels now.
+  [[nodiscard]] topology::Report report();
   /// Looks at its data, or changes it behind everybody's back.
   void with_engine(FunctionRef<void(node::Engine&)> visit);
 

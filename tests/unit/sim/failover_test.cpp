@@ -97,6 +97,26 @@ TEST_CASE_METHOD(Quiet, "a replica gets no snapshot while the in-sync set names 
   CHECK(snapshot_syncs(primary) == before + 1);
 }
 
+TEST_CASE_METHOD(Quiet, "a primary waits for a replica whose addition it has not seen commit") {
+  Cluster cluster{{}};
+  settle(cluster);
+  Node& primary = cluster.primary();
+  Node& replica = cluster.replica();
+  const auto in_sync = [&] { return cluster.shard().in_sync.size(); };
+  replica.crash();
+  REQUIRE(cluster.run_until(1s, [&] { return in_sync() == 1; }));
+  // The primary hears of the new incarnation, and then nothing more from the sentinels.
+  cluster.world.cut(replica, primary, 90ms);
+  replica.start();
+  cluster.world.run_for(90ms);
+  for (Sentinel& sentinel : cluster.quorum.sentinels) cluster.world.cut(sentinel, primary, 250ms);
+  REQUIRE(cluster.run_until(100ms, [&] { return in_sync() == 2; }));
+  cluster.world.pause(replica, 200ms);
+  cluster.network.reset_connections(replica, 1);
+  CHECK(cluster.ask(primary, {"SET", "k", "v"}, 0, 120ms).empty());
+  settle(cluster);
+}
+
 TEST_CASE_METHOD(Quiet, "a shard serves on with every sentinel down") {
   Cluster cluster{{}};
   settle(cluster);
@@ -166,7 +186,7 @@ TEST_CASE_METHOD(Quiet, "a replica whose key was changed behind its primary's ba
   Cluster cluster{{}};
   settle(cluster);
   GENERATE(&make_a_replay_fail, &spoil_an_idle_key)(cluster);
-  CHECK(cluster.replica().differences() == 1);
+  CHECK(cluster.replica().report().differences == 1);
   settle(cluster);
 }
 
