@@ -101,7 +101,8 @@ bool Cluster::becomes_whole() {
   }
   if (!run_until(
           kSettlingTime, [this] { return traffic.waiting() == nullptr; }, 10ms)) {
-    world.report(fmt::format("{} never answers a {}", traffic.waiting()->port, traffic.waiting()->awaited()));
+    world.report(fmt::format("{} never answers a {}", traffic.waiting()->port,
+                             traffic.waiting()->awaited()));
   }
   return world.violation().empty();
 }
