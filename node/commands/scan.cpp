@@ -3,6 +3,7 @@
 #include "common/base/pattern.hpp"
 #include "common/catalog/command.hpp"
 #include "node/commands/arguments.hpp"
+#include "node/engine/session.hpp"
 
 namespace picket::node {
 

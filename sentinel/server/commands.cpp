@@ -76,8 +76,8 @@ Status acl(const Invocation& request) {
 Result<ClientFilter> listing_filter(const Invocation& request) {
   Result<ClientFilter> filter = ClientFilter::for_list(request.args);
   if (filter || request.args.size() % 2 != 0) return filter;
-  std::vector<std::string_view> words{request.args.begin(), request.args.end()};
-  words.insert(words.begin() + 2, {"skipme", "no"});
+  std::vector<std::string_view> words{"client", "list", "skipme", "no"};
+  for (const std::string_view option : request.args.subspan(2)) words.push_back(option);
   return ClientFilter::for_kill(words, request.clients.acl, request.client.identity.id);
 }
 

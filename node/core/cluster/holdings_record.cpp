@@ -2,6 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
+#include "common/base/text.hpp"
 #include "common/topology/holdings.hpp"
 #include "node/core/cluster/node_state.hpp"
 #include "node/storage/persistence.hpp"
