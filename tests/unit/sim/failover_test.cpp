@@ -200,6 +200,7 @@ TEST_CASE_METHOD(Quiet, "without the gate, a move still waits for the target's r
   cluster.world.cut(cluster.primary(1), cluster.replica(1), 200ms);
   cluster.request(topology::StartMoves{0, {{{.slots = {{moved.slot, moved.slot}}}, "shard1"}}});
   REQUIRE(cluster.run_until(5s, [&] { return cluster.owner_of(moved) == 1; }));
+  cluster.network.reset_connections(cluster.primary(1), 1);
   cluster.primary(1).wipe();
   settle(cluster);
   CHECK(cluster.ask(cluster.primary(1), {"GET", moved.key("k")}) == "v");
