@@ -13,6 +13,7 @@
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"
 #include "common/settings/secrets.hpp"
+#include "common/settings/values.hpp"
 
 namespace picket::cli {
 namespace {
@@ -92,14 +93,25 @@ Status LocalCluster::configure(const std::vector<std::string>& flags) {
     if (setting && std::ranges::count(kOwnSettings, setting->name) != 0) {
       return fail("--{} cannot be set for a whole local cluster", directive.name);
     }
-    std::string value = fmt::to_string(fmt::join(directive.words, " "));
+    std::vector<std::string> items = directive.words;
+    if (setting && setting->is_repeated() && items.size() > 1) {
+      for (std::string& item : items) item = settings::as_word(item);
+    }
+    std::string value = fmt::to_string(fmt::join(items, " "));
     // Each child has a folder of its own.
-    if (directive.name.ends_with("-file") && !value.empty())
+    if ((directive.name.ends_with("-file") || directive.name == "tls-ca-cert-dir") &&
+        !value.empty())
       value = std::filesystem::absolute(value);
     for (Child& child : children_) {
       if (setting && !setting->applies_to(child.role)) continue;
       child.flags.push_back(fmt::format("--{}={}", directive.name, value));
     }
+  }
+  if (!common_.unixsocket.empty()) {
+    // It is the way in, so it belongs to the proxy.
+    const std::string path = std::filesystem::absolute(common_.unixsocket);
+    for (Child& child : children_)
+      child.flags.push_back("--unixsocket=" + (child.role == ProcessRole::Proxy ? path : ""));
   }
   return secure();
 }

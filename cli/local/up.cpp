@@ -5,12 +5,10 @@
 #include <fstream>
 #include <map>
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include "cli/admin/local_clusters.hpp"
 #include "cli/local/local_cluster.hpp"
 #include "common/runtime/clock.hpp"
+#include "common/runtime/files.hpp"
 
 namespace picket::cli {
 namespace {
@@ -34,9 +32,7 @@ Status lock_folder(const fs::path& folder) {
   std::error_code problem;
   fs::create_directories(folder, problem);
   if (problem) return fail("cannot make {}: {}", folder.string(), problem.message());
-  const int handle = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (handle < 0) return fail("cannot open {}: {}", folder.string(), std::strerror(errno));
-  if (flock(handle, LOCK_EX | LOCK_NB) != 0) {
+  if (!TRY(runtime::lock_folder(folder))) {
     return fail("another `picket up` is using {}", folder.string());
   }
   return {};

@@ -5,15 +5,16 @@
 #include <filesystem>
 #include <fstream>
 
-#include <fcntl.h>
 #include <glob.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/data/rival_files.hpp"
+#include "cli/serve/logfile.hpp"
 #include "common/base/log.hpp"
+#include "common/frontend/renaming.hpp"
+#include "common/runtime/client_ports.hpp"
 #include "common/runtime/files.hpp"
-#include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/ordinal.hpp"
@@ -64,15 +65,6 @@ Status enter_dir(Settings& settings) {
   if (!problem) fs::current_path(settings.dir, problem);
   if (problem) return fail("cannot use dir {}: {}", settings.dir, problem.message());
   settings.dir = fs::current_path();
-  return {};
-}
-
-Status open_logfile(const std::string& path) {
-  if (path.empty()) return {};
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-  if (file < 0) return fail("cannot open logfile {}: {}", path, std::strerror(errno));
-  dup2(file, STDOUT_FILENO);
-  close(file);
   return {};
 }
 
@@ -148,8 +140,11 @@ Status serve(ProcessRole role, const std::vector<std::string>& arguments) {
   log::set_format(static_cast<log::Format>(settings.log_format), settings::role_name(role));
   TRY(settings::load_secrets(settings, [](const auto& path) { return runtime::read_file(path); }));
   for (const std::string& warning : loader.warnings()) log::warning("{}", warning);
+  for (const std::string& warning : frontend::renaming_warnings(settings))
+    log::warning("{}", warning);
+  log::hide_quotations(settings.hide_user_data_from_log);
   fit_file_limit(settings);
-  TRY(runtime::tls::configure(settings));
+  TRY(runtime::configure_connections(settings));
 
   const PidFile pid_file{settings.pidfile};
   Status outcome = run_role(settings, loader);

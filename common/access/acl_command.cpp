@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/access/client.hpp"
+#include "common/access/foreign_names.hpp"
 #include "common/base/numbers.hpp"
 #include "common/catalog/describe.hpp"
 
@@ -40,10 +41,22 @@ Status acl_deluser(const Caller& caller, Args names) {
   return {};
 }
 
+Status dry_run_sentinel(const Caller& caller, const User& user, const std::string& subcommand) {
+  const std::string name = "sentinel|" + subcommand;
+  if (!is_foreign_command(name)) return fail("ERR Command 'sentinel' not found");
+  if (user.allows_sentinel(subcommand)) return confirm({}, caller);
+  caller.reply.bulk(
+      fmt::format("User {} has no permissions to run the '{}' command", user.name(), name));
+  return {};
+}
+
 Status acl_dryrun(const Caller& caller, Args args) {
   const auto user = caller.acl.find(args[2]);
   if (!user) return fail("ERR User '{}' not found", args[2]);
   const Args request = args.subspan(3);
+  if (request.size() > 1 && iequals(request[0], "sentinel")) {
+    return dry_run_sentinel(caller, *user, to_lower(request[1]));
+  }
   const auto* command = catalog::identify(request);
   if (command == nullptr) return fail("ERR Command '{}' not found", request[0]);
   if (!command->accepts(request.size())) return catalog::wrong_arity(*command);

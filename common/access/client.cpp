@@ -1,6 +1,24 @@
 #include "common/access/client.hpp"
 
+#include "common/access/foreign_names.hpp"
+
 namespace picket::access {
+namespace {
+
+constexpr std::string_view kLogInFirst = "NOAUTH Authentication required.";
+
+Error deny(const Caller& caller, Denial::Reason reason, std::string_view object) {
+  const std::string& user = caller.client.user->name();
+  caller.acl.log().add({reason, caller.scope, std::string(object), user}, caller.describe(),
+                       caller.now);
+  if (reason == Denial::Reason::Command) {
+    return fail("NOPERM User {} has no permissions to run the '{}' command", user, object);
+  }
+  return fail("NOPERM No permissions to access a {}",
+              reason == Denial::Reason::Key ? "key" : "channel");
+}
+
+}  // namespace
 
 void ClientIdentity::reset(const Acl& acl) {
   user = acl.default_user();
@@ -11,22 +29,19 @@ void ClientIdentity::reset(const Acl& acl) {
 }
 
 Status authorize(const Caller& caller, const catalog::Command& command, Args args) {
-  if (caller.must_log_in() && !command.has(catalog::Flag::NoAuth)) {
-    return fail("NOAUTH Authentication required.");
-  }
-  const User& user = *caller.client.user;
-  const auto denial = user.check(command, args);
+  if (caller.must_log_in() && !command.has(catalog::Flag::NoAuth)) return fail(kLogInFirst);
+  const auto denial = caller.client.user->check(command, args);
   if (!denial) return {};
-
   const bool whole_command = denial->reason == Denial::Reason::Command;
-  const std::string_view object = whole_command ? command.name : args[denial->index];
-  caller.acl.log().add({denial->reason, caller.scope, std::string(object), user.name()},
-                       caller.describe(), caller.now);
-  if (whole_command) {
-    return fail("NOPERM User {} has no permissions to run the '{}' command", user.name(), object);
-  }
-  return fail("NOPERM No permissions to access a {}",
-              denial->reason == Denial::Reason::Key ? "key" : "channel");
+  return deny(caller, denial->reason, whole_command ? command.name : args[denial->index]);
+}
+
+Status authorize_sentinel(const Caller& caller, std::string_view subcommand) {
+  if (caller.must_log_in()) return fail(kLogInFirst);
+  const std::string word = to_lower(subcommand);
+  const std::string name = "sentinel|" + word;
+  if (!is_foreign_command(name) || caller.client.user->allows_sentinel(word)) return {};
+  return deny(caller, Denial::Reason::Command, name);
 }
 
 Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
@@ -36,7 +51,8 @@ Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
 }
 
 bool is_loopback(std::string_view ip) {
-  return ip.starts_with("127.") || ip == "::1" || ip.starts_with("::ffff:127.");
+  return ip.starts_with("127.") || ip == "::1" || ip.starts_with("::ffff:127.") ||
+         ip.starts_with('/');
 }
 
 }  // namespace picket::access

@@ -49,6 +49,9 @@ struct Caller {
 /// Refuses a command with NOAUTH or NOPERM, and logs the latter.
 Status authorize(const Caller& caller, const catalog::Command& command, Args args);
 
+/// The same for SENTINEL. A word that is no subcommand passes, to be refused as such.
+Status authorize_sentinel(const Caller& caller, std::string_view subcommand);
+
 /// Refuses PICKET, the command that the processes send each other, to a client that has not shown
 /// the `cluster-secret`, if there is one.
 Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
@@ -59,6 +62,7 @@ Status check_cluster_secret(const Acl& acl, const ClientIdentity& client,
 Status acl_command(const Caller& caller, Args args);
 bool changes_users(const catalog::Command& command);
 
+/// Also true for the path of a Unix socket.
 bool is_loopback(std::string_view ip);
 
 }  // namespace picket::access

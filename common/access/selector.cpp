@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "common/access/foreign_names.hpp"
 #include "common/base/pattern.hpp"
 
 namespace picket::access {
@@ -51,6 +52,8 @@ Status Selector::apply(std::string_view rule) {
     channels_.clear();
     return {};
   }
+  // Valkey writes this for every user that it does not keep to some databases.
+  if (iequals(rule, "alldbs")) return {};
   if (!check_pattern(rule)) return fail("The pattern is too complex");
   if (rule.starts_with('~') || rule.starts_with('%')) return add_key_pattern(rule);
   if (rule.starts_with('&')) return add_channel_pattern(rule.substr(1));
@@ -103,9 +106,9 @@ Status Selector::change_category(std::string_view name, bool allow) {
     return {};
   }
   const auto category = find_category(name);
-  if (!category) return fail(kUnknownName);
+  if (!category && !is_foreign_category(to_lower(name))) return fail(kUnknownName);
   for (const auto& command : catalog::all()) {
-    if (command.has(*category)) set_command(command, allow);
+    if (category && command.has(*category)) set_command(command, allow);
   }
   record("@" + to_lower(name), allow);
   return {};
@@ -114,7 +117,13 @@ Status Selector::change_category(std::string_view name, bool allow) {
 Status Selector::change_command(std::string_view name, bool allow) {
   if (const auto* command = catalog::find(name)) {
     set_command(*command, allow);
+    // It is what a replica sends here, where Redis's sends PSYNC.
+    if (command->name == "psync") set_command(*catalog::find("picket|follow"), allow);
     record(command->name, allow);
+    return {};
+  }
+  if (const std::string lower = to_lower(name); is_foreign_command(lower)) {
+    record(lower, allow);
     return {};
   }
   const size_t bar = name.rfind('|');
@@ -154,6 +163,24 @@ bool Selector::allows_command(const catalog::Command& command, Args args) const 
          std::any_of(first_arguments_.begin(), first_arguments_.end(), [&](const auto& first) {
            return first.command == command.id && iequals(first.word, args[1]);
          });
+}
+
+bool Selector::allows_sentinel(std::string_view subcommand) const {
+  const std::string full_name = fmt::format("sentinel|{}", subcommand);
+  bool allowed = starts_from_all_;
+  bool named = false;
+  for (const std::string& rule : command_rules_) {
+    const std::string_view subject = std::string_view{rule}.substr(1);
+    named |= subject.starts_with("sentinel");
+    const bool by_category = subject == "@admin" || subject == "@dangerous" || subject == "@slow";
+    if (subject == "sentinel" || subject == full_name || by_category) {
+      allowed = rule[0] == '+';
+    }
+  }
+  if (named) return allowed;
+  // Rules that never name it may rely on the permissions that it borrows.
+  if (changes_sentinel(subcommand)) return commands_[catalog::find("config|set")->id];
+  return allowed || commands_[catalog::find("role")->id];
 }
 
 bool Selector::allows_key(std::string_view key, catalog::KeyAccess access) const {

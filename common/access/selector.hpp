@@ -28,6 +28,8 @@ class Selector {
 
   [[nodiscard]] std::optional<Denial> check(const catalog::Command& command, Args args) const;
   [[nodiscard]] bool allows_command(const catalog::Command& command, Args args) const;
+  /// For SENTINEL, which is not in the catalog. `subcommand` is in lower case.
+  [[nodiscard]] bool allows_sentinel(std::string_view subcommand) const;
   /// A subscription to a pattern needs that very pattern among the rules.
   [[nodiscard]] bool allows_channel(std::string_view channel, bool is_pattern) const;
   [[nodiscard]] bool reads_every_key() const;

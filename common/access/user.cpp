@@ -161,6 +161,12 @@ std::optional<Denial> User::check(const catalog::Command& command, Args args) co
   return furthest;
 }
 
+bool User::allows_sentinel(std::string_view subcommand) const {
+  return std::any_of(selectors_.begin(), selectors_.end(), [&](const Selector& selector) {
+    return selector.allows_sentinel(subcommand);
+  });
+}
+
 bool User::allows_channel(std::string_view channel, bool is_pattern) const {
   return std::any_of(selectors_.begin(), selectors_.end(), [&](const Selector& selector) {
     return selector.allows_channel(channel, is_pattern);

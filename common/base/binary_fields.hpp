@@ -41,6 +41,7 @@ struct FieldWriter {
     out.append(text);
   }
   void field(bool flag) { number<uint8_t>(flag ? 1 : 0); }
+  void optional_field(std::string_view text) { field(text); }
   /// The length, and then `visit` for each item.
   template <class Items, class Visit>
   void list(const Items& items, Visit visit) {
@@ -70,6 +71,10 @@ struct FieldReader {
   void field(std::string& text) { text = take(number<uint32_t>()); }
   /// A flag comes last, and an older peer leaves it out.
   void field(bool& flag) { flag = !rest.empty() && number<uint8_t>() != 0; }
+  /// So does this text.
+  void optional_field(std::string& text) {
+    if (!rest.empty()) field(text);
+  }
   template <class Items, class Visit>
   void list(Items& items, Visit visit) {
     for (auto left = number<uint32_t>(); left > 0 && !truncated; --left)

@@ -1,6 +1,7 @@
 #include "common/base/log.hpp"
 
 #include <array>
+#include <atomic>
 
 #include <boost/json/serialize.hpp>
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -15,6 +16,7 @@ namespace {
 
 Format current_format = Format::Text;
 std::function<void(std::string_view)> diversion;
+std::atomic<bool> hides_quotations = false;
 
 spdlog::logger& logger() {
   static const auto instance = [] {
@@ -48,11 +50,15 @@ void set_format(Format format, std::string_view role) {
 }
 
 void divert(std::function<void(std::string_view line)> sink) { diversion = std::move(sink); }
+void hide_quotations(bool hide) { hides_quotations = hide; }
 
 void write(Level level, fmt::string_view format, fmt::format_args values) {
   if (!logger().should_log(to_spdlog(level))) return;
   std::string line = printable(fmt::vformat(format, values));
   if (diversion) return diversion(line);
+  if (const size_t mark = line.find('"'); hides_quotations && mark != std::string::npos) {
+    line.replace(mark, std::string::npos, "(hidden)");
+  }
   if (current_format != Format::Text) {
     line = boost::json::serialize(boost::json::string_view{as_utf8(line)});
   }

@@ -15,6 +15,8 @@ enum class Format { Text, Json, Logfmt };
 void set_level(Level lowest);
 /// Call it before any other thread starts. Structured lines name the `role`.
 void set_format(Format format, std::string_view role);
+/// Ends each line at its first quotation mark, since keys and values are only logged in quote().
+void hide_quotations(bool hide);
 void write(Level level, fmt::string_view format, fmt::format_args values);
 
 template <class... Values>

@@ -42,36 +42,6 @@ bool take_quoted(std::string_view& rest, char mark, std::string& word) {
   return false;
 }
 
-/// Matches `c` against the class that starts at pattern[at], just after its '['; moves past it.
-bool match_class(std::string_view pattern, size_t& at, char c, bool ignore_case) {
-  const auto fold = [&](char x) { return ignore_case ? to_lower(x) : x; };
-  const bool negated = at < pattern.size() && pattern[at] == '^';
-  if (negated) ++at;
-  bool found = false;
-  for (; at < pattern.size() && pattern[at] != ']'; ++at) {
-    if (pattern[at] == '\\' && at + 1 < pattern.size()) {
-      found |= pattern[++at] == c;
-    } else if (at + 2 < pattern.size() && pattern[at + 1] == '-') {
-      const auto [low, high] = std::minmax({fold(pattern[at]), fold(pattern[at + 2])});
-      found |= low <= fold(c) && fold(c) <= high;
-      at += 2;
-    } else {
-      found |= fold(pattern[at]) == fold(c);
-    }
-  }
-  if (at < pattern.size()) ++at;
-  return found != negated;
-}
-
-/// Matches `c` against the element at pattern[at], which is not a star; moves past it.
-bool match_element(std::string_view pattern, size_t& at, char c, bool ignore_case) {
-  char wanted = pattern[at++];
-  if (wanted == '?') return true;
-  if (wanted == '[') return match_class(pattern, at, c, ignore_case);
-  if (wanted == '\\' && at < pattern.size()) wanted = pattern[at++];
-  return ignore_case ? to_lower(wanted) == to_lower(c) : wanted == c;
-}
-
 }  // namespace
 
 std::string to_lower(std::string_view text) {
@@ -130,28 +100,6 @@ Result<std::vector<std::string>> split_words(std::string_view line) {
       }
     }
   }
-}
-
-bool glob_match(std::string_view pattern, std::string_view text, bool ignore_case) {
-  // Only the latest star ever needs to take more text, so there is one place to return to.
-  size_t after_star = std::string_view::npos;
-  size_t star_end = 0;
-  size_t at = 0;
-  for (size_t next = 0; next < text.size();) {
-    if (at < pattern.size() && pattern[at] == '*') {
-      after_star = ++at;
-      star_end = next;
-      if (at == pattern.size()) return true;
-    } else if (at < pattern.size() && match_element(pattern, at, text[next], ignore_case)) {
-      ++next;
-    } else if (after_star != std::string_view::npos) {
-      at = after_star;
-      next = ++star_end;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', at) == std::string_view::npos;
 }
 
 size_t TextHash::operator()(std::string_view text) const { return hash_bytes(text); }

@@ -114,22 +114,31 @@ void write_info(const Command& command, resp::Writer& reply) {
   for (const Command& subcommand : command.subcommands()) write_info(subcommand, reply);
 }
 
-size_t root_count() {
-  return std::count_if(all().begin(), all().end(),
-                       [](const Command& command) { return !command.is_subcommand(); });
+std::vector<const Command*> offered_roots(const Renames& renames) {
+  std::vector<const Command*> roots;
+  for (const Command& command : all()) {
+    if (!command.is_subcommand() && !renames.is_removed(command)) roots.push_back(&command);
+  }
+  return roots;
 }
 
-void command_info(Args names, resp::Writer& reply) {
+/// Like find(), by the name that clients use.
+const Command* find_offered(std::string_view name, const Renames& renames) {
+  const std::string_view root = name.substr(0, name.find('|'));
+  const auto own = renames.own_name(root);
+  return own ? find(fmt::format("{}{}", *own, name.substr(root.size()))) : nullptr;
+}
+
+void command_info(Args names, const Renames& renames, resp::Writer& reply) {
   if (names.empty()) {
-    reply.array(root_count());
-    for (const Command& command : all()) {
-      if (!command.is_subcommand()) write_info(command, reply);
-    }
+    const auto roots = offered_roots(renames);
+    reply.array(roots.size());
+    for (const Command* command : roots) write_info(*command, reply);
     return;
   }
   reply.array(names.size());
   for (const auto name : names) {
-    const Command* command = find(name);
+    const Command* command = find_offered(name, renames);
     command != nullptr ? write_info(*command, reply) : reply.null();
   }
 }
@@ -147,7 +156,7 @@ void write_docs(const Command& command, resp::Writer& reply) {
   for (const Command& subcommand : command.subcommands()) write_docs(subcommand, reply);
 }
 
-Status command_docs(Args names, resp::Writer& reply) {
+Status command_docs(Args names, const Renames& renames, resp::Writer& reply) {
   // On an error, redis-cli falls back on the full hints that are built into it. Given our sparse
   // documents it would show none.
   if (names.empty())
@@ -155,7 +164,7 @@ Status command_docs(Args names, resp::Writer& reply) {
   const size_t mark = reply.mark();
   size_t count = 0;
   for (const auto name : names) {
-    if (const Command* command = find(name)) {
+    if (const Command* command = find_offered(name, renames)) {
       write_docs(*command, reply);
       ++count;
     }
@@ -164,7 +173,7 @@ Status command_docs(Args names, resp::Writer& reply) {
   return {};
 }
 
-Status command_list(Args filter, resp::Writer& reply) {
+Status command_list(Args filter, const Renames& renames, resp::Writer& reply) {
   if (!filter.empty() && (filter.size() != 3 || !iequals(filter[0], "filterby"))) {
     return fail("ERR syntax error");
   }
@@ -181,6 +190,7 @@ Status command_list(Args filter, resp::Writer& reply) {
   };
   std::vector<std::string_view> names;
   for (const Command& command : all()) {
+    if (renames.is_removed(command)) continue;
     if (filter.empty() || (kind == "pattern" && glob_match(filter[2], command.name, true)) ||
         (kind == "aclcat" && in_category(command))) {
       names.push_back(command.name);
@@ -216,17 +226,21 @@ Status command_getkeys(Args args, bool with_flags, resp::Writer& reply) {
 
 }  // namespace
 
-Status describe_commands(Args args, resp::Writer& reply) {
+Status describe_commands(Args args, const Renames& renames, resp::Writer& reply) {
   const std::string subcommand = args.size() > 1 ? to_lower(args[1]) : "info";
   const Args rest = args.subspan(std::min<size_t>(2, args.size()));
-  if (subcommand == "docs") return command_docs(rest, reply);
-  if (subcommand == "list") return command_list(rest, reply);
-  if (subcommand == "getkeys") return command_getkeys(rest, false, reply);
-  if (subcommand == "getkeysandflags") return command_getkeys(rest, true, reply);
+  if (subcommand == "docs") return command_docs(rest, renames, reply);
+  if (subcommand == "list") return command_list(rest, renames, reply);
+  if (subcommand.starts_with("getkeys")) {
+    std::vector<std::string_view> room;
+    const Result<Args> request = renames.translate(rest, room);
+    if (!request) return fail("ERR Invalid command specified");
+    return command_getkeys(*request, subcommand == "getkeysandflags", reply);
+  }
   if (subcommand == "info") {
-    command_info(rest, reply);
+    command_info(rest, renames, reply);
   } else if (subcommand == "count") {
-    reply.integer(static_cast<int64_t>(root_count()));
+    reply.integer(std::ssize(offered_roots(renames)));
   } else {
     write_help(*find("command"), reply);
   }

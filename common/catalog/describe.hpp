@@ -1,13 +1,13 @@
 #pragma once
 
-#include "common/catalog/command.hpp"
+#include "common/catalog/renames.hpp"
 #include "common/resp/writer.hpp"
 
 /// The replies that come from the table alone, for the node and the proxy alike.
 namespace picket::catalog {
 
 /// Answers COMMAND and each of its subcommands. resolve() must have accepted `args`.
-Status describe_commands(Args args, resp::Writer& reply);
+Status describe_commands(Args args, const Renames& renames, resp::Writer& reply);
 
 /// Answers the HELP of a container, such as CLIENT, with the names of its subcommands.
 void write_help(const Command& container, resp::Writer& reply);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/catalog/command.hpp"
+#include "common/catalog/renames.hpp"
 #include "common/catalog/table/data.hpp"
 #include "common/catalog/table/server.hpp"
 
@@ -124,11 +125,7 @@ std::string_view echoed(std::string_view word, size_t limit = kMaxEchoed) {
     return fail("ERR unknown subcommand '{}'. Try {} HELP.", echoed(args[1]),
                 to_upper(container->name));
   }
-  std::string shown;
-  for (size_t i = 1; i < args.size() && shown.size() < kMaxEchoed; ++i) {
-    shown += fmt::format("'{}' ", echoed(args[i], kMaxEchoed - shown.size()));
-  }
-  return fail("ERR unknown command '{}', with args beginning with: {}", echoed(args[0]), shown);
+  return unknown_name(args);
 }
 
 }  // namespace
@@ -165,6 +162,14 @@ Result<const Command*> resolve(Args args) {
   if (!command->accepts(args.size())) [[unlikely]]
     return wrong_arity(*command);
   return command;
+}
+
+Error unknown_name(Args args) {
+  std::string shown;
+  for (size_t i = 1; i < args.size() && shown.size() < kMaxEchoed; ++i) {
+    shown += fmt::format("'{}' ", echoed(args[i], kMaxEchoed - shown.size()));
+  }
+  return fail("ERR unknown command '{}', with args beginning with: {}", echoed(args[0]), shown);
 }
 
 Error wrong_arity(const Command& command) {

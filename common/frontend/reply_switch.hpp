@@ -5,6 +5,7 @@
 
 #include "common/base/result.hpp"
 #include "common/base/text.hpp"
+#include "common/catalog/command.hpp"
 
 namespace picket::frontend {
 
@@ -27,6 +28,14 @@ class ReplySwitch {
 
   /// Whether the present request gets no reply.
   [[nodiscard]] bool is_muted() const { return mode_ != Mode::On; }
+  /// The same, but that a change of subscriptions is confirmed by a message, and messages always
+  /// get through. `command` may be null, and `reply` empty if it is not known yet.
+  [[nodiscard]] bool mutes(const catalog::Command* command, std::string_view reply = {}) const {
+    using catalog::Flag;
+    if (!is_muted()) return false;
+    return command == nullptr || !command->has(Flag::PubSub) ||
+           !command->has(Flag::WhileSubscribed) || reply.starts_with('-') || reply.starts_with('+');
+  }
   void next_request() {
     if (mode_ != Mode::Off) mode_ = mode_ == Mode::SkipNext ? Mode::SkipThis : Mode::On;
   }

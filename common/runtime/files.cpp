@@ -7,7 +7,11 @@
 #include <memory>
 #include <system_error>
 
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 namespace picket::runtime {
@@ -27,6 +31,22 @@ Error file_error(std::string_view action, const std::string& path) {
 bool write_durably(std::FILE* file, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0 &&
          fsync(fileno(file)) == 0;
+}
+
+Result<std::optional<int>> open_locked(const std::string& path, int flags) {
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0640);
+  if (descriptor < 0) return file_error("open", path);
+  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) return std::optional{descriptor};
+  const bool taken = errno == EWOULDBLOCK;
+  Error error = file_error("lock", path);
+  close(descriptor);
+  if (!taken) return error;
+  return std::optional<int>{};
+}
+
+bool is_on_nfs(const std::string& path) {
+  struct statfs system {};
+  return statfs(path.c_str(), &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
 }
 
 }  // namespace
@@ -61,6 +81,15 @@ Status replace_file(const std::string& path, std::string_view text) {
   const OpenFile entries{std::fopen(folder.c_str(), "re")};
   if (!entries || fsync(fileno(entries.get())) != 0) return file_error("sync", folder);
   return {};
+}
+
+Result<std::optional<int>> lock_folder(const std::string& path) {
+  // A lock on the folder itself leaves no file to go stale or to be deleted by mistake.
+  auto lock = open_locked(path, O_RDONLY | O_DIRECTORY);
+  if (lock && (!*lock || !is_on_nfs(path))) return lock;
+  if (lock) close(**lock);
+  // NFS tells other machines only of a lock on a file that is open for writing.
+  return open_locked(path + "/picket.lock", O_RDWR | O_CREAT);
 }
 
 }  // namespace picket::runtime

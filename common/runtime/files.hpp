@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,5 +16,8 @@ Result<std::string> read_file(const std::string& path);
 /// After a crash the file has either its old content or `text`. It keeps its permissions; a new one
 /// is its owner's alone.
 Status replace_file(const std::string& path, std::string_view text);
+
+/// Gives a descriptor that holds the folder's lock until it is closed, or none if another has it.
+Result<std::optional<int>> lock_folder(const std::string& path);
 
 }  // namespace picket::runtime

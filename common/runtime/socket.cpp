@@ -1,8 +1,10 @@
 #include "common/runtime/socket.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include <boost/asio/post.hpp>
+#include <netinet/tcp.h>
 
 #include "common/runtime/tcp.hpp"
 #include "common/runtime/tls/session.hpp"
@@ -22,6 +24,21 @@ Buffer& spare_output() {
   return spare;
 }
 
+std::atomic<int> keepalive_seconds = 300;
+
+void keep_alive(int descriptor) {
+  constexpr int kProbes = 3;
+  const int idle = keepalive_seconds;
+  if (idle == 0) return;
+  const auto set = [descriptor](int level, int option, int value) {
+    setsockopt(descriptor, level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_KEEPIDLE, idle);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, std::max(idle / kProbes, 1));
+  set(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
 Address to_address(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
@@ -29,11 +46,13 @@ Address to_address(const tcp::endpoint& endpoint) {
 }  // namespace
 
 struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<State> {
-  explicit State(TcpSocket connected) : socket(std::move(connected)) {
+  State(TcpSocket connected, std::string path)
+      : socket(std::move(connected)), unix_path(std::move(path)) {
     error_code ignored;
     socket.non_blocking(true, ignored);
+    if (is_unix()) return;
     socket.set_option(tcp::no_delay{true}, ignored);
-    socket.set_option(asio::socket_base::keep_alive{true}, ignored);
+    keep_alive(socket.native_handle());
     peer = socket.remote_endpoint(ignored);
   }
 
@@ -160,12 +179,18 @@ struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<St
     socket.close(ignored);
   }
 
-  [[nodiscard]] Address remote() const override { return to_address(peer); }
+  [[nodiscard]] bool is_unix() const { return !unix_path.empty(); }
+  [[nodiscard]] Address remote() const override {
+    return is_unix() ? Address{unix_path} : to_address(peer);
+  }
   [[nodiscard]] Address local() const override {
+    if (is_unix()) return {unix_path};
     error_code ignored;
     return to_address(socket.local_endpoint(ignored));
   }
-  [[nodiscard]] bool is_loopback() const override { return peer.address().is_loopback(); }
+  [[nodiscard]] bool is_loopback() const override {
+    return is_unix() || peer.address().is_loopback();
+  }
   [[nodiscard]] int descriptor() override { return socket.native_handle(); }
 
   struct Encryption {
@@ -175,14 +200,20 @@ struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<St
   };
 
   TcpSocket socket;
+  std::string unix_path;
   tcp::endpoint peer;
   std::unique_ptr<Encryption> encryption;
   size_t read_size = kSmallestRead;
   bool reading = false;
 };
 
-Socket to_socket(TcpSocket connected) {
-  return Socket{std::make_shared<Socket::State>(std::move(connected))};
+Socket to_socket(TcpSocket connected, std::string unix_path) {
+  return Socket{std::make_shared<Socket::State>(std::move(connected), std::move(unix_path))};
+}
+
+void set_keepalive(std::chrono::seconds idle) {
+  constexpr std::chrono::seconds kKernelsLongest{32767};
+  keepalive_seconds = static_cast<int>(std::min(idle, kKernelsLongest).count());
 }
 
 Socket::Socket(std::shared_ptr<State> state) : io::Socket(std::move(state)) {}

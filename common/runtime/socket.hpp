@@ -11,8 +11,8 @@ namespace tls {
 class Session;
 }
 
-/// A TCP connection on an EventLoop, plain or encrypted. It adds no state to its base, so it may be
-/// moved into one.
+/// A connection on an EventLoop, plain or encrypted. Over a Unix socket both its addresses are the
+/// absolute path, with port 0. It adds no state to its base, so it may be moved into one.
 class Socket : public io::Socket {
  public:
   struct State;
@@ -30,5 +30,8 @@ class Socket : public io::Socket {
  private:
   [[nodiscard]] State& state() const;
 };
+
+/// `tcp-keepalive`, for the connections that the process makes or accepts from now on. Any thread.
+void set_keepalive(std::chrono::seconds idle);
 
 }  // namespace picket::runtime

@@ -26,6 +26,7 @@ inline Endpoints to_endpoints(const IpAddresses& ips, uint16_t port) {
   return endpoints;
 }
 
-Socket to_socket(TcpSocket connected);
+/// With a `unix_path` the descriptor is that of a Unix socket, which reads and writes alike.
+Socket to_socket(TcpSocket connected, std::string unix_path = {});
 
 }  // namespace picket::runtime

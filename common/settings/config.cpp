@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/base/log.hpp"
+#include "common/settings/ignored.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"
 #include "common/settings/secrets.hpp"
@@ -21,10 +22,12 @@ constexpr size_t kMaxIgnored = 512;
 constexpr std::pair<std::string_view, std::string_view> kFixedValues[] = {
     {"databases", "16"},        {"daemonize", "no"}, {"replica-read-only", "yes"},
     {"slave-read-only", "yes"}, {"io-threads", "1"}, {"hz", "10"},
-    {"rdbchecksum", "yes"},     {"unixsocket", ""}};
+    {"rdbchecksum", "yes"}};
 
-/// `user` is left out, as in Redis: it holds passwords, and ACL has its own commands.
-const Setting* find_visible(std::string_view name) { return name == "user" ? nullptr : find(name); }
+const Setting* find_visible(std::string_view name) {
+  const Setting* setting = find(name);
+  return setting && setting->is_repeated() ? nullptr : setting;
+}
 
 std::map<std::string_view, std::string> visible_values(const Settings& settings) {
   std::map<std::string_view, std::string> values;
@@ -48,7 +51,9 @@ Status set_live(Settings& settings, const std::string& name, std::string_view va
   if (!setting) {
     keep_ignored(settings, name, value);
     if (settings.ignored.size() > kMaxIgnored) return fail("too many settings without effect");
-    log::warning("CONFIG SET {} has no effect on Picket", name);
+    const std::string_view advice = advice_on(name, value);
+    log::warning("CONFIG SET {} has no effect on Picket{}{}", name, advice.empty() ? "" : ": ",
+                 advice);
     return {};
   }
   if (!setting->has(kLive)) return fail("can't set immutable config");
@@ -102,6 +107,7 @@ Status config_set(Settings& settings, Args pairs, Apply apply) {
     return refusal(pairs[0], applied.message());
   }
   if (settings.loglevel != other.loglevel) apply_log_level(settings);
+  log::hide_quotations(settings.hide_user_data_from_log);
   return {};
 }
 

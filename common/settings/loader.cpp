@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text_file.hpp"
+#include "common/settings/ignored.hpp"
 #include "common/settings/names.hpp"
 #include "common/settings/values.hpp"
 
@@ -12,14 +13,6 @@ namespace picket::settings {
 namespace {
 
 constexpr int kMaxIncludeDepth = 8;
-
-/// Ignored settings whose loss an operator must not overlook.
-constexpr std::pair<std::string_view, std::string_view> kCautions[] = {
-    {"rename-command", "the command stays available under its own name; deny it with an ACL rule"},
-    {"loadmodule", "modules are not loaded; Bloom filters and CL.THROTTLE are built in"},
-    {"unixsocket", "only TCP is served"},
-    {"tls-ca-cert-dir", "only the authorities in tls-ca-cert-file are trusted"},
-};
 
 /// A line of sentinel.conf that has a counterpart. One that names a shard has that name first.
 struct SentinelLine {
@@ -66,10 +59,12 @@ Error unknown_setting(const Directive& directive) {
 }
 
 Status validate_tls(const Settings& s) {
-  if (s.port == s.tls_port) {
-    return fail(s.port == 0 ? "port 0 needs a tls-port" : "port and tls-port must differ");
+  const bool in_cluster = !s.sentinels.empty() || !s.peers.empty();
+  if (s.port == 0 && s.tls_port == 0 && (in_cluster || s.unixsocket.empty())) {
+    return fail("port 0 needs a tls-port{}", in_cluster ? "" : " or a unixsocket");
   }
-  if (s.dials_with_tls() && s.tls_port == 0 && !(s.sentinels.empty() && s.peers.empty())) {
+  if (s.port != 0 && s.port == s.tls_port) return fail("port and tls-port must differ");
+  if (s.dials_with_tls() && s.tls_port == 0 && in_cluster) {
     return fail("tls-cluster needs a tls-port, at which the other processes reach this one");
   }
   return {};
@@ -141,21 +136,35 @@ Status Loader::apply(const Directive& directive) {
 
   const std::string value = join_words(words);
   keep_ignored(settings_, name, value);
-  unused_.insert(name);
-  if (value.empty() || value == "0") return {};
-  for (const auto& [risky, caution] : kCautions) {
-    if (name == risky) warnings_.push_back(fmt::format("{}: {}: {}", origin, name, caution));
-  }
+  ignore(name, value, origin);
   return {};
 }
 
+void Loader::ignore(const std::string& name, std::string_view value, const std::string& origin) {
+  unused_.insert(name);
+  if (const std::string_view advice = advice_on(name, value); !advice.empty()) {
+    warnings_.push_back(fmt::format("{}: {} has no effect: {}", origin, name, advice));
+  }
+}
+
 Status Loader::set(const Setting& setting, const Directive& directive) {
+  Status stored = store(setting, directive);
+  if (stored || !setting.has(kForgiving)) return stored;
+  warnings_.push_back(stored.message() + "; the line is skipped");
+  // Else the socket would be open to more users than was meant.
+  if (setting.name == "unixsocketperm") settings_.unixsocketperm = "700";
+  return {};
+}
+
+Status Loader::store(const Setting& setting, const Directive& directive) {
   auto [name, words, origin, line] = directive;
-  if (words.empty()) return fail("{}: {} needs a value", origin, name);
+  if (words.empty() && setting.name != "rename-command") {
+    return fail("{}: {} needs a value", origin, name);
+  }
   if (setting.is<std::string>() && words.size() > 1) {
     return fail("{}: {} takes one value; put quotes around one with blanks", origin, name);
   }
-  if (setting.name == "user" && words.size() > 1) {
+  if (setting.is_repeated() && words.size() > 1) {
     for (std::string& word : words) word = as_word(word);
   }
   std::string text = join_words(words);
@@ -164,7 +173,7 @@ Status Loader::set(const Setting& setting, const Directive& directive) {
     text = text_of(setting, settings_) + " " + text;
   }
   if (const Status assigned = assign(setting, text, settings_); !assigned) {
-    const bool is_private = setting.name == "user" || setting.has(kSecret);
+    const bool is_private = setting.is_repeated() || setting.has(kSecret);
     const std::string shown = is_private ? "" : " " + quote(join_words(words));
     return fail("{}: {}{}: {}", origin, name, shown, assigned.message());
   }
@@ -181,7 +190,7 @@ Status Loader::apply_sentinel_line(const Directive& directive) {
   }
   const std::string keyword = words.empty() ? "" : to_lower(words[0]);
   if (std::ranges::count(kIgnoredSentinelLines, keyword) != 0) {
-    unused_.insert("sentinel " + keyword);
+    ignore("sentinel " + keyword, words.back(), origin);
     return {};
   }
   const auto* known = std::ranges::find(kSentinelLines, keyword, &SentinelLine::keyword);

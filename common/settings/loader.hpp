@@ -41,6 +41,8 @@ class Loader {
   Status apply(const Directive& directive);
   Status include(const std::string& pattern);
   Status set(const Setting& setting, const Directive& directive);
+  Status store(const Setting& setting, const Directive& directive);
+  void ignore(const std::string& name, std::string_view value, const std::string& origin);
   Status apply_sentinel_line(const Directive& directive);
   Status set_for_every_shard(const std::string& name, const std::string& value,
                              const std::string& origin);

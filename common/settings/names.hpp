@@ -6,7 +6,7 @@
 
 #include "common/settings/table.hpp"
 
-/// The names that people write: Picket's, Redis's older ones, and Redis's that mean nothing here.
+/// The names that people write: Picket's, and Redis's older ones.
 namespace picket::settings {
 
 struct Alias {
@@ -20,10 +20,6 @@ std::string normal_name(std::string_view written);
 
 /// By name or alias; null if there is none.
 const Setting* find(std::string_view name);
-
-/// Settings of Redis and Valkey that are accepted and have no effect, as glob patterns.
-std::span<const std::string_view> ignored_names();
-bool is_ignored(std::string_view name);
 
 /// The setting that `name` is most likely a misspelling of, or empty.
 std::string_view nearest_name(std::string_view name);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/settings/ignored.hpp"
 #include "common/settings/names.hpp"
 #include "common/settings/values.hpp"
 
@@ -65,8 +66,14 @@ std::string reference_page() {
   }
   page += "### Other names\n\n| Name | Stands for |\n|---|---|\n";
   for (const auto& [alias, name] : aliases()) page += fmt::format("| `{}` | `{}` |\n", alias, name);
-  page +=
-      fmt::format("\n### Accepted without effect\n\n`{}`\n", fmt::join(ignored_names(), "`,\n`"));
+  page += "\n### Accepted with a warning\n\n| Setting | Unless it is | Instead |\n|---|---|---|\n";
+  for (const auto& [name, usual, advice] : unhonoured()) {
+    page += fmt::format("| `{}` | {} | {} |\n", name,
+                        usual.empty() ? "empty" : fmt::format("`{}`", usual), advice);
+  }
+  page += "\n### Accepted without effect\n\n";
+  page += "These tune what Picket lacks, or choose between ways that give the same data.\n\n";
+  page += fmt::format("`{}`\n", fmt::join(harmless_names(), "`,\n`"));
   return page;
 }
 

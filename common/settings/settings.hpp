@@ -77,7 +77,12 @@ struct Settings {
 
   // Process and network
   std::vector<std::string> bind{"*", "-::*"};
-  uint16_t port = 6379;   ///< 26379 for a sentinel. Zero: only `tls_port` is open.
+  uint16_t port = 6379;  ///< 26379 for a sentinel. Zero: it is not opened.
+  std::string unixsocket;
+  std::string unixsocketperm = "0";  ///< In octal. Zero: as the umask has it.
+  std::string unixsocketgroup;
+  size_t tcp_backlog = 4096;
+  std::chrono::seconds tcp_keepalive{300};
   std::string dir = ".";  ///< Absolute, and in existence, by the time that a role starts.
   bool protected_mode = true;
   std::string announce_host;   ///< Empty: the address that this process connects from.
@@ -88,8 +93,11 @@ struct Settings {
   LogLevel loglevel = LogLevel::Notice;
   LogFormat log_format = LogFormat::Text;
   std::string logfile;
+  bool hide_user_data_from_log = false;
   std::string pidfile;
   std::chrono::seconds shutdown_timeout{10};
+  std::vector<std::string> shutdown_on_sigint{"default"};
+  std::vector<std::string> shutdown_on_sigterm{"default"};
 
   // Clients
   size_t maxclients = 10000;
@@ -108,6 +116,7 @@ struct Settings {
   std::string cluster_secret_file;
   std::string aclfile;
   std::vector<std::vector<std::string>> users;  ///< Each `user` line: a name, then its rules.
+  std::vector<std::vector<std::string>> rename_command;  ///< Each line: old and new names in turn.
   size_t acllog_max_len = 128;
   DefaultChannels acl_pubsub_default = DefaultChannels::ResetChannels;
   DebugCommand enable_debug_command = DebugCommand::No;
@@ -122,7 +131,9 @@ struct Settings {
   std::string tls_key_file_pass;
   std::string tls_client_cert_file;
   std::string tls_client_key_file;
+  std::string tls_client_key_file_pass;
   std::string tls_ca_cert_file;
+  std::string tls_ca_cert_dir;
   ClientCertificates tls_auth_clients = ClientCertificates::Required;
   bool tls_verify_hosts = false;
   std::string tls_protocols;
@@ -231,7 +242,9 @@ struct Settings {
   std::vector<Ignored> ignored;
 
   /// Whether the connections that this process makes use TLS.
-  [[nodiscard]] bool dials_with_tls() const { return tls_cluster || tls_replication || port == 0; }
+  [[nodiscard]] bool dials_with_tls() const {
+    return tls_cluster || tls_replication || (port == 0 && (tls_port != 0 || unixsocket.empty()));
+  }
   /// The RESP port that names this process, and from which its other ports are derived.
   [[nodiscard]] uint16_t main_port() const {
     return dials_with_tls() && tls_port != 0 ? tls_port : port;

@@ -30,8 +30,11 @@ enum Trait : uint16_t {
   kBytes = 1 << 4,      ///< Takes a unit, such as mb.
   kFileName = 1 << 5,   ///< Has no folder part.
   kShardName = 1 << 6,  ///< Safe in every reply and event that names a shard.
-  kOneStart = 1 << 7,   ///< A decision for this start only, which CONFIG REWRITE leaves out.
+  kOneStart = 1 << 7,   ///< CONFIG REWRITE never writes it.
   kSecret = 1 << 8,     ///< Never quoted in a message.
+  kForgiving =
+      1 << 9,        ///< At start-up a bad value gets a warning, and leaves the setting as it was.
+  kOctal = 1 << 10,  ///< A file's permissions.
 };
 
 struct Range {
@@ -54,6 +57,8 @@ struct Setting {
   [[nodiscard]] bool is() const {
     return std::holds_alternative<Type Settings::*>(field);
   }
+  /// Whether each line adds to it. Such lines hold secrets, so CONFIG does not know them.
+  [[nodiscard]] bool is_repeated() const { return is<std::vector<std::vector<std::string>>>(); }
 };
 
 struct Group {

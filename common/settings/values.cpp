@@ -121,6 +121,9 @@ Status check_text(const Setting& setting, std::string_view text) {
       (text.empty() || text == "." || text == ".." || text.find('/') != std::string_view::npos)) {
     return fail("{} can't be a path, just a filename", setting.name);
   }
+  if (setting.has(kOctal) && !to_permissions(text)) {
+    return fail("argument must be an octal number from 0 to 777");
+  }
   if (setting.has(kShardName)) {
     if (text.size() > kMaxShardName || !std::ranges::all_of(text, is_plain)) {
       return fail("a shard's name is at most {} letters, digits, '-', '_' and '.'", kMaxShardName);
@@ -317,17 +320,17 @@ std::string show(uint32_t events) {
   return letters;
 }
 
-Status read(const Setting&, std::string_view text, std::vector<Words>& users) {
-  Words user = TRY(split_words(text));
-  if (user.empty()) return fail("a user needs a name");
-  users.push_back(std::move(user));
+Status read(const Setting& setting, std::string_view text, std::vector<Words>& lines) {
+  Words line = TRY(split_words(text));
+  if (line.empty() && setting.name == "user") return fail("a user needs a name");
+  if (!line.empty()) lines.push_back(std::move(line));
   return {};
 }
-std::string show(const std::vector<Words>& users) {
+std::string show(const std::vector<Words>& value) {
   Words lines;
-  for (Words user : users) {
-    for (std::string& word : user) word = as_word(word);
-    lines.push_back(show(user));
+  for (Words line : value) {
+    for (std::string& word : line) word = as_word(word);
+    lines.push_back(show(line));
   }
   return fmt::to_string(fmt::join(lines, "\n"));
 }
@@ -353,6 +356,13 @@ std::string choices_of(const Setting& setting) {
       },
       setting.field);
   return fmt::to_string(fmt::join(words, ", "));
+}
+
+std::optional<unsigned> to_permissions(std::string_view octal) {
+  unsigned mode = 0;
+  const auto [stop, problem] = std::from_chars(octal.begin(), octal.end(), mode, 8);
+  if (problem != std::errc{} || stop != octal.end() || mode > 0777) return std::nullopt;
+  return mode;
 }
 
 std::string as_word(std::string_view word) {

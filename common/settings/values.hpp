@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,5 +21,7 @@ std::string choices_of(const Setting& setting);
 
 /// `word` as split_words() reads it back, in quotes only if it needs them.
 std::string as_word(std::string_view word);
+
+std::optional<unsigned> to_permissions(std::string_view octal);
 
 }  // namespace picket::settings

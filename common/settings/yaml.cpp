@@ -42,7 +42,8 @@ std::vector<YAML::Node> load_documents(const std::string& text) {
 /// A list is read like its setting repeated on several lines of redis.conf, where that adds up,
 /// and otherwise like the words of one line.
 Status add_yaml_value(Directive directive, const YAML::Node& value, Directives& directives) {
-  const bool repeats = directive.name == "user" || directive.name == "include";
+  const Setting* setting = find(directive.name);
+  const bool repeats = directive.name == "include" || (setting && setting->is_repeated());
   if (value.IsMap()) {
     return fail("{}: '{}' takes a value or a list; settings are not nested", directive.origin,
                 directive.name);

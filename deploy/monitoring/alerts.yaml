@@ -1,53 +1,54 @@
 # Prometheus alert rules for Picket. They expect every process to be scraped under job="picket".
 # Each sentinel reports the whole cluster, so a rule about a shard fires only when all agree.
+# Where one Prometheus watches several clusters, the label `namespace` or `cluster` must tell them apart.
 groups:
   - name: picket-cluster
     rules:
       - alert: PicketShardUnserved
-        expr: max without (instance, pod) (picket_shard_served) == 0
+        expr: max by (job, namespace, cluster, shard) (picket_shard_served) == 0
         for: 30s
         labels: {severity: critical}
         annotations:
           summary: "Shard {{ $labels.shard }} has no working primary"
           description: "`picket status` says what the sentinels are waiting for."
       - alert: PicketNoSentinelLeader
-        expr: max without (instance, pod) (picket_sentinel_leader) == 0
+        expr: max by (job, namespace, cluster) (picket_sentinel_leader) == 0
         for: 30s
         labels: {severity: critical}
         annotations:
           summary: "The sentinels have no leader"
           description: "Shards serve on, but the next failure of a node will not be repaired."
       - alert: PicketSentinelMissing
-        expr: min without (instance, pod) (picket_sentinels - picket_sentinels_up) > 0
+        expr: min by (job, namespace, cluster) (picket_sentinels - picket_sentinels_up) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} of the sentinels cannot be heard"
           description: "Failover needs a majority of them."
       - alert: PicketReplicaOutOfSync
-        expr: min without (instance, pod) (picket_shard_replicas - picket_shard_replicas_in_sync) > 0
+        expr: min by (job, namespace, cluster, shard) (picket_shard_replicas - picket_shard_replicas_in_sync) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Shard {{ $labels.shard }} has a replica that cannot take over"
           description: "Start it again, or remove it with `picket forget`."
       - alert: PicketReplicaLagging
-        expr: min without (instance, pod) (picket_node_lag_bytes) > 64 * 1024 * 1024
+        expr: min by (job, namespace, cluster, shard, node) (picket_node_lag_bytes) > 64 * 1024 * 1024
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} is {{ $value | humanize1024 }}B behind its primary"
           description: "Look at its disk, its processor and the network."
       - alert: PicketRepeatedFailovers
-        expr: max without (instance, pod) (increase(picket_failovers_total{kind="unplanned"}[30m])) > 2.5
+        expr: max by (job, namespace, cluster, shard) (increase(picket_failovers_total{kind="unplanned"}[30m])) > 2.5
         labels: {severity: warning}
         annotations:
           summary: "Shard {{ $labels.shard }} keeps failing over"
           description: "If its nodes are only slow, raise down-after-milliseconds."
       - alert: PicketMoveStuck
         expr: >-
-          max without (instance, pod) (picket_moving_slots + picket_moving_databases) > 0
-          and max without (instance, pod) (changes(picket_topology_version[15m])) == 0
+          max by (job, namespace, cluster) (picket_moving_slots + picket_moving_databases) > 0
+          and max by (job, namespace, cluster) (changes(picket_topology_version[15m])) == 0
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -44,6 +44,11 @@ void describe_cpu(const io::Process& process, Figures& figures) {
   }
 }
 
+Duration thread_time(const io::Process& process) {
+  const io::Process::CpuTime used = process.cpu_time(io::Process::CpuUser::Thread);
+  return used.system + used.user;
+}
+
 }  // namespace
 
 Process attach_process(Engine& engine, io::Process& process, Clients& clients) {
@@ -53,13 +58,19 @@ Process attach_process(Engine& engine, io::Process& process, Clients& clients) {
   });
   engine.info_sections.emplace("cpu",
                                [&process](Figures& figures) { describe_cpu(process, figures); });
-  engine.on_statistics_reset.emplace_back([&clients] { clients.traffic = {}; });
+  const auto time_at_reset = std::make_shared<Duration>();
+  engine.on_statistics_reset.emplace_back([&clients, &process, time_at_reset] {
+    clients.traffic = {};
+    *time_at_reset = thread_time(process);
+  });
   return {
       .files = {std::bind_front(&io::Process::read_file, &process),
                 std::bind_front(&io::Process::replace_file, &process)},
       .traffic =
-          [&clients] {
-            return Process::Traffic{clients.traffic.input_bytes, clients.traffic.output_bytes};
+          [&clients, &process, time_at_reset] {
+            const Clients::Traffic& traffic = clients.traffic;
+            return Process::Traffic{traffic.input_bytes, traffic.output_bytes, traffic.cycles,
+                                    thread_time(process) - *time_at_reset};
           },
       .resident_bytes = [&process] { return process.resident_bytes(); },
       .system_bytes = process.facts().system_bytes,

@@ -142,11 +142,16 @@ Status ShardCore::shutdown_command(Context& ctx, Args args) {
   return {};
 }
 
-void ShardCore::stop() {
+void ShardCore::stop(const std::vector<std::string>& options) {
+  using enum Persistence::FinalSave;
   // A snapshot taken now would hold half of what the script does.
-  if (in_script()) return stop_timer_.after(10ms, [this] { stop(); });
-  if (cluster_->has_sentinels()) return leave_and_shut_down(Persistence::FinalSave::IfConfigured);
-  (void)shut_down(Persistence::FinalSave::IfConfigured, false);
+  if (in_script()) return stop_timer_.after(10ms, [this, options] { stop(options); });
+  const auto has = [&options](std::string_view option) {
+    return std::ranges::any_of(options, [option](auto& word) { return iequals(word, option); });
+  };
+  const Persistence::FinalSave save = has("save") ? Always : has("nosave") ? Never : IfConfigured;
+  if (cluster_->has_sentinels() && !has("now")) return leave_and_shut_down(save);
+  (void)shut_down(save, has("force"));
 }
 
 void ShardCore::leave_and_shut_down(Persistence::FinalSave save) {

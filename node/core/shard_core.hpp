@@ -52,8 +52,8 @@ class ShardCore final : private Host {
   Status start();
 
   void accept(io::Socket socket) { clients_.accept(std::move(socket)); }
-  /// For a signal: leaves the shard, saves, and has the process stop.
-  void stop();
+  /// For a signal: leaves the shard, saves, and has the process stop. Takes SHUTDOWN's `options`.
+  void stop(const std::vector<std::string>& options = {});
 
   /// Fails, with the reason, unless another node of the shard could now be restarted.
   [[nodiscard]] Status readiness() const { return cluster_->readiness(); }

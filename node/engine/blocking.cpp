@@ -69,10 +69,24 @@ void Blocking::serve_key(const Waiters::ReadyKey& ready) {
     if ((entry == nullptr || entry->type() != wait.type) && !wait.wake_on_loss) continue;
     const auto run_again = [&](resp::Writer& reply) -> Status {
       const Call call{*wait.session, *wait.command, wait.words.args()};
-      TRY(guards_.admit(call));
-      return runner_.run(call, reply);
+      Status admitted = guards_.admit(call);
+      if (admitted) return runner_.run(call, reply);
+      if (runner_.observer != nullptr)
+        runner_.observer->on_refused(call.session, &call.command, admitted.message());
+      return admitted;
     };
     answer(*id, run_again, true);
+  }
+}
+
+void Blocking::report_end(const Waiters::Wait& wait, const Status& outcome) const {
+  CallObserver* observer = runner_.observer;
+  if (observer == nullptr) return;
+  if (!wait.keys.args().empty()) {
+    observer->on_finished({*wait.session, *wait.command, wait.words.args()}, {}, outcome);
+  } else if (!outcome) {
+    // A command that waits for a service was counted when it started.
+    observer->on_refused(*wait.session, nullptr, outcome.message());
   }
 }
 
@@ -90,6 +104,7 @@ void Blocking::answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply, bool 
     keyspace_.expiry = Expiry::Remove;
   const Status outcome = reply(session.reply);
   if (!outcome) session.reply.error(outcome.message());
+  if (!again) report_end(*wait, outcome);
   if (!(again && outcome && runner_.blocked())) {
     session.finish_request(wait->command, start, true);
     waiters_.remove(id);

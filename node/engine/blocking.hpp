@@ -40,6 +40,8 @@ class Blocking {
   WaitId start_wait(Context& ctx, Millis timeout, Waiters::Wait wait);
   void serve_waiters();
   void serve_key(const Waiters::ReadyKey& ready);
+  /// Tells the observer of a wait that ends without its command running again.
+  void report_end(const Waiters::Wait& wait, const Status& outcome) const;
   /// Runs `reply` as a unit of the waiting session. The wait ends, unless `reply` is its command
   /// `again` and that blocks once more.
   void answer(WaitId id, FunctionRef<Status(resp::Writer&)> reply, bool again);

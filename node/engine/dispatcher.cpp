@@ -23,13 +23,20 @@ Dispatcher::Dispatcher(const Parts& parts)
 
 void Dispatcher::execute(Session& session, const Request& request) {
   if (request.args.empty()) return;
+  if (names_.renames().empty()) [[likely]]
+    return dispatch(session, request);
+  std::vector<std::string_view> room;
+  dispatch(session, names_.translate(session, request, room));
+}
+
+void Dispatcher::dispatch(Session& session, const Request& request) {
   if (units_.is_open()) [[unlikely]]
     return execute_while_busy(session, request);
   session.active_at = units_.now();
   const size_t start = session.reply.mark();
   if (request.command == nullptr) [[unlikely]] {
     units_.open(&session);
-    refuse(session, catalog::identify(request.args), catalog::resolve(request.args).message());
+    refuse_unresolved(session, request);
     session.finish_request(nullptr, start, false);
     return end_unit();
   }
@@ -97,7 +104,7 @@ void Dispatcher::execute_while_busy(Session& session, const Request& request) {
   if (session.tap || (busy_error.empty() && !allowed)) return postpone(session);
   const size_t start = session.reply.mark();
   if (request.command == nullptr) {
-    refuse(session, catalog::identify(request.args), catalog::resolve(request.args).message());
+    refuse_unresolved(session, request);
     return session.finish_request(nullptr, start, false);
   }
   const Call call{session, *request.command, request.args};
@@ -179,6 +186,12 @@ void Dispatcher::refuse(Session& session, const Command* command, std::string_vi
   session.transaction.spoiled |= session.transaction.open;
   session.reply.error(error);
   if (runner_.observer != nullptr) runner_.observer->on_refused(session, command, error);
+}
+
+void Dispatcher::refuse_unresolved(Session& session, const Request& request) {
+  const Args args = request.args;
+  if (request.is_hidden) return refuse(session, nullptr, catalog::unknown_name(args).message());
+  refuse(session, catalog::identify(args), catalog::resolve(args).message());
 }
 
 void Dispatcher::enqueue(const Call& call) {

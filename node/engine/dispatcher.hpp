@@ -4,7 +4,7 @@
 #include <string>
 
 #include "node/engine/blocking.hpp"
-#include "node/engine/request_batch.hpp"
+#include "node/engine/command_names.hpp"
 #include "node/engine/resumable_call.hpp"
 #include "node/engine/watches.hpp"
 
@@ -39,6 +39,7 @@ class Dispatcher {
   /// Call before a session is closed.
   void forget(const Session& session);
 
+  [[nodiscard]] const CommandNames& names() const { return names_; }
   ResumableCall& resumable() { return resumable_; }
   /// Gives Call::flags for a command that runs_script().
   std::function<catalog::Flags(const Call&)> flags_of_script;
@@ -46,6 +47,8 @@ class Dispatcher {
   std::string busy_error;
 
  private:
+  void dispatch(Session& session, const Request& request);
+  void refuse_unresolved(Session& session, const Request& request);
   void add_declared_flags(Call& call) const;
   void run_request(const Call& call);
   void start_script(const Call& call);
@@ -72,6 +75,7 @@ class Dispatcher {
   Runner& runner_;
   Blocking& blocking_;
   Watches& watches_;
+  const CommandNames names_{settings_};
   bool retry_after_unit_ = false;
   ResumableCall resumable_{host_, [this](const Call& call) { run_request(call); },
                            [this](const Call& call, size_t start) { finish_script(call, start); }};

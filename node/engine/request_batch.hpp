@@ -17,8 +17,10 @@ struct Request {
   /// Null if the words name no command, or are too few or too many for it.
   const catalog::Command* command = nullptr;
   KnownKeys keys;
+  /// `rename-command` has taken its name away.
+  bool is_hidden = false;
 
-  [[nodiscard]] bool is_inline() const { return bytes.front() != '*'; }
+  [[nodiscard]] bool is_inline() const { return !bytes.starts_with('*'); }
 };
 
 /// The first half of the hot path. It parses a run of pipelined requests into views and fetches

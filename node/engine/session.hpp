@@ -13,6 +13,10 @@
 #include "common/resp/writer.hpp"
 #include "node/engine/call.hpp"
 
+namespace picket::catalog {
+class Renames;
+}
+
 namespace picket::io {
 class Socket;
 }
@@ -144,6 +148,10 @@ struct Session {
   bool watched_key_changed = false;
   std::array<std::set<std::string, std::less<>>, 3> subscriptions;
   std::unique_ptr<ReplyTap> tap;
+  /// The `rename-command` lines of the proxy at the other end, if it has any.
+  std::shared_ptr<const catalog::Renames> proxy_renames;
+  /// What SYNC sends, as REPLCONF has chosen.
+  enum class SyncContent : uint8_t { Everything, Functions, Nothing } sync_content{};
 };
 
 inline void Session::finish_request(const catalog::Command* command, size_t start, bool ran) {
@@ -153,7 +161,7 @@ inline void Session::finish_request(const catalog::Command* command, size_t star
   }
   if (!replies.is_muted()) [[likely]]
     return;
-  reply.buffer().truncate(start);
+  if (replies.mutes(command, reply.buffer().view().substr(start))) reply.buffer().truncate(start);
   replies.next_request();
 }
 

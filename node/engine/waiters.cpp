@@ -1,5 +1,7 @@
 #include "node/engine/waiters.hpp"
 
+#include <algorithm>
+
 namespace picket::node {
 
 WaitId Waiters::add(Wait wait) {
@@ -36,6 +38,19 @@ std::optional<WaitId> Waiters::wait_of(const Session& session) const {
   const auto found = by_session_.find(&session);
   if (found == by_session_.end()) return std::nullopt;
   return found->second;
+}
+
+Waiters::Census Waiters::census() const {
+  Census census;
+  const auto wakes_on_loss = [this](WaitId id) { return waits_.at(id).wake_on_loss; };
+  for (const auto& lines : by_key_) {
+    census.keys += lines.size();
+    for (const auto& [key, line] : lines)
+      census.keys_missed_if_lost += std::ranges::any_of(line.waits, wakes_on_loss) ? 1 : 0;
+  }
+  for (const auto& [id, wait] : waits_)
+    census.waits_with_deadline += wait.deadline != Instant::max() ? 1 : 0;
+  return census;
 }
 
 void Waiters::on_replaced(int db) {

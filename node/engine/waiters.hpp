@@ -47,6 +47,13 @@ class Waiters {
   [[nodiscard]] std::optional<WaitId> wait_of(const Session& session) const;
   [[nodiscard]] size_t size() const { return waits_.size(); }
 
+  struct Census {
+    size_t keys = 0;
+    size_t keys_missed_if_lost = 0;
+    size_t waits_with_deadline = 0;
+  };
+  [[nodiscard]] Census census() const;
+
   void on_changed(int db, std::string_view key) {
     if (!by_key_[db].empty()) [[unlikely]]
       mark_ready(db, key);

@@ -31,6 +31,18 @@ Result<int> parse_link_database(std::string_view word) {
   return static_cast<int>(*index);
 }
 
+// PICKET RENAMES (own given)...
+Status adopt_renames(Context& ctx, Args args) {
+  if (args.size() % 2 != 0 || args.size() > 2 * catalog::kMaxCommands)
+    return fail("ERR syntax error");
+  std::vector<catalog::Renames::Entry> entries;
+  for (size_t i = 2; i < args.size(); i += 2)
+    entries.push_back({std::string{args[i]}, std::string{args[i + 1]}});
+  ctx.session.proxy_renames = std::make_shared<const catalog::Renames>(std::move(entries));
+  ctx.reply.ok();
+  return {};
+}
+
 }  // namespace
 
 /// Numbers a connection's requests and stores the replies to its writes. After the first refusal it
@@ -186,7 +198,9 @@ Links::Links(Engine& engine) : engine_(engine) {
   registry.add("picket|reader", *this, &Links::open_reader);
   registry.add("picket|unlink", *this, &Links::unlink);
   registry.add("picket|record", *this, &Links::record);
-  registry.add({{"picket|ack", Tap::acknowledge}, {"picket|as", Tap::run_as}});
+  registry.add({{"picket|ack", Tap::acknowledge},
+                {"picket|as", Tap::run_as},
+                {"picket|renames", adopt_renames}});
   registry.add("picket|with", std::bind_front(run_on_copies, std::ref(engine)));
   engine.info_sections.emplace("stats", [this](Figures& figures) {
     figures.add("proxy_links", table_.size());

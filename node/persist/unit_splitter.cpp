@@ -22,9 +22,10 @@ Result<UnitSplitter::Unit> UnitSplitter::next(std::string_view input) {
     if (length == 0) break;
     if (words_.empty()) return fail("a command has no words");
 
-    const std::string_view name = words_[0];
+    const std::string_view name = renames_.own_name(words_[0]).value_or(words_[0]);
+    const bool renamed = std::exchange(words_[0], name) != name;
     std::string_view command = rest.substr(0, length);
-    if (drop_foreign_words(words_)) {
+    if (drop_foreign_words(words_) || renamed) {
       rewritten_.clear();
       if (!words_.empty()) resp::Writer{rewritten_}.bulks(words_);
       command = rewritten_.view();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/buffer.hpp"
+#include "common/catalog/renames.hpp"
 #include "common/resp/request_parser.hpp"
 
 namespace picket::node {
@@ -25,9 +26,14 @@ class UnitSplitter {
     std::string_view name;
   };
 
+  UnitSplitter() = default;
+  /// Redis writes a renamed command under its new name, and a unit has it under its own.
+  explicit UnitSplitter(catalog::Renames renames) : renames_(std::move(renames)) {}
+
   Result<Unit> next(std::string_view input);
 
  private:
+  catalog::Renames renames_;
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;
   Buffer rewritten_;

@@ -182,8 +182,8 @@ Instant Follower::step() {
     if (local_.differences.unhealed) local_.history = {};
     received_ = primary_end_ = local_.end();
     send(Hello{target_.cluster_id, local_.self.shard, target_.epoch, local_.self.member,
-               local_.self.port, local_.history.current().id, local_.end(),
-               local_.copy != nullptr});
+               local_.self.port, local_.history.current().id, local_.end(), local_.copy != nullptr,
+               local_.self.host});
   } else if (phase_ == Phase::Streaming) {
     acknowledge();
   } else if (linked_ && phase_ != Phase::Dialing && local_.now >= last_send_ + kKeepalivePeriod) {

@@ -17,6 +17,7 @@ struct Identity {
   Member member;
   std::string shard;  ///< Empty outside a cluster.
   uint16_t port = 0;
+  std::string host;  ///< Empty unless one is announced.
 };
 
 /// The settings that replication reads. Any may change between steps.

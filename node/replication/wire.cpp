@@ -17,6 +17,7 @@ void visit_fields(Fields& fields, Body& m) {
   if constexpr (std::is_same_v<Type, Hello>) {
     each(m.cluster_id, m.shard, m.epoch, m.member.id, m.member.incarnation, m.port, m.epoch_id,
          m.offset, m.takes_audits);
+    fields.optional_field(m.host);
   } else if constexpr (std::is_same_v<Type, Refusal>) {
     each(m.reason);
   } else if constexpr (std::is_same_v<Type, SnapshotChunk>) {

@@ -34,6 +34,7 @@ struct Hello {
   std::string epoch_id;  ///< The epoch that its data ends in, and where.
   Offset offset = 0;
   bool takes_audits = false;  ///< Absent from a node that knows no Audit.
+  std::string host;           ///< The one that it announces, if any.
 };
 
 /// The last message of a connection that the primary does not want.

@@ -100,8 +100,17 @@ Status ScriptRunner::admit(const Call& call) {
   return admitted;
 }
 
+const catalog::Command* ScriptRunner::identify(Args& args, std::vector<std::string_view>& room) {
+  const Result<Args> own =
+      engine_.dispatcher().names().translate_call(run_->ctx.session, args, room);
+  if (!own) return nullptr;
+  args = *own;
+  return catalog::identify(args);
+}
+
 void ScriptRunner::call(Args args, resp::Writer& reply) {
-  const catalog::Command* command = catalog::identify(args);
+  std::vector<std::string_view> room;
+  const catalog::Command* command = identify(args, room);
   if (command == nullptr) return reply.error("ERR Unknown Redis command called from script");
   Call call{run_->ctx.session, *command, args, Origin::Script};
   // Once it has written, stopping half way for want of replicas or a disk would be worse.
@@ -117,7 +126,8 @@ void ScriptRunner::call(Args args, resp::Writer& reply) {
 }
 
 Result<bool> ScriptRunner::permits(Args args) {
-  const catalog::Command* command = catalog::identify(args);
+  std::vector<std::string_view> room;
+  const catalog::Command* command = identify(args, room);
   if (command == nullptr) return fail("ERR Invalid command passed to redis.acl_check_cmd()");
   return !run_->ctx.session.identity.user->check(*command, args);
 }

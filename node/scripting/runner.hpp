@@ -54,6 +54,8 @@ class ScriptRunner final : private ScriptHost {
   ScriptRandom& random() override { return random_; }
 
   Status check_flags(const Context& ctx, const ScriptFlags& flags) const;
+  /// Null for no command. Otherwise `args` now bear its own name, and may point into `room`.
+  const catalog::Command* identify(Args& args, std::vector<std::string_view>& room);
   Status admit(const Call& call);
   bool stays_in_slot(const Call& call);
   Status kill(Context& ctx, Args args);

@@ -6,12 +6,13 @@
 #include <system_error>
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+#include "common/runtime/files.hpp"
 
 namespace picket::node {
 namespace {
@@ -170,12 +171,10 @@ class PosixDisk final : public io::Disk {
     return uint64_t{status.f_bavail} * status.f_frsize;
   }
 
-  /// The lock is on the folder itself, so there is no file to go stale or to be deleted by mistake.
   Result<io::FilePtr> lock_folder(const std::string& path) override {
-    auto folder = TRY(PosixFile::open(path, O_RDONLY));
-    if (::flock(folder->descriptor(), LOCK_EX | LOCK_NB) == 0) return folder;
-    if (errno != EWOULDBLOCK) return file_error("lock", path);
-    return nullptr;
+    const std::optional<int> lock = TRY(runtime::lock_folder(path));
+    if (!lock) return nullptr;
+    return std::make_shared<PosixFile>(path, *lock);
   }
 
   Result<std::vector<std::string>> list_folder(const std::string& path) override {

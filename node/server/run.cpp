@@ -6,7 +6,6 @@
 #include "common/monitor/monitor.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "common/runtime/fault.hpp"
-#include "common/runtime/tls/keys.hpp"
 #include "node/core/shard_core.hpp"
 #include "node/server/grpc_control.hpp"
 #include "node/server/migrate_command.hpp"
@@ -37,6 +36,7 @@ class NodeServer {
     TRY(start());
     log::info("node {} is ready on port {}", PICKET_VERSION, core_.settings().main_port());
     loop_.run();
+    ports_.reset();
     log::info("node stopped");
     return {};
   }
@@ -55,14 +55,17 @@ class NodeServer {
     monitor_.watch({[this] { return core_.readiness(); },
                     [&engine](monitor::Metrics& metrics) { measure(engine, metrics); }});
     engine.on_settings_changed.emplace_back(
-        [this](const Settings&) { return runtime::tls::configure(core_.settings()); });
+        [this](const Settings&) { return runtime::configure_connections(core_.settings()); });
     add_migrate_command(engine.registry());
     engine.registry().add("picket|drill", [](Context& ctx, Args args) -> Status {
       TRY(runtime::schedule_fault(args, ctx.settings.allow_drills));
       ctx.reply.ok();
       return {};
     });
-    loop_.on_signals({SIGINT, SIGTERM}, [this](int) { core_.stop(); });
+    loop_.on_signals({SIGINT, SIGTERM}, [this](int signal) {
+      const Settings& settings = core_.settings();
+      core_.stop(signal == SIGINT ? settings.shutdown_on_sigint : settings.shutdown_on_sigterm);
+    });
     return {};
   }
 

@@ -123,6 +123,10 @@ Persistence::Persistence(std::unique_ptr<State> state) : state_(std::move(state)
 Persistence::~Persistence() = default;
 
 void Persistence::add_extra(SnapshotExtra extra) { state_->extras.push_back(std::move(extra)); }
+std::vector<std::string> Persistence::library_sources() const {
+  return state_->libraries.save ? state_->libraries.save() : std::vector<std::string>{};
+}
+
 void Persistence::set_libraries(SnapshotLibraries libraries) {
   state_->libraries = std::move(libraries);
 }

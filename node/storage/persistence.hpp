@@ -61,7 +61,8 @@ class Persistence {
 
   void add_extra(SnapshotExtra extra);
   void set_libraries(SnapshotLibraries libraries);
-  /// Loads the snapshot, replays the log and fsyncs it. Call once, after the two above. Offsets go
+  [[nodiscard]] std::vector<std::string> library_sources() const;
+  /// Loads the snapshot, replays the log and fsyncs it. Call once, after the additions. Offsets go
   /// on from where they were; data that Redis wrote has no extras and starts at offset 1.
   Status recover();
   /// What went wrong if recover() met logged commands that failed; otherwise empty.

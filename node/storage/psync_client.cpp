@@ -44,6 +44,10 @@ void PsyncClient::greet(io::Socket socket) {
   }
   out.bulks({"REPLCONF", "listening-port", NumberText{options_.announced_port}, "capa", "eof",
              "capa", "psync2"});
+  if (!options_.announced_host.empty()) {
+    ++greetings_due_;
+    out.bulks({"REPLCONF", "ip-address", options_.announced_host});
+  }
   // Valkey sends its newer types only to a replica that claims to know them. Redis refuses this.
   out.bulks({"REPLCONF", "version", "9.1.0"});
   socket_->flush();
@@ -55,7 +59,7 @@ void PsyncClient::disconnect() {
   later_.cancel();
   ticker_.cancel();
   socket_.reset();
-  splitter_ = {};
+  splitter_ = UnitSplitter{options_.renames};
   if (file_) (void)disk_.remove(file_->path());
   file_.reset();
 }

@@ -24,6 +24,10 @@ class PsyncClient final : private io::Socket::Handler {
     /// What the source lists as this replica's port.
     uint16_t announced_port = 0;
     Duration timeout = 60s;
+    /// And as its host. Empty: the address that it sees.
+    std::string announced_host;
+    /// The source's `rename-command` lines.
+    catalog::Renames renames;
   };
 
   /// No call may destroy the client.
@@ -89,7 +93,7 @@ class PsyncClient final : private io::Socket::Handler {
   /// A snapshot has either a size, or a mark that follows its last byte.
   uint64_t expected_ = 0;
   std::string end_mark_;
-  UnitSplitter splitter_;
+  UnitSplitter splitter_{options_.renames};
 
   io::Dialer dialer_;
   std::optional<io::Socket> socket_;

@@ -145,7 +145,8 @@ Status Recovery::read_redis_part(const std::string& path, bool first) {
     position = outcome_.snapshot.bytes;
   }
   engine_.stream().reset({.offset = engine_.stream().offset(), .db = 0});
-  for (UnitSplitter splitter; position < file->bytes().size();) {
+  UnitSplitter splitter{engine_.dispatcher().names().renames()};
+  while (position < file->bytes().size()) {
     Result<UnitSplitter::Unit> unit = splitter.next(file->bytes().substr(position));
     if (unit) note_replaying(unit->commands);
     const Status applied = unit ? apply_foreign_unit(replayer_, unit->commands) : unit.take_error();

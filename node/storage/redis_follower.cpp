@@ -69,8 +69,13 @@ RedisFollower::RedisFollower(io::Loop& loop, Engine& engine, Persistence& persis
                              std::function<void()> on_replaced) {
   // A Redis Sentinel takes over whatever the source lists as a replica: it could promote this node,
   // and after the cut-over would make it a replica again. Port 0 leads it nowhere.
-  const PsyncClient::Options options{std::move(source), settings.masteruser, settings.masterauth,
-                                     settings.announce_port, settings.repl_timeout};
+  const PsyncClient::Options options{std::move(source),
+                                     settings.masteruser,
+                                     settings.masterauth,
+                                     settings.announce_port,
+                                     settings.repl_timeout,
+                                     settings.announce_host,
+                                     engine.dispatcher().names().renames()};
   state_ = std::make_unique<State>(loop, engine, persistence, options, std::move(on_replaced));
 }
 

@@ -72,6 +72,17 @@ void Client::serve() {
 
 bool Client::start(Args args, std::string_view bytes) {
   request_size_ = bytes.size();
+  if (relay_.renames().empty()) [[likely]]
+    return start_by_own_name(args, bytes);
+  std::vector<std::string_view> room;
+  const Result<Args> own = relay_.renames().translate(args, room);
+  if (own) return start_by_own_name(*own, room.empty() ? bytes : std::string_view{});
+  turn_down(nullptr, own.message());
+  replies.next_request();
+  return true;
+}
+
+bool Client::start_by_own_name(Args args, std::string_view bytes) {
   Result<const catalog::Command*> command = catalog::resolve(args);
   const Status admitted = command ? admit(**command, args) : command.take_error();
   if (!admitted) [[unlikely]] {
@@ -155,7 +166,7 @@ bool Client::forward(const catalog::Command& command, Footprint footprint, Args 
 
   Request& request = defer(plan.writes ? Footprint{} : touched);
   request.envelope = envelope(footprint.slot(), plan.writes);
-  if (bytes.front() == '*') [[likely]] {
+  if (bytes.starts_with('*')) [[likely]] {
     request.bytes.assign(bytes);
   } else {
     request.bytes = encode_request(args);
@@ -188,7 +199,7 @@ Request& Client::defer(Footprint reads) {
   request.waiter = this;
   request.reads = reads;
   request.size = request_size_;
-  request.muted = replies.is_muted();
+  request.muted = replies.mutes(last_command_);
   outbox_.add(request);
   deferred_ = true;
   return request;
@@ -196,7 +207,7 @@ Request& Client::defer(Footprint reads) {
 
 void Client::respond(std::string_view reply) {
   if (is_error(reply)) ++relay_.stats().errors;
-  if (!replies.is_muted()) outbox_.append(reply);
+  if (!replies.mutes(last_command_, reply)) outbox_.append(reply);
   attend_later();
 }
 

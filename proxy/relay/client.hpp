@@ -85,6 +85,7 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   void serve();
   /// These return false if the request must wait.
   bool start(Args args, std::string_view bytes);
+  bool start_by_own_name(Args args, std::string_view bytes);
   bool start_admitted(const catalog::Command& command, Args args, std::string_view bytes);
   bool forward(const catalog::Command& command, Footprint footprint, Args args,
                std::string_view bytes);

@@ -4,6 +4,7 @@
 
 #include "common/access/acl.hpp"
 #include "common/base/log.hpp"
+#include "common/frontend/renaming.hpp"
 #include "proxy/routing/encode.hpp"
 
 namespace picket::proxy {
@@ -46,12 +47,23 @@ void NodeConnection::on_connected() {
   const std::string_view version = protocol_ == Protocol::Resp3 ? "3" : "2";
   resp::Writer out{*output_};
   if (password.empty()) {
-    out.bulks({"HELLO", version, "SETNAME", "picket-proxy"});
+    out.bulks({"HELLO", version, "SETNAME", frontend::kProxyClientName});
   } else {
-    out.bulks({"HELLO", version, "AUTH", user, password, "SETNAME", "picket-proxy"});
+    out.bulks({"HELLO", version, "AUTH", user, password, "SETNAME", frontend::kProxyClientName});
   }
+  state_renames();
   greet();
   flush_output();
+}
+
+/// Scripts run at the node, and must obey this proxy's lines there.
+void NodeConnection::state_renames() {
+  const catalog::Renames renames = frontend::renames_of(settings_);
+  renames_unanswered_ = !renames.empty();
+  if (renames.empty()) return;
+  std::vector<std::string_view> words{"PICKET", "RENAMES"};
+  for (const auto& [own, given] : renames.entries()) words.insert(words.end(), {own, given});
+  resp::Writer{output()}.bulks(words);
 }
 
 void NodeConnection::on_input() {
@@ -64,7 +76,8 @@ void NodeConnection::on_input() {
     wire_->consume(*size);
     const std::string_view reply = input.substr(0, *size);
     if (logged_in_) [[likely]] {
-      on_reply(reply);
+      // A node of an older version refuses them, and serves all the same.
+      if (!std::exchange(renames_unanswered_, false)) on_reply(reply);
     } else if (is_error(reply)) {
       break_off(fmt::format("it refused the proxy's login: {}", line_of(reply)));
     } else {

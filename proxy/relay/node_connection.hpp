@@ -50,6 +50,7 @@ class NodeConnection : private Wire::Handler {
 
  private:
   void on_connected() override;
+  void state_renames();
   void on_input() override;
   void on_closed(std::string_view cause) override { break_off(cause); }
 
@@ -61,6 +62,7 @@ class NodeConnection : private Wire::Handler {
   Buffer* output_ = nullptr;
   resp::ReplyScanner scanner_;
   bool logged_in_ = false;
+  bool renames_unanswered_ = false;
   bool active_ = false;
   Duration pause_{};
   std::string last_failure_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/access/acl.hpp"
+#include "common/frontend/renaming.hpp"
 #include "proxy/relay/backend.hpp"
 #include "proxy/relay/scripts.hpp"
 
@@ -49,6 +50,7 @@ class Relay {
   [[nodiscard]] Host& host() const { return host_; }
   [[nodiscard]] Settings& settings() { return settings_; }
   [[nodiscard]] access::Acl& acl() { return acl_; }
+  [[nodiscard]] const catalog::Renames& renames() const { return renames_; }
   [[nodiscard]] Backend& backend() { return backend_; }
   [[nodiscard]] const Routes& routes() const { return backend_.routes(); }
   [[nodiscard]] ScriptCache& scripts() { return scripts_; }
@@ -62,6 +64,7 @@ class Relay {
   Host& host_;
   Settings settings_;
   access::Acl acl_;
+  const catalog::Renames renames_ = frontend::renames_of(settings_);
   const Instant started_;
   Backend backend_;
   ScriptCache scripts_;

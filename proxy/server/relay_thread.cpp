@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "common/frontend/limits.hpp"
+#include "common/runtime/client_ports.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
-#include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "proxy/server/socket_wire.hpp"
 
@@ -93,7 +93,7 @@ Status RelayThread::save_settings(const Settings& settings) {
 }
 
 Status RelayThread::apply_settings(const Settings& settings) {
-  TRY(runtime::tls::configure(settings));
+  TRY(runtime::configure_connections(settings));
   process_.on_settings_changed(settings);
   return {};
 }

@@ -92,9 +92,14 @@ void describe_commit(const Topology& before, const Topology& after, const Patch&
     if (old == old_masters.end()) {
       emit(events, "+monitor",
            [&](Audience audience) { return "master " + spell(audience, master); });
-    } else if (*old->addresses != *master.addresses) {
+    }
+    // Clients may still hold the address of a proxy that has been forgotten, and only this moves
+    // them. The new address then stands in for the old.
+    const bool is_new = old == old_masters.end();
+    if (is_new ? master.name == kProxyName : *old->addresses != *master.addresses) {
       emit(events, "+switch-master", [&](Audience audience) {
-        return spell(audience, *old) + " " + host_and_port(audience, *master.addresses);
+        return spell(audience, is_new ? master : *old) + " " +
+               host_and_port(audience, *master.addresses);
       });
     }
   }

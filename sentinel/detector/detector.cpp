@@ -29,6 +29,7 @@ std::vector<Address> Detector::watch(TopologyPtr topology, Instant now) {
     if (target.member == member && target.address == address) return;
     // The verdicts stay, so that judge() reports their end.
     target = {member, address, now, now, {}, false, target.down, target.agreed_down};
+    target.down_since = target.agreed_down_since = now;
     fresh.push_back(address);
   };
   for (const NodeRecord& node : topology_->nodes) {
@@ -124,8 +125,10 @@ std::vector<Detector::Change> Detector::judge(Instant now) {
   for (auto& [id, target] : targets_) {
     const bool down = seems_down(target, now);
     if (!down) judge_at_ = std::min(judge_at_, target.last_answer + limits_.down_after);
+    if (down && !target.down) target.down_since = now;
     if (std::exchange(target.down, down) != down) changes.push_back({id, false, down});
     const bool agreed = (down || !ballots_.empty()) && has_quorum(target);
+    if (agreed && !target.agreed_down) target.agreed_down_since = now;
     if (std::exchange(target.agreed_down, agreed) != agreed) changes.push_back({id, true, agreed});
   }
   return changes;

@@ -32,6 +32,8 @@ class Detector {
     bool down = false;                       ///< This sentinel's vote.
     bool agreed_down = false;                ///< A quorum's.
     std::string impostor;                    ///< The foreign cluster last seen at its address.
+    Instant down_since;
+    Instant agreed_down_since;
 
     [[nodiscard]] bool up() const { return report && !down; }
     /// Up, and done reading its disk.

@@ -9,6 +9,7 @@
 #include "common/frontend/client_filter.hpp"
 #include "common/frontend/commands.hpp"
 #include "common/frontend/limits.hpp"
+#include "common/frontend/renaming.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "sentinel/server/driver.hpp"
 
@@ -83,6 +84,7 @@ class Clients {
   Settings& settings;
   Driver& driver;
   access::Acl acl;
+  const catalog::Renames renames = frontend::renames_of(settings);
   const Instant started;
   uint64_t connections_received = 0;
   uint64_t commands_processed = 0;
@@ -98,8 +100,6 @@ class Clients {
 Status execute(Connection& client, Args args);
 /// The SENTINEL command, for a client that may run it.
 Status sentinel_command(Connection& client, Args args);
-/// Whether the SENTINEL subcommand changes anything.
-bool changes_sentinel(std::string_view subcommand);
 /// CONFIG SET, with `pairs` of names and values, and CONFIG REWRITE. Neither writes a reply.
 Status change_settings(Clients& clients, Args pairs);
 Status rewrite_settings(Clients& clients);

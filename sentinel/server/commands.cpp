@@ -8,7 +8,6 @@
 #include "common/runtime/clock.hpp"
 #include "common/runtime/fault.hpp"
 #include "common/runtime/files.hpp"
-#include "common/runtime/tls/keys.hpp"
 #include "common/settings/config.hpp"
 #include "sentinel/server/groups.hpp"
 
@@ -59,7 +58,7 @@ Status role(const Invocation& request) {
 }
 
 Status describe(const Invocation& request) {
-  return catalog::describe_commands(request.args, request.reply);
+  return catalog::describe_commands(request.args, request.clients.renames, request.reply);
 }
 
 Status acl(const Invocation& request) {
@@ -224,22 +223,14 @@ Handler find_handler(const catalog::Command& command) {
 Error unknown_command(const catalog::Command& command, Args args) {
   if (command.root().name == "client" || command.root().name == "config")
     return fail("ERR unknown subcommand '{}'. Try {} HELP.", args[1], to_upper(args[0]));
-  constexpr size_t kShownBytes = 128;
-  std::string shown;
-  for (const std::string_view word : args.subspan(1)) {
-    if (shown.size() < kShownBytes)
-      shown += fmt::format("'{}' ", word.substr(0, kShownBytes - shown.size()));
-  }
-  return fail("ERR unknown command '{}', with args beginning with: {}", args[0], shown);
+  return catalog::unknown_name(args);
 }
 
 Status execute_as(const access::Caller& caller, Connection& client, Args args) {
   const bool confined = frontend::is_confined(client.identity, client.is_subscribed());
   if (iequals(args[0], "sentinel")) {
     if (args.size() < 2) return fail("ERR wrong number of arguments for 'sentinel' command");
-    // SENTINEL is not in the catalog, which nodes publish, so it borrows the permission of another.
-    TRY(access::authorize(caller, *catalog::find(changes_sentinel(args[1]) ? "config|set" : "role"),
-                          args));
+    TRY(access::authorize_sentinel(caller, args[1]));
     if (confined) return frontend::refuse_while_confined("sentinel");
     return sentinel_command(client, args);
   }
@@ -258,6 +249,8 @@ Status execute_as(const access::Caller& caller, Connection& client, Args args) {
 }  // namespace
 
 Status execute(Connection& client, Args args) {
+  std::vector<std::string_view> room;
+  args = TRY(client.clients.renames.translate(args, room));
   return client.as_caller(
       client.reply, [&](const access::Caller& caller) { return execute_as(caller, client, args); });
 }
@@ -266,7 +259,7 @@ Status change_settings(Clients& clients, Args pairs) {
   return settings::config_set(clients.settings, pairs, [&](const Settings& before) -> Status {
     clients.acl.reconfigure(before, clients.settings);
     clients.driver.reconfigure();
-    return runtime::tls::configure(clients.settings);
+    return runtime::configure_connections(clients.settings);
   });
 }
 

@@ -17,6 +17,9 @@ class Fields {
   void add(std::string_view name, const Value& value) {
     pairs_.emplace_back(name, fmt::to_string(value));
   }
+  void add_age(std::string_view name, Instant since) {
+    add(name, to_millis(runtime::now() - since));
+  }
   void write(resp::Writer& reply) const {
     reply.map(pairs_.size());
     for (const auto& [name, value] : pairs_) {
@@ -68,6 +71,7 @@ void write_replica(Connection& client, const Group& group, const NodeRecord& nod
   Fields fields =
       common_fields(client, {address_for(client.audience, node.addresses).text(), node.member.id,
                              node.addresses, flags, target.last_answer});
+  if (target.down) fields.add_age("s-down-time", target.down_since);
   fields.add("role-reported", "slave");
   fields.add("master-link-down-time", 0);
   fields.add("master-link-status", target.up() && (report.link_up || in_sync) ? "ok" : "err");
@@ -114,6 +118,10 @@ void write_master(Connection& client, const Group& group) {
   if (group.shard && group.shard->successor) flags += ",failover_in_progress";
   Fields fields = common_fields(client, {std::string(group.name), group.leader.id, group.addresses,
                                          flags, target ? target->last_answer : runtime::now()});
+  if (!target || target->down)
+    fields.add_age("s-down-time", target ? target->down_since : runtime::now());
+  if (!target || target->agreed_down)
+    fields.add_age("o-down-time", target ? target->agreed_down_since : runtime::now());
   fields.add("role-reported", "master");
   fields.add("config-epoch", group.shard ? group.shard->epoch : 0);
   fields.add("num-slaves", replicas_of(core, group).size());
@@ -140,7 +148,8 @@ void write_sentinels(Connection& client) {
     const char* flags = peer && peer->up ? "sentinel" : "s_down,sentinel,disconnected";
     Fields& fields = others.emplace_back(
         common_fields(client, {voter.id, voter.id, voter.addresses, flags, heard}));
-    fields.add("last-hello-message", to_millis(runtime::now() - heard));
+    if (!peer || !peer->up) fields.add_age("s-down-time", heard);
+    fields.add_age("last-hello-message", heard);
     fields.add("voted-leader", core.consensus().leader().empty() ? "?" : core.consensus().leader());
     fields.add("voted-leader-epoch", core.consensus().term());
   }

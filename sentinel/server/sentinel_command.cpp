@@ -186,24 +186,23 @@ struct Subcommand {
   int arity;  ///< As in the catalog.
   Status (*run)(Connection&, Args);
   std::string_view usage;
-  bool changes = false;
 };
 
 constexpr Subcommand kSubcommands[] = {
     {"ckquorum", 3, check_quorum, "<name>: whether enough sentinels are up for a failover"},
-    {"failover", 3, failover, "<name>: hand the shard over to a replica", true},
-    {"flushconfig", 2, flush_config, ": rewrite the configuration file", true},
+    {"failover", 3, failover, "<name>: hand the shard over to a replica"},
+    {"flushconfig", 2, flush_config, ": rewrite the configuration file"},
     {"get-master-addr-by-name", 3, master_address, "<name>: the primary's host and port"},
     {"help", 2, help, ": this list"},
     {"master", 3, master, "<name>: the state of one primary"},
     {"masters", 2, masters, ": the state of every primary"},
-    {"monitor", -2, refuse_monitor, ": not needed, since shards register by themselves", true},
+    {"monitor", -2, refuse_monitor, ": not needed, since shards register by themselves"},
     {"myid", 2, my_id, ": this sentinel's id"},
-    {"remove", -2, refuse_remove, ": not available; see picket forget", true},
+    {"remove", -2, refuse_remove, ": not available; see picket forget"},
     {"replicas", 3, replicas, "<name>: the state of each replica"},
-    {"reset", 3, reset_groups, "<pattern>: forget the replicas that are down", true},
+    {"reset", 3, reset_groups, "<pattern>: forget the replicas that are down"},
     {"sentinels", 3, sentinels, "<name>: the state of the other sentinels"},
-    {"set", -5, set_options, "<name> <option> <value> ...: change a setting, for all shards", true},
+    {"set", -5, set_options, "<name> <option> <value> ...: change a setting, for all shards"},
     {"slaves", 3, replicas, "<name>: the same as REPLICAS"},
 };
 
@@ -223,11 +222,6 @@ const Subcommand* find_subcommand(std::string_view name) {
 }
 
 }  // namespace
-
-bool changes_sentinel(std::string_view subcommand) {
-  const Subcommand* found = find_subcommand(subcommand);
-  return found && found->changes;
-}
 
 Status sentinel_command(Connection& client, Args args) {
   const Subcommand* found = find_subcommand(args[1]);

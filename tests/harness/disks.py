@@ -79,6 +79,13 @@ def with_page_size(server: Server, size: int) -> Server:
     return server
 
 
+def with_network_locks(server: Server) -> Server:
+    """From its next start, flock acts for the server as its manual says that it does on NFS."""
+    preload_odd_machine(server)
+    server.env["ODD_LOCKS"] = "nfs"
+    return server
+
+
 class SlowDisk:
     """Can hold up a server's reads or writes, from its next start."""
 

@@ -7,6 +7,8 @@
 #include <string>
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,6 +60,16 @@ int madvise(void* start, size_t length, int advice) noexcept {
     length = (length + page - 1) / page * page;
   }
   return static_cast<int>(syscall(SYS_madvise, start, length, advice));
+}
+
+/// NFS grants an exclusive lock only on a file that is open for writing.
+int flock(int descriptor, int operation) noexcept {
+  if (std::getenv("ODD_LOCKS") != nullptr && (operation & LOCK_EX) != 0 &&
+      (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+    errno = EBADF;
+    return -1;
+  }
+  return static_cast<int>(syscall(SYS_flock, descriptor, operation));
 }
 
 ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t position) {

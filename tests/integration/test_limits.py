@@ -170,6 +170,9 @@ def test_a_pattern_is_matched_without_backtracking_or_refused(servers, role):
         call("SADD", "members", "a")
         assert call("KEYS", "a*" * 500 + "b") == []
         assert call("KEYS", "a" * 1999 + "*") == ["a" * 2000]
+        call("SET", "b" * 2_000_000, 1)
+        for end in ("", "*"):
+            assert call("KEYS", "*" + "b" * 1_000_000 + "c" + end) == []
         for command in (
             ["KEYS"],
             ["SCAN", 0, "MATCH"],
@@ -178,8 +181,8 @@ def test_a_pattern_is_matched_without_backtracking_or_refused(servers, role):
             ["PUBSUB", "CHANNELS"],
             ["FUNCTION", "LIST", "LIBRARYNAME"],
         ):
-            assert "too complex" in call.error(*command, "*" + "a" * 1025)
-        assert "too complex" in call.error("ACL", "SETUSER", "u", "~*" + "a" * 1025)
+            assert "too complex" in call.error(*command, "*" + "?" * 1025 + "*")
+        assert "too complex" in call.error("ACL", "SETUSER", "u", "~*" + "?" * 1025 + "*")
 
 
 def test_a_sentinel_limits_subscriptions(servers):

@@ -82,7 +82,7 @@ def test_a_stock_redis_conf_starts_a_node(lab, peer):
     node.config_file.write_text(sample_file(peer, "redis.conf"))
     node.start()
     assert node.call("CONFIG", "GET", "appendonly") == ["appendonly", "no"]
-    assert re.search(r"no effect on a Picket node: .*tcp-backlog", (lab.folder / "log").read_text())
+    assert re.search(r"no effect on a Picket node: .*rdbchecksum", (lab.folder / "log").read_text())
     assert int((node.dir / "pid").read_text()) == node.pid
     node.stop()
     assert not (node.dir / "pid").exists()

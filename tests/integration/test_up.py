@@ -70,6 +70,17 @@ def test_it_says_how_to_connect(up):
     assert up.cli("GET", "greeting") == "héllo wörld"
 
 
+def test_renames_reach_every_process_and_the_unix_socket_is_the_proxys(lab):
+    path = lab.folder / "picket.sock"
+    settings = ["--unixsocket", path, "--rename-command", "FLUSHALL", "", "INCR", "bump"]
+    up = Up(lab, "--shards", 1, "--replicas", 0, *settings).wait_for_welcome()
+    assert f"tcp_port:{up.port}" in run("redis-cli", "-s", path, "INFO", "server").stdout
+    assert up.cli("bump", "n") == "1"
+    for port in (up.port, up.first_node):
+        assert "unknown command" in run("redis-cli", "-p", port, "FLUSHALL").stdout
+    up.process.stop()
+
+
 def first_node_seen(*arguments, env):
     shards = json.loads(picket("status", "--wait", 60, "--json", *arguments, env=env).stdout)
     return min(port_of(node["address"]) for node in shards["shards"][0]["nodes"])

@@ -1,5 +1,6 @@
 #include "common/runtime/tls/keys.hpp"
 
+#include <filesystem>
 #include <mutex>
 #include <set>
 
@@ -26,7 +27,8 @@ struct Material {
   Keys::Identity as_server;
   Keys::Identity as_client;
   std::string authorities;
-  std::array<std::string, 4> options;
+  bool has_own_authority = false;  ///< From tls-ca-cert-file. A folder may be the system's.
+  std::array<std::string, 5> options;
 
   [[nodiscard]] auto tied() const {
     return std::tie(as_server.chain, as_server.key, as_client.chain, as_client.key, authorities,
@@ -42,6 +44,22 @@ Result<std::string> read_pem(std::string_view setting, const std::string& path) 
   return text;
 }
 
+/// As OpenSSL does, it trusts only the files that are named after a hash, and skips what it cannot
+/// read.
+std::string read_authorities_in(const std::string& folder) {
+  std::set<std::string> paths;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator next{folder, problem}; !problem && next != end(next);
+       next.increment(problem)) {
+    if (glob_match("????????.[0-9]", next->path().filename().native())) paths.insert(next->path());
+  }
+  std::string all;
+  for (const std::string& path : paths) {
+    if (const auto text = read_file(path)) all += "\n" + *text;
+  }
+  return all;
+}
+
 Result<Material> read_material(const Settings& s) {
   if (s.tls_cert_file.empty() != s.tls_key_file.empty() ||
       s.tls_client_cert_file.empty() != s.tls_client_key_file.empty()) {
@@ -50,18 +68,20 @@ Result<Material> read_material(const Settings& s) {
   if ((s.tls_port != 0 || s.http_tls) && s.tls_cert_file.empty()) {
     return fail("{} needs tls-cert-file and tls-key-file", s.http_tls ? "http-tls" : "tls-port");
   }
+  const std::string in_folder = read_authorities_in(s.tls_ca_cert_dir);
   if (s.tls_port != 0 && s.tls_auth_clients != ClientCertificates::Ignored &&
-      s.tls_ca_cert_file.empty()) {
+      s.tls_ca_cert_file.empty() && in_folder.empty()) {
     return fail("tls-port needs tls-ca-cert-file to check clients with, or tls-auth-clients no");
   }
-  Material read{
-      .options = {s.tls_key_file_pass, s.tls_protocols, s.tls_ciphers, s.tls_ciphersuites}};
+  Material read{.has_own_authority = !s.tls_ca_cert_file.empty(),
+                .options = {s.tls_key_file_pass, s.tls_client_key_file_pass, s.tls_protocols,
+                            s.tls_ciphers, s.tls_ciphersuites}};
   read.as_server.chain = TRY(read_pem("tls-cert-file", s.tls_cert_file));
   read.as_server.key = TRY(read_pem("tls-key-file", s.tls_key_file));
   read.as_client.chain = TRY(read_pem("tls-client-cert-file", s.tls_client_cert_file));
   read.as_client.key = TRY(read_pem("tls-client-key-file", s.tls_client_key_file));
   if (read.as_client.chain.empty()) read.as_client = read.as_server;
-  read.authorities = TRY(read_pem("tls-ca-cert-file", s.tls_ca_cert_file));
+  read.authorities = TRY(read_pem("tls-ca-cert-file", s.tls_ca_cert_file)) + in_folder;
   return read;
 }
 
@@ -131,7 +151,8 @@ Status limit_protocols(SSL_CTX* context, const Settings& settings) {
   return {};
 }
 
-Result<Keys::Context> make_context(const Settings& settings, Keys::Identity& identity, Keys& keys) {
+Result<Keys::Context> make_context(const Settings& settings, Keys::Identity& identity,
+                                   const std::string& passphrase, Keys& keys) {
   Keys::Context owner{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   SSL_CTX* context = owner.get();
   if (context == nullptr) return fail("cannot start OpenSSL: {}", last_error());
@@ -142,7 +163,7 @@ Result<Keys::Context> make_context(const Settings& settings, Keys::Identity& ide
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
   TRY(limit_protocols(context, settings));
-  if (!identity.chain.empty()) TRY(present(context, identity, settings.tls_key_file_pass, keys));
+  if (!identity.chain.empty()) TRY(present(context, identity, passphrase, keys));
   if (keys.authorities.empty()) {
     SSL_CTX_set_default_verify_paths(context);
     return owner;
@@ -159,19 +180,23 @@ Result<Keys> make_keys(const Settings& settings, const Material& material) {
             .authorities = material.authorities,
             .dials = settings.dials_with_tls(),
             // A public authority signs for anybody, so there the name is all that counts.
-            .verifies_hosts = settings.tls_verify_hosts || material.authorities.empty(),
+            .verifies_hosts = settings.tls_verify_hosts || !material.has_own_authority,
             .asks_for_certificates = settings.tls_auth_clients != ClientCertificates::Ignored,
             .needs_certificates = settings.tls_auth_clients == ClientCertificates::Required};
   if (!keys.as_server.chain.empty())
-    keys.server = TRY(make_context(settings, keys.as_server, keys));
-  keys.client = TRY(make_context(settings, keys.as_client, keys));
+    keys.server = TRY(make_context(settings, keys.as_server, settings.tls_key_file_pass, keys));
+  const bool own_passphrase =
+      !settings.tls_client_key_file.empty() && !settings.tls_client_key_file_pass.empty();
+  keys.client = TRY(make_context(
+      settings, keys.as_client,
+      own_passphrase ? settings.tls_client_key_file_pass : settings.tls_key_file_pass, keys));
   return keys;
 }
 
 auto changeable(const Settings& s) {
   return std::tie(s.tls_cert_file, s.tls_key_file, s.tls_key_file_pass, s.tls_client_cert_file,
-                  s.tls_client_key_file, s.tls_ca_cert_file, s.tls_protocols, s.tls_ciphers,
-                  s.tls_ciphersuites);
+                  s.tls_client_key_file, s.tls_client_key_file_pass, s.tls_ca_cert_file,
+                  s.tls_ca_cert_dir, s.tls_protocols, s.tls_ciphers, s.tls_ciphersuites);
 }
 
 struct Keyring {
@@ -211,6 +236,11 @@ Status configure(const Settings& settings) {
   if (settings.tls_port == 0 && !settings.http_tls && !settings.dials_with_tls()) return {};
   Keyring& ring = keyring();
   const std::scoped_lock lock{ring.mutex};
+  if (!ring.keys && !settings.tls_ca_cert_dir.empty() &&
+      read_authorities_in(settings.tls_ca_cert_dir).empty()) {
+    log::warning("tls-ca-cert-dir {} holds no authority: run `openssl rehash` on it",
+                 settings.tls_ca_cert_dir);
+  }
   Status loaded = ring.load(settings);
   // Files in mid-rotation are no reason to refuse a change to some other setting.
   if (!loaded && (!ring.keys || changeable(settings) != changeable(ring.settings))) return loaded;

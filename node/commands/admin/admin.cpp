@@ -13,8 +13,8 @@ Admin::Admin(Engine& engine, Process process) : engine_(engine), process_(std::m
   add_info_commands();
   for (const auto& command : catalog::all()) {
     if (command.root().name == "command") {
-      engine.registry().add(command.name, [](Context& ctx, Args args) {
-        return catalog::describe_commands(args, ctx.reply);
+      engine.registry().add(command.name, [&engine](Context& ctx, Args args) {
+        return catalog::describe_commands(args, engine.dispatcher().names().renames(), ctx.reply);
       });
     } else if (command.name.ends_with("|help")) {
       engine.registry().add(command.name, [](Context& ctx, Args) -> Status {
@@ -37,6 +37,8 @@ void Admin::tick() {
   command_rate_.sample(statistics_.calls(), now);
   input_rate_.sample(traffic.input_bytes, now);
   output_rate_.sample(traffic.output_bytes, now);
+  cycle_rate_.sample(traffic.cycles, now);
+  busy_rate_.sample(to_micros(traffic.busy), now);
   sample_memory();
   if (pause_ != Hold::Nothing && now >= pause_end_) end_pause();
 }

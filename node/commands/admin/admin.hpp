@@ -16,6 +16,10 @@ struct Process {
   struct Traffic {
     uint64_t input_bytes = 0;
     uint64_t output_bytes = 0;
+    /// The times that the keyspace thread has turned to its clients, and the processor time that it
+    /// has used.
+    uint64_t cycles = 0;
+    Duration busy{};
   };
 
   /// For the ACL file and for CONFIG REWRITE.
@@ -79,6 +83,7 @@ class Admin final : private CallObserver {
   void describe_clients(Figures& figures) const;
   void describe_memory(Figures& figures);
   void describe_stats(Figures& figures);
+  void describe_loop(Figures& figures) const;
   Status memory_stats(Context& ctx, Args args);
   Status memory_doctor(Context& ctx, Args args);
   /// The memory in use, which may set a new peak.
@@ -96,6 +101,8 @@ class Admin final : private CallObserver {
   Rate command_rate_;
   Rate input_rate_;
   Rate output_rate_;
+  Rate cycle_rate_;
+  Rate busy_rate_;
   size_t startup_memory_ = 0;
   size_t peak_memory_ = 0;
   Hold pause_ = Hold::Nothing;

@@ -146,6 +146,7 @@ void Admin::add_info_commands() {
   sections.emplace("clients", [this](Figures& figures) { describe_clients(figures); });
   sections.emplace("memory", [this](Figures& figures) { describe_memory(figures); });
   sections.emplace("stats", [this](Figures& figures) { describe_stats(figures); });
+  sections.emplace("stats", [this](Figures& figures) { describe_loop(figures); });
   sections.emplace("commandstats",
                    [this](Figures& figures) { statistics_.describe_commands(figures); });
   sections.emplace("errorstats",
@@ -161,6 +162,7 @@ void Admin::describe_clients(Figures& figures) const {
   size_t connected = 0;
   size_t blocked = 0;
   size_t subscribers = 0;
+  size_t watchers = 0;
   size_t largest_input = 0;
   size_t largest_output = 0;
   for (const auto& [id, session] : engine_.sessions().all()) {
@@ -168,6 +170,7 @@ void Admin::describe_clients(Figures& figures) const {
     ++connected;
     blocked += session->state != Session::State::Ready ? 1 : 0;
     subscribers += session->is_subscriber() ? 1 : 0;
+    watchers += session->watched.empty() ? 0 : 1;
     const Transport::Facts facts = session->transport->facts();
     largest_input = std::max(largest_input, facts.input_bytes);
     largest_output = std::max(largest_output, facts.output_bytes);
@@ -180,6 +183,12 @@ void Admin::describe_clients(Figures& figures) const {
               blocked);
   figures.add({"pubsub_clients", {"subscribed_clients", "Clients with a subscription."}},
               subscribers);
+  const Waiters::Census waiting = engine_.waiters().census();
+  figures.add("watching_clients", watchers);
+  figures.add("clients_in_timeout_table", waiting.waits_with_deadline);
+  figures.add("total_watched_keys", engine_.watches().key_count());
+  figures.add("total_blocking_keys", waiting.keys);
+  figures.add("total_blocking_keys_on_nokey", waiting.keys_missed_if_lost);
 }
 
 void Admin::describe_memory(Figures& figures) {
@@ -227,6 +236,18 @@ void Admin::describe_stats(Figures& figures) {
   figures.add("acl_access_denied_cmd", acl_.log().total(Reason::Command));
   figures.add("acl_access_denied_key", acl_.log().total(Reason::Key));
   figures.add("acl_access_denied_channel", acl_.log().total(Reason::Channel));
+}
+
+void Admin::describe_loop(Figures& figures) const {
+  const Process::Traffic traffic = process_.traffic();
+  const double cycles_per_second = cycle_rate_.per_second();
+  figures.add("eventloop_cycles", traffic.cycles);
+  figures.add("eventloop_duration_sum", to_micros(traffic.busy));
+  figures.add("eventloop_duration_cmd_sum", to_micros(statistics_.time()));
+  figures.add("instantaneous_eventloop_cycles_per_sec", std::llround(cycles_per_second));
+  figures.add(
+      "instantaneous_eventloop_duration_usec",
+      cycles_per_second > 0 ? std::llround(busy_rate_.per_second() / cycles_per_second) : 0);
 }
 
 Status Admin::memory_stats(Context& ctx, Args) {

@@ -76,6 +76,12 @@ void CommandStatistics::count_error(std::string_view error) {
   if (error_codes_.size() < kMaxErrorCodes || error_codes_.contains(code)) ++error_codes_[code];
 }
 
+Duration CommandStatistics::time() const {
+  Duration sum{};
+  for (const Row& row : rows_) sum += row.time;
+  return sum;
+}
+
 void CommandStatistics::describe_commands(Figures& figures) const {
   for (const auto& command : catalog::all()) {
     const Row& row = rows_[command.id];

@@ -56,6 +56,7 @@ class CommandStatistics {
   void on_refused(const catalog::Command* command, std::string_view error);
 
   [[nodiscard]] uint64_t calls() const { return calls_; }
+  [[nodiscard]] Duration time() const;
   [[nodiscard]] uint64_t errors() const { return errors_; }
 
   /// INFO's commandstats, errorstats and latencystats.

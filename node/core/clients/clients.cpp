@@ -61,6 +61,7 @@ void Clients::issue_tickets() {
 }
 
 void Clients::release() {
+  ++traffic.cycles;
   const repl::Gate gate = gate_();
   releasing_.swap(listed_);
   for (Connection* connection : releasing_) {

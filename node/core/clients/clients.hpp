@@ -34,6 +34,8 @@ class Clients {
     uint64_t rejected = 0;
     uint64_t input_bytes = 0;
     uint64_t output_bytes = 0;
+    /// Counts serving a connection, and the end of a turn.
+    uint64_t cycles = 0;
   };
   Traffic traffic;
 

@@ -30,6 +30,7 @@ Connection::~Connection() {
 }
 
 void Connection::serve() {
+  ++clients_.traffic.cycles;
   while (can_execute() && execute_batch()) continue;
 
   enforce(limits_.check_input(socket_.input().size()));

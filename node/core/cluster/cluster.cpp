@@ -61,7 +61,7 @@ void Cluster::stand_alone() {
   lone.shards[0].primary = view_.self;
   lone.shards[0].in_sync = {view_.self};
   set_view(std::make_shared<const topology::Topology>(std::move(lone)));
-  replication_.start({view_.self, {}, own_record().addresses.peer.port});
+  replication_.start({view_.self, {}, settings_.announced_port(), settings_.announce_host});
 }
 
 Status Cluster::begin_incarnation() {
@@ -78,7 +78,8 @@ Status Cluster::begin_incarnation() {
       std::max<uint64_t>(state_.member.incarnation + 1, loop_.unix_millis());
   view_.self = state_.member;
   holdings_.begin(view_.self.incarnation);
-  replication_.start({view_.self, state_.shard, own_record().addresses.peer.port});
+  replication_.start(
+      {view_.self, state_.shard, settings_.announced_port(), settings_.announce_host});
   // It kept no log, or its files were replaced by older ones.
   if (replication_.core().position() < state_.clean_position) state_.clean_incarnation = 0;
   return persistence_.save_state(state_.encode());

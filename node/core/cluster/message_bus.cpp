@@ -18,7 +18,6 @@ constexpr Duration kBusRedial = 100ms;
 constexpr std::string_view kToEveryone = "all";
 constexpr std::string_view kToDirectClients = "direct";
 constexpr std::string_view kToShardChannel = "shard";
-constexpr std::string_view kProxyClientName = "picket-proxy";
 
 }  // namespace
 
@@ -107,7 +106,7 @@ void MessageBus::end_turn() {
     held_bytes_ -= sizeof(Message) + message.channel.size() + message.text.size();
     held_.pop_front();
   }
-  for (const auto& [address, route] : routes_) route->flush();
+  for (const auto& [node, route] : routes_) route->flush();
 }
 
 void MessageBus::send(const Message& message) {
@@ -115,7 +114,7 @@ void MessageBus::send(const Message& message) {
   for (const topology::NodeRecord& node : view_.topology->nodes) {
     const bool neighbour = node.shard == view_.shard->name;
     if (node.member.id == view_.self.id || node.lost || (sharded && !neighbour)) continue;
-    std::unique_ptr<Route>& route = routes_[node.addresses.peer];
+    std::unique_ptr<Route>& route = routes_[{node.member, node.addresses.peer}];
     if (!route) route = std::make_unique<Route>(loop_, engine_.settings(), node.addresses.peer);
     const std::string_view reach = sharded     ? kToShardChannel
                                    : neighbour ? kToEveryone
@@ -135,7 +134,7 @@ Status MessageBus::receive(Context& ctx, Args args) {
   }
   const auto kind = reach == kToShardChannel ? ChannelKind::ShardChannel : ChannelKind::Channel;
   ctx.reply.integer(engine_.channels().deliver(kind, args[4], args[5], [&](const Session& session) {
-    return reach != kToDirectClients || session.identity.name != kProxyClientName;
+    return reach != kToDirectClients || session.identity.name != frontend::kProxyClientName;
   }));
   return {};
 }
@@ -143,7 +142,7 @@ Status MessageBus::receive(Context& ctx, Args args) {
 void MessageBus::on_topology() {
   std::erase_if(routes_, [this](const auto& entry) {
     return std::ranges::none_of(view_.topology->nodes, [&](const topology::NodeRecord& node) {
-      return node.addresses.peer == entry.first;
+      return !node.lost && std::pair{node.member, node.addresses.peer} == entry.first;
     });
   });
 }

@@ -47,7 +47,9 @@ class MessageBus {
   const ClusterView& view_;
   std::deque<Message> held_;
   size_t held_bytes_ = 0;
-  std::map<Address, std::unique_ptr<Route>> routes_;
+  /// By incarnation too: a node that restarts may take its name to another IP address, and leave
+  /// the old connection silent.
+  std::map<std::pair<topology::Member, Address>, std::unique_ptr<Route>> routes_;
 };
 
 }  // namespace picket::node

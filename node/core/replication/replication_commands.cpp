@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "node/commands/arguments.hpp"
+#include "node/persist/snapshot_header.hpp"
 
 namespace picket::node {
 
@@ -17,8 +18,28 @@ Status answer_ok(resp::Writer& reply) {
 }
 
 Status replconf(Context& ctx, Args args) {
+  using enum Session::SyncContent;
   if (args.size() % 2 == 0) return syntax_error();
+  for (size_t i = 1; i < args.size(); i += 2) {
+    if (!iequals(args[i], "rdb-filter-only")) continue;
+    const std::string_view filter = args[i + 1];
+    if (!filter.empty() && !iequals(filter, "functions")) {
+      return fail("ERR Unsupported rdb-filter-only option: {}", filter);
+    }
+    ctx.session.sync_content = filter.empty() ? Nothing : Functions;
+  }
   return answer_ok(ctx.reply);
+}
+
+/// SYNC's reply, for a file without keys.
+void write_keyless_snapshot(Context& ctx, std::vector<std::string> libraries) {
+  Buffer file;
+  rdb::Output out{file, ctx.settings.rdbcompression};
+  SnapshotHeader{.libraries = std::move(libraries)}.write(out, rdb::kSharedVersion, ctx.now());
+  out.tag(rdb::Tag::End);
+  out.fixed(rdb::checksum(0, file.view()));
+  ctx.reply.raw(fmt::format("${}\r\n", file.size()));
+  ctx.reply.raw(file.view());
 }
 
 Status psync(Context& ctx, Args) {
@@ -159,6 +180,13 @@ Status ReplicationCommands::follow(Context& ctx, Args args) {
 
 Status ReplicationCommands::sync(Context& ctx, Args) {
   TRY(check_own_connection(ctx));
+  using enum Session::SyncContent;
+  if (const auto content = ctx.session.sync_content; content != Everything) {
+    write_keyless_snapshot(
+        ctx, content == Functions ? persistence_.library_sources() : std::vector<std::string>{});
+    ctx.session.transport->close(true);
+    return {};
+  }
   if (downloads_.size() >= kMaxDownloads) return fail("ERR too many snapshots are being sent");
   ctx.session.transport->give_away(
       [this](io::Socket socket) { downloads_.emplace_back(*this, std::move(socket)); });

@@ -28,8 +28,11 @@ std::vector<ReplicaLine> replica_lines(const Replication& replication) {
     const std::string_view state = streams && core.is_in_sync(feed.hello->member) ? "online"
                                    : streams || feed.snapshot_sent > 0            ? "send_bulk"
                                                                                   : "wait_bgsave";
-    lines.push_back({replication.connections().remote_host(connection), feed.hello->port, state,
-                     feed.ack.logged, core.local().awake - feed.last_heard});
+    const std::string& announced = feed.hello->host;
+    lines.push_back({announced.empty() ? replication.connections().remote_host(connection)
+                                       : printable(announced),
+                     feed.hello->port, state, feed.ack.logged,
+                     core.local().awake - feed.last_heard});
   }
   return lines;
 }

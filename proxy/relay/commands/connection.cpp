@@ -40,7 +40,7 @@ Status choose_reads(Call& call, Args /*args*/) {
 }
 
 Status describe_commands(Call& call, Args args) {
-  return catalog::describe_commands(args, call.reply);
+  return catalog::describe_commands(args, call.relay().renames(), call.reply);
 }
 
 Status client_reply(Call& call, Args args) {

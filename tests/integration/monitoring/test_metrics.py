@@ -67,7 +67,9 @@ def assert_alerts(lab, scrapes, expected):
     for instance, samples in scrapes.items():
         for series, value in samples.items():
             name, _, labels = series.removesuffix("}").partition("{")
-            labels = ",".join(filter(None, [labels, f'job="picket",instance="{instance}"']))
+            # Service discovery adds labels that differ from process to process.
+            added = f'job="picket",instance="{instance}",zone="{instance}"'
+            labels = ",".join(filter(None, [labels, added]))
             inputs.append({"series": f"{name}{{{labels}}}", "values": f"{value:f}+0x30"})
     firing = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in expected]
     check = {

@@ -150,6 +150,36 @@ def test_subscribers_hear_the_whole_story_of_a_failure(lab):
     assert sentinel.connect().error("SENTINEL", "FAILOVER", "shard0").startswith("NOGOODSLAVE")
 
 
+def test_clients_hear_of_a_proxy_that_replaces_a_forgotten_one(lab):
+    cluster = lab.cluster(replicas=0, sentinels=1)
+    [sentinel], old = cluster.sentinels, cluster.proxy
+    wait_until(lambda: sentinel.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "picket"))
+    old.kill()
+    wait_until(lambda: cluster.admin("forget", old.address, check=False).returncode == 0)
+    with sentinel.connect(timeout=20) as subscriber:
+        subscriber.call("PSUBSCRIBE", "*")
+        new = lab.proxy(sentinels=cluster.sentinel_addresses)
+        read_until(subscriber, f"+switch-master picket {place(new)} {place(new)}")
+
+
+def test_whatever_is_down_says_since_when(lab):
+    cluster = lab.cluster(proxies=0)
+    watcher, _, other = cluster.sentinels
+    with watcher.connect(protocol=3) as client:
+
+        def down_times(*question):
+            reply = client.call("SENTINEL", *question, "shard0")
+            listed = reply if isinstance(reply, list) else [reply]
+            assert all(("s_down" in one["flags"]) == ("s-down-time" in one) for one in listed)
+            return [int(one["s-down-time"]) for one in listed if "s-down-time" in one]
+
+        victims = [cluster.replicas()[0], cluster.primary(), other]
+        for question, victim in zip(("REPLICAS", "MASTER", "SENTINELS"), victims, strict=True):
+            victim.kill()
+            [first] = wait_until(lambda q=question: down_times(q))
+            wait_until(lambda q=question, t=first: down_times(q)[0] > t)
+
+
 def test_each_side_of_a_private_network_is_told_an_address_it_can_reach(lab):
     cluster = lab.cluster(replicas=0, sentinels=1, proxies=0, start=False)
     (sentinel,), (node,) = cluster.sentinels, cluster.nodes

@@ -3,6 +3,7 @@
 Each process gets a mount namespace with the test's own hosts file, and a name server on loopback.
 """
 
+import shutil
 import socket
 import subprocess
 
@@ -66,6 +67,28 @@ def test_running_processes_follow_a_node_to_its_new_ip_address(names):
     cluster.start().admin("failover", "shard0")
     assert cluster.primary() is moved
     assert cluster.proxy.call("GET", "k") == "kept"
+
+
+def test_messages_follow_a_node_whose_old_address_has_fallen_silent(lab, names):
+    cluster = names.cluster.start()
+    primary, [old] = cluster.primary(), cluster.replicas()
+
+    def assert_hears(node):
+        with node.connect(timeout=20) as subscriber:
+            subscriber("SUBSCRIBE", "news")
+            primary.call("PUBLISH", "news", "hello")
+            assert subscriber.read() == ["message", "news", "hello"]
+
+    assert_hears(old)
+    # Its connections stay open, as those of a machine that has lost power do.
+    old.pause()
+    new = lab.node(start=False, **old.settings | {"bind": "127.0.3.1", "dir": lab.folder / "moved"})
+    new.launcher = old.launcher
+    shutil.copytree(old.dir, new.dir, dirs_exist_ok=True)
+    names.hosts.write_text(names.hosts.read_text().replace(f"{old.host} ", f"{new.host} "))
+    new.start()
+    wait_until(lambda: new.info("replication")["master_link_status"] == "up")
+    assert_hears(new)
 
 
 def test_a_connection_to_a_silent_old_address_is_dropped_when_the_name_changes(names):

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "common/settings/config.hpp"
+#include "common/settings/ignored.hpp"
 #include "common/settings/loader.hpp"
 #include "common/settings/names.hpp"
 #include "common/settings/values.hpp"

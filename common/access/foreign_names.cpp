@@ -1,0 +1,69 @@
+#include "common/access/foreign_names.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "common/access/selector.hpp"
+
+namespace picket::access {
+namespace {
+
+// clang-format off
+constexpr std::string_view kForeignCommands[] = {
+  "arcount", "ardel", "ardelrange", "arget", "argetrange", "argrep", "arinfo", "arinsert",
+  "arlastitems", "arlen", "armget", "armset", "arnext", "arop", "arring", "arscan", "arseek",
+  "arset", "bf.debug", "bf.load", "bf.loadchunk", "bf.scandump", "client|capa",
+  "client|import-source", "clusterscan", "cluster|cancelslotmigrations", "cluster|flushslot",
+  "cluster|getslotmigrations", "cluster|migrateslots", "cluster|migration", "cluster|slot-stats",
+  "cluster|syncslots", "commandlog", "commandlog|get", "commandlog|help", "commandlog|len",
+  "commandlog|reset", "delex", "delifeq", "digest", "hotkeys", "hotkeys|get", "hotkeys|help",
+  "hotkeys|reset", "hotkeys|start", "hotkeys|stop", "increx", "module|load", "module|loadex",
+  "module|unload", "msetex", "pfdebug", "pfselftest", "script|show", "trimslots", "vadd", "vcard",
+  "vdim", "vemb", "vgetattr", "vinfo", "vismember", "vlinks", "vrandmember", "vrange", "vrem",
+  "vsetattr", "vsim", "xackdel", "xcfgset", "xdelex", "xidmprecord", "xnack",
+};
+
+/// The modules that come with Redis 8, by the start of their commands' names.
+constexpr std::string_view kModulePrefixes[] = {
+  "cf.", "cms.", "ft.", "json.", "search.", "tdigest.", "timeseries.", "topk.", "ts.", "_ft.",
+};
+
+constexpr std::string_view kForeignCategories[] = {
+  "array", "cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk",
+};
+
+constexpr std::string_view kSentinelQueries[] = {
+  "ckquorum", "get-master-addr-by-name", "get-primary-addr-by-name", "help", "info-cache",
+  "is-master-down-by-addr", "is-primary-down-by-addr", "master", "masters", "myid",
+  "pending-scripts", "primaries", "primary", "replicas", "sentinels", "slaves",
+};
+
+constexpr std::string_view kSentinelChanges[] = {
+  "config", "debug", "failover", "flushconfig", "monitor", "remove", "reset", "set",
+  "simulate-failure",
+};
+// clang-format on
+
+bool is_among(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+bool is_foreign_command(std::string_view name) {
+  constexpr std::string_view kSentinel = "sentinel|";
+  if (name.starts_with(kSentinel)) {
+    name.remove_prefix(kSentinel.size());
+    return is_among(kSentinelQueries, name) || changes_sentinel(name);
+  }
+  return name == "sentinel" || is_among(kForeignCommands, name) ||
+         (is_among(kModulePrefixes, name.substr(0, name.find('.') + 1)) && is_single_word(name));
+}
+
+bool is_foreign_category(std::string_view name) { return is_among(kForeignCategories, name); }
+
+bool changes_sentinel(std::string_view subcommand) {
+  return is_among(kSentinelChanges, subcommand);
+}
+
+}  // namespace picket::access
