@@ -56,6 +56,7 @@ class Rollout:
         for proxy in self.cluster.proxies:
             self._load(proxy)
         try:
+            self.check_service()
             yield
         finally:
             for stack, _ in self._running.values():
