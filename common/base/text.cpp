@@ -107,11 +107,12 @@ size_t TextHash::operator()(std::string_view text) const { return hash_bytes(tex
 OwnedArgs::OwnedArgs(Args args) {
   size_t total = 0;
   for (const std::string_view word : args) total += word.size();
-  bytes_.reserve(total);
+  bytes_.resize(total);
   views_.reserve(args.size());
+  char* next = bytes_.data();
   for (const std::string_view word : args) {
-    views_.emplace_back(bytes_.data() + bytes_.size(), word.size());
-    bytes_.insert(bytes_.end(), word.begin(), word.end());
+    views_.emplace_back(next, word.size());
+    next += word.copy(next, word.size());
   }
 }
 

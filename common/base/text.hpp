@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/result.hpp"
+#include "common/base/uncounted.hpp"
 
 namespace picket {
 
@@ -44,7 +45,8 @@ struct TextHash {
   size_t operator()(std::string_view text) const;
 };
 
-/// A copy of a command's words that outlives the buffer they came from.
+/// A copy of a command's words that outlives the buffer they came from. Like that buffer, it is
+/// outside `maxmemory`.
 class OwnedArgs {
  public:
   OwnedArgs() = default;
@@ -56,8 +58,8 @@ class OwnedArgs {
   [[nodiscard]] size_t bytes() const { return bytes_.size(); }
 
  private:
-  std::vector<char> bytes_;
-  std::vector<std::string_view> views_;
+  std::vector<char, memory::Uncounted<char>> bytes_;
+  std::vector<std::string_view, memory::Uncounted<std::string_view>> views_;
 };
 
 }  // namespace picket

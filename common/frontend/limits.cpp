@@ -2,9 +2,11 @@
 
 namespace picket::frontend {
 
+Error too_many_clients() { return fail("ERR max number of clients reached"); }
+
 Status check_maxclients(const Settings& settings, size_t open_connections) {
   if (open_connections < settings.maxclients) return {};
-  return fail("ERR max number of clients reached");
+  return too_many_clients();
 }
 
 Status check_protected_mode(const Settings& settings, const access::Acl& acl,

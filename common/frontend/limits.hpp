@@ -11,6 +11,7 @@
 /// the socket, hands over sizes and the time, and acts on the answer.
 namespace picket::frontend {
 
+Error too_many_clients();
 // A role sends the Error of either check to the new connection, and closes it.
 Status check_maxclients(const Settings& settings, size_t open_connections);
 Status check_protected_mode(const Settings& settings, const access::Acl& acl,

@@ -71,6 +71,13 @@ inline constexpr ErrorCode kNoLink{.name = "NOLINK", .did_not_run = true};
 
 }  // namespace codes
 
+// Words that both ends of a proxy's link know. An older version takes them for any others.
+
+/// The cause of a refusal that only asks the proxy to acknowledge the replies that it has.
+inline constexpr std::string_view kLinkIsFull = "TRYAGAIN the link has too many stored replies";
+/// Begins the id of a link that many clients share, which a node admits even beyond `maxclients`.
+inline constexpr std::string_view kSharedLinkPrefix = "shared-";
+
 /// What follows the code.
 std::string_view without_code(std::string_view error);
 

@@ -40,9 +40,6 @@ constexpr Unhonoured kUnhonoured[] = {
   {"io-threads", "1", "one thread runs a node's commands; add shards, or set proxy-threads"},
   {"loadmodule", "", "modules are not loaded; Bloom filters and CL.THROTTLE are built in"},
   {"locale-collate", "", "SORT ALPHA and scripts compare bytes; sort by locale in the client"},
-  {"maxmemory-clients", "0",
-   "nothing caps the sum of the clients' buffers; set client-output-buffer-limit, "
-   "client-query-buffer-limit and maxclients"},
   {"oom-score-adj", "no", "set it in the service manager, as with systemd's OOMScoreAdjust"},
   {"rdb-del-sync-files", "no",
    "a full sync leaves its snapshot in dir; to keep data off disks, put dir on a tmpfs"},

@@ -69,6 +69,12 @@ struct OutputLimits {
   OutputLimit pubsub{32 << 20, 8 << 20, 60s};
 };
 
+/// A number of bytes, or a percentage of `maxmemory`.
+struct MemoryShare {
+  size_t amount = 0;
+  bool is_percentage = false;
+};
+
 /// Every setting of every role, with its default. A field has its setting's name; table.cpp gives
 /// its meaning and range. A plain value, read and changed on the thread that owns it.
 struct Settings {
@@ -197,6 +203,8 @@ struct Settings {
   size_t maxmemory = 0;
   EvictionPolicy maxmemory_policy = EvictionPolicy::NoEviction;
   size_t maxmemory_samples = 5;
+  MemoryShare maxmemory_clients;
+  size_t maxmemory_stored_replies = 256 << 20;
   size_t maxmemory_scripts = size_t{1} << 30;
   size_t lfu_log_factor = 10;
   size_t lfu_decay_time = 1;  ///< Minutes.

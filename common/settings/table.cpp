@@ -219,6 +219,12 @@ constexpr Setting kMemory[] = {
   {"maxmemory-policy", &S::maxmemory_policy, kLiveOnNode, "What is evicted at the limit."},
   {"maxmemory-samples", &S::maxmemory_samples, kLiveOnNode,
    "Keys compared for each eviction.", kPositive},
+  {"maxmemory-clients", &S::maxmemory_clients, kLiveOnNode | kProxy | kForgiving,
+   "The limit on all clients' buffers together, in bytes or, at a node, as a percentage of "
+   "maxmemory. Over it, the largest client is closed. 0: none."},
+  {"maxmemory-stored-replies", &S::maxmemory_stored_replies, kLiveOnNode | kBytes,
+   "The limit on the replies that a shard keeps for proxies. It is outside maxmemory.",
+   {64 << 10, INT64_MAX}},
   {"maxmemory-scripts", &S::maxmemory_scripts, kLiveOnNode | kBytes,
    "The limit on Lua's memory for scripts, and again for functions. It is outside maxmemory.",
    {4 * kMegabyte, INT64_MAX}},

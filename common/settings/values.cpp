@@ -298,6 +298,20 @@ std::string show(const OutputLimits& value) {
                      one(value.pubsub));
 }
 
+Status read(const Setting&, std::string_view text, MemoryShare& value) {
+  const bool is_percentage = text.ends_with('%');
+  const auto amount = is_percentage ? to_integer(text.substr(0, text.size() - 1)) : to_bytes(text);
+  if (amount.value_or(-1) < 0) return fail("argument must be a memory or percent value");
+  if (is_percentage && *amount > 100) {
+    return fail("percentage argument must be less or equal to 100");
+  }
+  value = {static_cast<size_t>(*amount), is_percentage};
+  return {};
+}
+std::string show(const MemoryShare& value) {
+  return fmt::format("{}{}", value.amount, value.is_percentage ? "%" : "");
+}
+
 Status read(const Setting&, std::string_view text, uint32_t& events) {
   uint32_t bits = 0;
   for (const char letter : text) {

@@ -11,6 +11,7 @@ enum class FeatureLevel : uint32_t {
   /// The first release. It names no level, so a message without one means this.
   Initial = 1,
   /// Copies audit each other, with new records in the stream and new replication messages.
+  /// Proxies gather keys with PICKET DUMP.
   Audits = 2,
 };
 

@@ -75,7 +75,7 @@ struct Transaction {
   /// A command was refused while queueing, so EXEC will abort.
   bool spoiled = false;
   bool has_script = false;
-  std::vector<Queued> queue;
+  std::vector<Queued, memory::Uncounted<Queued>> queue;
   size_t bytes = 0;
   /// The union of the queued commands' flags.
   catalog::Flags flags;
@@ -124,7 +124,7 @@ struct Session {
   frontend::ReplySwitch replies;
   /// Until it has authenticated, its requests must be small.
   access::ClientIdentity identity;
-  /// Only shown: no client is ever closed to make room for data.
+  /// It is exempt from `maxmemory-clients`.
   bool no_evict = false;
   bool no_touch = false;
   bool reads_from_replica = false;

@@ -38,19 +38,21 @@ void LinkTable::forget(std::string_view id) {
 
 void LinkTable::store(LinkRecord& link, uint64_t sequence, std::string_view reply) {
   if (sequence <= (link.replies.empty() ? link.acknowledged : link.replies.back().sequence)) return;
-  link.replies.push_back({sequence, std::string{reply}});
+  link.replies.push_back({sequence, LinkRecord::Bytes{reply}});
+  link.bytes += weight_of(link.replies.back());
   bytes_ += weight_of(link.replies.back());
 }
 
 void LinkTable::acknowledge(LinkRecord& link, uint64_t sequence) {
   link.acknowledged = std::max(link.acknowledged, sequence);
   while (!link.replies.empty() && link.replies.front().sequence <= sequence) {
+    link.bytes -= weight_of(link.replies.front());
     bytes_ -= weight_of(link.replies.front());
     link.replies.pop_front();
   }
 }
 
-std::vector<std::string> LinkTable::sweep(UnixMillis now) {
+std::vector<std::string> LinkTable::sweep(UnixMillis now, size_t budget) {
   std::vector<std::string> doomed;
   const LinkRecord* worst = nullptr;
   std::tuple<bool, size_t, UnixMillis> worst_rank;
@@ -58,14 +60,9 @@ std::vector<std::string> LinkTable::sweep(UnixMillis now) {
     const bool unused = !link.cut_off;
     if (unused && link.unused_since == 0) link.unused_since = now;
     if (unused && now - link.unused_since > kLifetime.count()) doomed.push_back(id);
-    if (!is_overfull()) continue;
+    if (!is_overfull(budget) || (bytes_ > budget && link.bytes == 0)) continue;
 
-    size_t weight = 0;
-    if (bytes_ > kMaxBytes) {
-      for (const LinkRecord::Reply& reply : link.replies) weight += weight_of(reply);
-      if (weight == 0) continue;
-    }
-    const std::tuple rank{unused, weight, -link.unused_since};
+    const std::tuple rank{unused, bytes_ > budget ? link.bytes : 0, -link.unused_since};
     if (worst == nullptr || rank > worst_rank) std::tie(worst, worst_rank) = std::pair{&link, rank};
   }
   if (doomed.empty() && worst != nullptr) doomed.push_back(worst->id);

@@ -10,20 +10,24 @@
 #include "common/base/result.hpp"
 #include "common/base/text.hpp"
 #include "common/base/time.hpp"
+#include "common/base/uncounted.hpp"
 
 namespace picket::node {
 
 /// What a shard remembers of one proxy's link: the replies to its writes that the proxy has not
-/// acknowledged yet.
+/// acknowledged yet. They are outside `maxmemory`.
 struct LinkRecord {
+  using Bytes = std::basic_string<char, std::char_traits<char>, memory::Uncounted<char>>;
   struct Reply {
     uint64_t sequence = 0;
-    std::string bytes;
+    Bytes bytes;
   };
 
   std::string id;
   /// In rising order of sequence.
-  std::deque<Reply> replies;
+  std::deque<Reply, memory::Uncounted<Reply>> replies;
+  /// What they take.
+  size_t bytes = 0;
   /// The proxy has no use for replies up to this one.
   uint64_t acknowledged = 0;
   /// Closes the connection that serves the link on this node. Empty if there is none.
@@ -40,7 +44,6 @@ struct LinkRecord {
 class LinkTable {
  public:
   static constexpr size_t kMaxLinks = 65536;
-  static constexpr size_t kMaxBytes = 256 << 20;
   /// A link without a connection for this long belongs to a proxy that has gone.
   static constexpr Millis kLifetime = 10min;
 
@@ -56,10 +59,17 @@ class LinkTable {
 
   [[nodiscard]] size_t size() const { return links_.size(); }
   [[nodiscard]] size_t bytes() const { return bytes_; }
-  [[nodiscard]] bool is_overfull() const { return size() > kMaxLinks || bytes_ > kMaxBytes; }
+  /// Whether `link` has used up its part of `budget`, so that it must take no write before its
+  /// replies are acknowledged. That keeps the table from getting overfull while proxies are alive.
+  [[nodiscard]] bool is_full(const LinkRecord& link, size_t budget) const {
+    return link.bytes > (bytes_ > budget / 2 ? budget / 256 : budget / 8);
+  }
+  [[nodiscard]] bool is_overfull(size_t budget) const {
+    return size() > kMaxLinks || bytes_ > budget;
+  }
   /// The links to forget: those past their lifetime, and the one that is best spared if the table
   /// is overfull.
-  std::vector<std::string> sweep(UnixMillis now);
+  std::vector<std::string> sweep(UnixMillis now, size_t budget);
 
   /// The table as a snapshot holds it: RESP arrays, the first with the format's version.
   [[nodiscard]] std::string save() const;

@@ -15,6 +15,8 @@ constexpr size_t kLongestLinkId = 64;
 constexpr size_t kLargestStoredReply = 32 << 20;
 constexpr std::string_view kReplyNotStored =
     "-ERR the command was applied, but its reply was lost in a failover\r\n";
+constexpr std::string_view kReplyTooLarge =
+    "-ERR the command ran, but its reply is larger than the node's client-output-buffer-limit\r\n";
 constexpr Millis kSweepPeriod = 1min;
 
 Error not_primary() { return fail("READONLY this node is not the primary"); }
@@ -40,6 +42,20 @@ Status adopt_renames(Context& ctx, Args args) {
     entries.push_back({std::string{args[i]}, std::string{args[i + 1]}});
   ctx.session.proxy_renames = std::make_shared<const catalog::Renames>(std::move(entries));
   ctx.reply.ok();
+  return {};
+}
+
+/// What would close a client's own connection costs a link only the request.
+Status check_request_size(const Call& call, const Settings& settings) {
+  if (call.bytes.size() > settings.client_query_buffer_limit) {
+    return fail("ERR the request is larger than the node's client-query-buffer-limit");
+  }
+  const size_t longest = settings.proto_max_bulk_len;
+  if (call.bytes.size() > longest && std::ranges::any_of(call.args, [=](std::string_view word) {
+        return word.size() > longest;
+      })) {
+    return fail("ERR an argument is longer than the node's proto-max-bulk-len");
+  }
   return {};
 }
 
@@ -86,8 +102,7 @@ class Links::Tap final : public ReplyTap {
     Tap& tap = *TRY(of(ctx));
     if (args[2] != tap.guest_rules_) {
       auto user = access::User::parse(args[2]);
-      // Going on as the link's own user would give the next command too many rights.
-      if (!user) return tap.stop(fail("TRYAGAIN bad ACL rules: {}", user.message()));
+      if (!user) return fail("ERR bad ACL rules: {}", user.message());
       tap.guest_ = std::make_shared<access::User>(user.take());
       tap.guest_rules_ = args[2];
     }
@@ -98,6 +113,9 @@ class Links::Tap final : public ReplyTap {
 
   Status admit(const Call& call) override {
     if (stopped_) return fail("TRYAGAIN an earlier request was refused");
+    if (!rules_refusal_.empty()) [[unlikely]]
+      return fail("ERR the node refused this user's rules: {}", rules_refusal_);
+    TRY(check_request_size(call, settings_));
     const bool writes = call.command.flags.any(Flag::Write | Flag::MayReplicate);
     if (link_ == nullptr ? writes && !call.command.has(Flag::ReadOnly)
                          : owner_.engine_.is_replica()) {
@@ -106,6 +124,9 @@ class Links::Tap final : public ReplyTap {
     const bool is_exec = call.command.name == "exec";
     writes_ = is_exec ? session_.transaction.flags.any(Flag::Write | Flag::MayReplicate)
                       : writes && !session_.transaction.open && !call.command.has(Flag::ReadOnly);
+    // The acknowledgement is queued behind this request, so waiting for it would never end.
+    if (writes_ && link_ != nullptr && owner_.table_.is_full(*link_, owner_.budget())) [[unlikely]]
+      return fail("{}", resp::kLinkIsFull);
     // The proxy's client may have written over any link.
     if (call.command.name.starts_with("wait")) {
       session_.write_offset = owner_.engine_.stream().offset();
@@ -118,17 +139,28 @@ class Links::Tap final : public ReplyTap {
     if (!std::exchange(greeted_, true)) return;
     ++sequence_;
     const bool writes = std::exchange(writes_, false);
-    if (out.size() > start && out.view()[start] == '-') [[unlikely]]
+    rules_refusal_.clear();
+    if (out.size() > start && out.view()[start] == '-') [[unlikely]] {
+      guard_what_follows(command, out.view().substr(start + 1));
       mark_if_refused(command, out, start, ran);
+    }
+    const size_t most = settings_.client_output_buffer_limit.normal.hard;
+    if (most != 0 && out.size() - start > most && ran && !stopped_) [[unlikely]] {
+      out.truncate(start);
+      out.append(kReplyTooLarge);
+    }
     if (guest_ && !session_.transaction.open) [[unlikely]]
       switch_user();
     if (writes && link_ != nullptr && !stopped_) store(out.view().substr(start));
   }
 
  private:
-  Status stop(Error error) {
-    stopped_ = true;
-    return error;
+  /// The proxy sends a request's commands together. If the first fails, the rest must not run
+  /// outside their transaction, or with the rights of the link's own user.
+  void guard_what_follows(const catalog::Command* failed, std::string_view error) {
+    if (failed == nullptr) return;
+    if (failed->name == "picket|as") rules_refusal_ = error.substr(0, error.find('\r'));
+    if (failed->name == "multi") session_.transaction.open = session_.transaction.spoiled = true;
   }
 
   void mark_if_refused(const catalog::Command* command, Buffer& out, size_t start, bool ran) {
@@ -138,9 +170,7 @@ class Links::Tap final : public ReplyTap {
     // A script can return any error that it likes, after it has written.
     const bool made_up = ran && command->has(catalog::Category::Scripting);
     const bool demoted = code == resp::codes::kUnblocked && owner_.engine_.is_replica();
-    // A refused PICKET AS must not let the next command through.
-    const bool unguarded = !ran && command != nullptr && command->name == "picket|as";
-    stopped_ |= !made_up && (code.invites_resend || demoted || unguarded);
+    stopped_ |= !made_up && (code.invites_resend || demoted);
     if (!stopped_ && resp::ErrorCode::of(out.view().substr(start)) != resp::codes::kRefused) return;
     const std::string marked =
         fmt::format("-{} {}", stopped_ ? resp::codes::kRefused.name : "ERR", error);
@@ -172,11 +202,12 @@ class Links::Tap final : public ReplyTap {
       }
       shared_up_to_ = sequence_;
     }
-    if (owner_.table_.is_overfull()) [[unlikely]]
+    if (owner_.table_.is_overfull(owner_.budget())) [[unlikely]]
       owner_.make_room();
   }
 
   Links& owner_;
+  const Settings& settings_ = owner_.engine_.settings();
   Session& session_;
   LinkRecord* link_;
   uint64_t sequence_;
@@ -189,6 +220,7 @@ class Links::Tap final : public ReplyTap {
   std::shared_ptr<const access::User> guest_;
   std::shared_ptr<const access::User> own_user_;  ///< Set while the session runs as the guest.
   bool guest_is_next_ = false;
+  std::string rules_refusal_;  ///< Set if the last command was a PICKET AS that failed.
 };
 
 Links::Links(Engine& engine) : engine_(engine) {
@@ -201,10 +233,19 @@ Links::Links(Engine& engine) : engine_(engine) {
   registry.add({{"picket|ack", Tap::acknowledge},
                 {"picket|as", Tap::run_as},
                 {"picket|renames", adopt_renames}});
+  registry.add("picket|dump", dump_if_small);
   registry.add("picket|with", std::bind_front(run_on_copies, std::ref(engine)));
   engine.info_sections.emplace("stats", [this](Figures& figures) {
     figures.add("proxy_links", table_.size());
     figures.add("proxy_link_bytes", table_.bytes());
+  });
+  engine.info_sections.emplace("memory", [this](Figures& figures) {
+    figures.add({"mem_stored_replies",
+                 {"stored_replies_bytes", "Replies that proxies have not acknowledged."}},
+                table_.bytes());
+    figures.add({"maxmemory_stored_replies",
+                 {"max_stored_replies_bytes", "The setting maxmemory-stored-replies."}},
+                budget());
   });
 }
 
@@ -230,7 +271,7 @@ Status Links::open(Context& ctx, Args args) {
   const int database = TRY(parse_link_database(args[3]));
   if (table_.find(args[2]) != nullptr) return fail("ERR there is such a link already");
   attach(ctx, table_.find_or_add(args[2]), database, 0);
-  if (table_.is_overfull() || ctx.now() - last_sweep_ > kSweepPeriod.count()) make_room();
+  if (table_.is_overfull(budget()) || ctx.now() - last_sweep_ > kSweepPeriod.count()) make_room();
   ctx.reply.ok();
   return {};
 }
@@ -289,8 +330,8 @@ void Links::forget(std::string_view id) {
 void Links::make_room() {
   last_sweep_ = engine_.keyspace().now();
   do {
-    for (const std::string& id : table_.sweep(last_sweep_)) forget(id);
-  } while (table_.is_overfull());
+    for (const std::string& id : table_.sweep(last_sweep_, budget())) forget(id);
+  } while (table_.is_overfull(budget()));
 }
 
 }  // namespace picket::node

@@ -29,13 +29,16 @@ class Links {
   void attach(Context& ctx, LinkRecord& link, int database, uint64_t last_sequence);
   void forget(std::string_view id);
   void make_room();
+  [[nodiscard]] size_t budget() const { return engine_.settings().maxmemory_stored_replies; }
 
   Engine& engine_;
   LinkTable table_;
   UnixMillis last_sweep_ = 0;
 };
 
-/// PICKET WITH, by which the proxy has a read-only command run on keys of several shards.
+// PICKET DUMP and PICKET WITH, by which the proxy has a read-only command run on keys of several
+// shards.
+Status dump_if_small(Context& ctx, Args args);
 Status run_on_copies(Engine& engine, Context& ctx, Args args);
 
 }  // namespace picket::node

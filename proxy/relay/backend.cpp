@@ -133,20 +133,20 @@ Link& Backend::shared_link(const LinkKey& key, size_t lane) {
       key.database * 6 + (key.protocol == Protocol::Resp3 ? 3 : 0) + static_cast<size_t>(key.kind);
   Link*& link = links[kind * lanes_ + (lanes_ == 1 ? 0 : lane % lanes_)];
   if (link == nullptr) [[unlikely]]
-    link = &add_link(key);
+    link = &add_link(key, Link::Use::Shared);
   return *link;
 }
 
 std::shared_ptr<Link> Backend::lend_link(const LinkKey& key) {
   std::vector<Link*>& spare = spare_[key];
-  if (spare.empty()) spare.push_back(&add_link(key));
+  if (spare.empty()) spare.push_back(&add_link(key, Link::Use::OneClient));
   Link* link = spare.back();
   spare.pop_back();
   return {link, [&spare](Link* returned) { spare.push_back(returned); }};
 }
 
-Link& Backend::add_link(const LinkKey& key) {
-  return *links_.emplace_back(std::make_unique<Link>(*this, key));
+Link& Backend::add_link(const LinkKey& key, Link::Use use) {
+  return *links_.emplace_back(std::make_unique<Link>(*this, key, use));
 }
 
 /// Visiting a link can add others.
@@ -185,7 +185,12 @@ void Backend::flush_later(Link& link) {
   unflushed_.push_back(&link);
 }
 
+void Backend::keep_pacing(Link& link) {
+  if (std::ranges::count(pacing_, &link) == 0) pacing_.push_back(&link);
+}
+
 void Backend::flush() {
+  std::erase_if(pacing_, [](Link* link) { return !link->pace(); });
   for (Link* link : unflushed_) link->flush();
   unflushed_.clear();
 }

@@ -15,6 +15,7 @@ namespace picket::proxy {
 struct BackendStats {
   uint64_t redirections = 0;
   uint64_t requests_failed = 0;
+  uint64_t clients_paced = 0;
 };
 
 /// One thread's side towards the shards: its routes, its links and the requests on them.
@@ -57,11 +58,13 @@ class Backend {
   void route_again(Request& request);
   void follow(std::string_view refusal, Place place);
   void flush_later(Link& link);
+  /// Has each flush() call pace() of a shared link, for as long as that asks for it.
+  void keep_pacing(Link& link);
 
  private:
   Link& shared_link(const LinkKey& key, size_t lane);
   std::shared_ptr<Link> lend_link(const LinkKey& key);
-  Link& add_link(const LinkKey& key);
+  Link& add_link(const LinkKey& key, Link::Use use);
   void retire_spare_links();
   template <class Visit>
   void for_each_link(Visit visit);
@@ -81,6 +84,7 @@ class Backend {
   /// Links for one client at a time that nobody has now; the longest unused come first.
   std::map<LinkKey, std::vector<Link*>> spare_;
   std::vector<Link*> unflushed_;
+  std::vector<Link*> pacing_;
   std::vector<std::unique_ptr<Request>> free_requests_;
 };
 

@@ -24,8 +24,9 @@ Client::Client(Relay& relay, std::unique_ptr<Wire> wire, Peer peer)
       backend_(relay.backend()),
       peer_(std::move(peer)),
       wire_(std::move(wire)),
-      outbox_(backend_, wire_->output()),
+      outbox_(backend_, peer_.id, wire_->output()),
       limits_(ProcessRole::Proxy, relay.settings(), identity),
+      account_(relay.client_memory()),
       connected_(backend_.now()),
       last_active_(connected_) {
   wire_->start(*this);
@@ -37,6 +38,14 @@ void Client::on_input() {
   last_active_ = backend_.now();
   serve();
   if (is_open()) enforce(limits_.check_input(wire_->input().size()));
+  update_account();
+  if (relay_.holds_too_much()) attend_later();
+}
+
+void Client::update_account() {
+  if (!is_open() || no_evict) return account_.set(0);
+  account_.set(wire_->input().size() + outbox_.request_bytes() + outbox_.reply_bytes() +
+               (transaction_ ? transaction_->bytes() : 0));
 }
 
 void Client::on_closed(std::string_view /*cause*/) {
@@ -177,6 +186,7 @@ bool Client::forward(const catalog::Command& command, Footprint footprint, Args 
              (accepts_stale_reads || relay_.settings().proxy_replica_reads)) {
     request.envelope.kind = LinkKind::Replica;
   }
+  if (plan.writes) written.add(backend_.routes(), request.envelope.place);
   must_drain_ = !backend_.submit(request);
   return true;
 }
@@ -245,6 +255,7 @@ bool Client::attend() {
         (input_ended_ && unread) || ((input_ended_ || quitting_) && is_blocked());
     if (finished || abandoned) close();
   }
+  update_account();
   if (!is_open() && outbox_.empty()) return false;
 
   attention_due_ = false;
@@ -285,6 +296,7 @@ void Client::quit() {
 void Client::close() {
   outbox_.disconnect();
   wire_.reset();
+  update_account();
   held_up_ = false;
   if (const auto cancel = std::exchange(cancel_, nullptr)) cancel();
   if (transaction_) transaction_->discard();
@@ -298,6 +310,7 @@ void Client::reset() {
   database = 0;
   replies = {};
   accepts_stale_reads = false;
+  no_evict = false;
 }
 
 Transaction& Client::transaction() {
@@ -339,6 +352,7 @@ std::string Client::describe() const {
   if (in_transaction()) flags += 'x';
   if (is_blocked()) flags += 'b';
   if (accepts_stale_reads) flags += 'r';
+  if (no_evict) flags += 'e';
   return fmt::format(
       "id={} addr={} laddr={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
       "multi={} qbuf={} omem={} cmd={} user={} redir=-1 resp={} lib-name={} lib-ver={}",

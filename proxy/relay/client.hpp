@@ -9,6 +9,7 @@
 #include "common/frontend/reply_switch.hpp"
 #include "proxy/relay/outbox.hpp"
 #include "proxy/relay/relay.hpp"
+#include "proxy/routing/written_shards.hpp"
 
 namespace picket::proxy {
 
@@ -32,6 +33,8 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   void tick();
   void quit() override;
   void close();
+  /// Closes the connection after an Error.
+  void enforce(const Status& within_limit);
 
   /// Reserves the turn of the request being started, whose reply comes later through answer().
   Request& defer(Footprint reads = {});
@@ -42,12 +45,14 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   void on_departure(std::function<void()> cancel) { cancel_ = std::move(cancel); }
 
   /// How this client's requests travel to `slot` of its database.
-  [[nodiscard]] Envelope envelope(Slot slot, bool writes) const {
+  [[nodiscard]] Envelope envelope(Slot slot, bool writes) {
     return {{database, slot},
             identity.protocol,
             writes,
             LinkKind::Resumable,
-            static_cast<uint16_t>(id())};
+            static_cast<uint16_t>(id()),
+            1,
+            &outbox_};
   }
   /// What goes before a script or a transaction so that the node enforces this client's ACL inside
   /// it: one command, or nothing.
@@ -57,6 +62,7 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   [[nodiscard]] Relay& relay() const { return relay_; }
   [[nodiscard]] uint64_t id() const { return peer_.id; }
   [[nodiscard]] const Peer& peer() const { return peer_; }
+  [[nodiscard]] const frontend::ClientMemory::Account& account() const { return account_; }
   [[nodiscard]] bool is_open() const { return wire_ != nullptr; }
   [[nodiscard]] bool is_blocked() const { return cancel_ != nullptr; }
   [[nodiscard]] bool is_subscribed() const;
@@ -74,7 +80,9 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   access::ClientIdentity identity;
   uint8_t database = 0;
   frontend::ReplySwitch replies;
+  WrittenShards written;
   bool accepts_stale_reads = false;
+  bool no_evict = false;  ///< It is exempt from `maxmemory-clients`.
 
  private:
   void on_input() override;
@@ -97,7 +105,7 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   void run(const Plan& plan, const catalog::Command& command, Args args);
   void respond(std::string_view reply);
   void refuse(std::string_view message) { respond(encode_error(message)); }
-  void enforce(const Status& within_limit);
+  void update_account();
   void attend_later();
 
   Relay& relay_;
@@ -106,6 +114,7 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   std::unique_ptr<Wire> wire_;
   Outbox outbox_;
   frontend::Limits limits_;
+  frontend::ClientMemory::Account account_;
   resp::RequestParser parser_;
   std::vector<std::string_view> words_;
   std::unique_ptr<Transaction> transaction_;

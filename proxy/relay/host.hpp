@@ -57,6 +57,7 @@ class Host {
   virtual Status save_settings(const Settings& settings) = 0;
   /// After CONFIG SET. An Error refuses the change.
   virtual Status apply_settings(const Settings&) { return {}; }
+  [[nodiscard]] virtual size_t relay_count() const { return 1; }
   /// Asks for a call of Relay::flush() once the events that are ready have been handled.
   virtual void wake() = 0;
   /// Starts to connect after `delay`. A failure goes to the handler's on_closed().

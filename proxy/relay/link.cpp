@@ -15,6 +15,11 @@ namespace {
 constexpr size_t kAcknowledgeAfterBytes = 16 * 1024;
 constexpr size_t kStoredReplyOverhead = 64;
 constexpr size_t kMaxLoadedScripts = 4096;
+// Fractions of proxy-buffer-limit: 32 KB, 4 MB and 16 MB by default. A client is paced after a
+// burst of large replies, if the rest of its requests would bring a flood.
+constexpr size_t kLargeRepliesInLimit = 2048;
+constexpr size_t kBurstsInLimit = 16;
+constexpr size_t kFloodsInLimit = 4;
 
 bool is_in_doubt(const Request& request) {
   return request.sequence != 0 && request.envelope.writes;
@@ -22,13 +27,27 @@ bool is_in_doubt(const Request& request) {
 
 }  // namespace
 
-Link::Link(Backend& backend, LinkKey key)
+Link::Link(Backend& backend, LinkKey key, Use use)
     : NodeConnection(backend.host(), backend.settings(), key.protocol),
       backend_(backend),
       key_(key),
+      use_(use),
       last_busy_(backend.now()) {}
 
 void Link::send(Request& request) {
+  if (pacer_.empty() || !pacer_.holds_back(request)) [[likely]]
+    return enqueue(request);
+  backend_.host().wake();
+}
+
+bool Link::pace() {
+  for (Queue due = pacer_.take_due(); !due.empty();) enqueue(due.pop());
+  // Until then, the requests to be paced are still in the queue.
+  if (ready_) pacer_.forget_idle_senders();
+  return !pacer_.empty();
+}
+
+void Link::enqueue(Request& request) {
   if (request.extras && ready_) [[unlikely]]
     prepare(request);
   queue_.push(request);
@@ -40,6 +59,10 @@ void Link::send(Request& request) {
 void Link::transmit(Request& request) {
   output().append(request.bytes);
   request.sequence = last_sent_ += request.envelope.commands;
+  flush_soon();
+}
+
+void Link::flush_soon() {
   if (!std::exchange(flush_due_, true)) backend_.flush_later(*this);
 }
 
@@ -91,7 +114,40 @@ void Link::on_reply(std::string_view reply) {
   queued_bytes_ -= request.bytes.size();
   if (request.envelope.writes) unacknowledged_bytes_ += reply.size() + kStoredReplyOverhead;
   forget_failures();
+  if (!pacer_.empty()) [[unlikely]] {
+    pacer_.on_answered(request);
+    backend_.host().wake();
+  }
+  const bool is_small =
+      reply.size() < backend_.settings().proxy_buffer_limit / kLargeRepliesInLimit;
+  is_small ? backend_.answer(request, reply) : on_large_reply(request, reply);
+}
+
+/// Nothing tells the size of a reply beforehand, and a request cannot be taken back. But a break
+/// costs only a round trip, after which those that have not run can be sent in another order.
+void Link::on_large_reply(Request& request, std::string_view reply) {
+  // The shard should not keep it until the next request comes.
+  if (request.envelope.writes) flush_soon();
+  Sender* sender = request.envelope.sender;
+  const size_t limit = backend_.settings().proxy_buffer_limit;
+  const bool floods = use_ == Use::Shared && sender != nullptr &&
+                      sender->ends_burst(reply.size(), limit / kBurstsInLimit) &&
+                      count_requests_of(*sender) * reply.size() > limit / kFloodsInLimit;
   backend_.answer(request, reply);
+  if (!floods) return;
+  ++backend_.stats().clients_paced;
+  pacer_.add(*sender);
+  backend_.keep_pacing(*this);
+  extend_deadlines(queue_, backend_.now() + backend_.hold_time());
+  break_off("a client has asked for too many large replies at once");
+}
+
+size_t Link::count_requests_of(const Sender& sender) const {
+  size_t count = 0;
+  for (const Request* next = queue_.front(); next != nullptr; next = next->next_on_link) {
+    count += next->envelope.sender == &sender ? 1 : 0;
+  }
+  return count;
 }
 
 void Link::on_refusal(std::string_view refusal) {
@@ -102,7 +158,13 @@ void Link::on_refusal(std::string_view refusal) {
   }
   Queue refused = take_all();
   break_off(cause);
-  if (!to_replica()) backend_.follow(cause, place);
+  if (cause == resp::kLinkIsFull) {
+    // The shard is only busy, and resuming the link acknowledges all that it has stored.
+    extend_deadlines(refused, backend_.now() + backend_.hold_time());
+  } else {
+    pacer_ = {};
+    if (!to_replica()) backend_.follow(cause, place);
+  }
   while (!refused.empty()) backend_.route_again(refused.pop());
 }
 
@@ -130,7 +192,8 @@ void Link::greet() {
   } else if (key_.kind == LinkKind::Urgent) {
     on_greeting(kOkReply);
   } else if (id_.empty()) {
-    new_id_ = NumberText{backend_.random().next()}.view();
+    new_id_ = fmt::format("{}{}", use_ == Use::Shared ? resp::kSharedLinkPrefix : "",
+                          backend_.random().next());
     out.bulks({"PICKET", "LINK", new_id_, database});
     last_sent_ = 0;
   } else {
@@ -220,6 +283,7 @@ void Link::on_routes() {
 void Link::tick() {
   const Instant now = backend_.now();
   if (take_activity() || queue_.empty()) last_heard_ = now;
+  if (ready_) pacer_.extend_deadlines(now + backend_.hold_time());
   if (queue_.empty()) return;
   last_busy_ = now;
   if (to_replica()) {
@@ -286,6 +350,7 @@ Duration Link::idle_time() const {
 }
 
 Link::Queue Link::take_all() {
+  pacer_.give_back(queue_);
   queued_bytes_ = 0;
   return std::exchange(queue_, {});
 }

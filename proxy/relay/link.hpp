@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "proxy/relay/node_connection.hpp"
-#include "proxy/relay/request.hpp"
+#include "proxy/relay/pacer.hpp"
 
 namespace picket::proxy {
 
@@ -31,10 +31,14 @@ struct LinkKey {
 /// Invariant: a write that was sent is sent again only after the shard said that it did not run.
 class Link final : private NodeConnection {
  public:
-  Link(Backend& backend, LinkKey key);
+  enum class Use : uint8_t { Shared, OneClient };
+
+  Link(Backend& backend, LinkKey key, Use use);
 
   void send(Request& request);
   void flush();
+  /// Sends the paced requests whose turn it is. Returns false once no client is paced.
+  bool pace();
   /// Follows a change in Routes.
   void on_routes();
   /// Gives up on requests that have waited too long.
@@ -52,7 +56,7 @@ class Link final : private NodeConnection {
   [[nodiscard]] Duration idle_time() const;
 
  private:
-  using Queue = RequestQueue<&Request::next_on_link>;
+  using Queue = LinkQueue;
 
   void greet() override;
   void on_reply(std::string_view reply) override;
@@ -61,10 +65,14 @@ class Link final : private NodeConnection {
   [[nodiscard]] bool to_replica() const { return key_.kind == LinkKind::Replica; }
   [[nodiscard]] std::optional<Address> target() const;
   void connect_if_needed();
+  void enqueue(Request& request);
   void transmit(Request& request);
+  void flush_soon();
   void prepare(Request& request);
   void send_aside(std::initializer_list<std::string_view> words);
   void on_greeting(std::string_view reply);
+  void on_large_reply(Request& request, std::string_view reply);
+  [[nodiscard]] size_t count_requests_of(const Sender& sender) const;
   void on_refusal(std::string_view refusal);
   void settle(const resp::Value& stored);
   void lose_history(std::string_view cause);
@@ -76,6 +84,7 @@ class Link final : private NodeConnection {
 
   Backend& backend_;
   const LinkKey key_;
+  const Use use_;
   std::string id_;      ///< Empty while the shard does not know the link.
   std::string new_id_;  ///< The id that the greeting under way asks for.
   uint64_t epoch_ = 0;  ///< Of the primary that was dialled.
@@ -85,6 +94,7 @@ class Link final : private NodeConnection {
 
   /// In order of arrival. Those that were sent come first.
   Queue queue_;
+  Pacer pacer_;
   size_t queued_bytes_ = 0;
   uint64_t last_sent_ = 0;
   uint64_t last_answered_ = 0;

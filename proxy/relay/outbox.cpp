@@ -11,6 +11,7 @@ Outbox::~Outbox() {
 void Outbox::add(Request& request) {
   queue_.push(request);
   ++count_;
+  burst_bytes_ = 0;
   request_bytes_ += request.size;
   if (!request.reads.empty()) ++open_reads_;
 }
@@ -21,8 +22,8 @@ void Outbox::answer(Request& request, std::string_view reply) {
   usual_reply_ = std::max(reply.size(), usual_reply_ - usual_reply_ / 16);
   if (&request != queue_.front()) {
     request.answered = true;
-    request.reply = reply;
-    held_bytes_ += reply.size();
+    if (output_ != nullptr) request.reply = reply;
+    held_bytes_ += request.reply.size();
     return;
   }
   deliver(queue_.pop(), reply);
@@ -31,6 +32,22 @@ void Outbox::answer(Request& request, std::string_view reply) {
     held_bytes_ -= next.reply.size();
     deliver(next, next.reply);
   }
+}
+
+void Outbox::disconnect() {
+  output_ = nullptr;
+  for (Request* request = queue_.front(); request != nullptr; request = request->next_of_client) {
+    std::string{}.swap(request->reply);
+  }
+  held_bytes_ = 0;
+}
+
+bool Outbox::ends_burst(size_t reply_bytes, size_t burst) {
+  // One or two replies, however large, say little about those to come.
+  burst_bytes_ += std::min(reply_bytes, burst / 2);
+  if (burst_bytes_ <= burst) return false;
+  burst_bytes_ = 0;
+  return true;
 }
 
 void Outbox::deliver(Request& request, std::string_view reply) {

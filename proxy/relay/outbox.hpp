@@ -8,13 +8,14 @@ namespace picket::proxy {
 
 /// A client's requests in the order they came, which is the order that their replies leave in.
 /// A reply whose turn it is goes straight to the output; any other waits in its request.
-class Outbox {
+class Outbox final : public Sender {
  public:
   static constexpr size_t kMaxRequests = 512;
   /// No new request is taken while this many bytes of requests, or of replies, are under way.
   static constexpr size_t kMaxBytes = 4 << 20;
 
-  Outbox(Backend& backend, Buffer& output) : backend_(backend), output_(&output) {}
+  Outbox(Backend& backend, uint64_t client_id, Buffer& output)
+      : backend_(backend), id_(client_id), output_(&output) {}
   Outbox(const Outbox&) = delete;
   ~Outbox();
 
@@ -24,15 +25,22 @@ class Outbox {
   /// Sends bytes that answer no pending request, after all that is pending.
   void append(std::string_view bytes);
   /// The connection is gone: replies are dropped from now on.
-  void disconnect() { output_ = nullptr; }
+  void disconnect();
+
+  [[nodiscard]] uint64_t id() const override { return id_; }
+  [[nodiscard]] bool takes_replies() const override {
+    return output_ == nullptr || output_->size() < kMaxBytes;
+  }
+  bool ends_burst(size_t reply_bytes, size_t burst) override;
 
   [[nodiscard]] bool empty() const { return queue_.empty(); }
+  [[nodiscard]] size_t request_bytes() const { return request_bytes_; }
   /// Replies that the client has not taken yet.
   [[nodiscard]] size_t reply_bytes() const {
     return held_bytes_ + (output_ != nullptr ? output_->size() : 0);
   }
   /// A shared link cannot stop reading for one client's sake, so the size of the replies to come is
-  /// guessed from the last ones.
+  /// guessed from the last ones. The link's Pacer deals with a wrong guess.
   [[nodiscard]] bool has_room() const {
     const size_t expected = queue_.empty() ? 0 : (count_ + 1) * usual_reply_;
     return count_ < kMaxRequests && request_bytes_ < kMaxBytes &&
@@ -45,12 +53,14 @@ class Outbox {
   void deliver(Request& request, std::string_view reply);
 
   Backend& backend_;
+  const uint64_t id_;
   Buffer* output_;
   RequestQueue<&Request::next_of_client> queue_;
   size_t count_ = 0;
   size_t open_reads_ = 0;
   size_t request_bytes_ = 0;
   size_t held_bytes_ = 0;
+  size_t burst_bytes_ = 0;  ///< Of large replies since the last request started.
   size_t usual_reply_ = kMaxBytes / 64;
 };
 

@@ -44,7 +44,13 @@ void Relay::flush() {
     if (!client->attend()) clients_.erase(client->id());
   }
   attending_.clear();
+  client_memory_.shed(client_budget(), clients_);
   backend_.flush();
+}
+
+size_t Relay::client_budget() const {
+  const size_t budget = frontend::client_budget(settings_);
+  return budget == 0 ? 0 : std::max<size_t>(budget / host_.relay_count(), 1);
 }
 
 void Relay::drain() {

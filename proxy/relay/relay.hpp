@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/access/acl.hpp"
+#include "common/frontend/client_memory.hpp"
 #include "common/frontend/renaming.hpp"
 #include "proxy/relay/backend.hpp"
 #include "proxy/relay/scripts.hpp"
@@ -56,11 +57,16 @@ class Relay {
   [[nodiscard]] ScriptCache& scripts() { return scripts_; }
   [[nodiscard]] RelayStats& stats() { return stats_; }
   [[nodiscard]] Instant started() const { return started_; }
+  [[nodiscard]] frontend::ClientMemory& client_memory() { return client_memory_; }
+  [[nodiscard]] bool holds_too_much() const { return client_memory_.exceeds(client_budget()); }
 
   /// Has flush() attend to `client`, which asks only once until then.
   void attend_later(Client& client);
 
  private:
+  /// This relay's even share of `maxmemory-clients`.
+  [[nodiscard]] size_t client_budget() const;
+
   Host& host_;
   Settings settings_;
   access::Acl acl_;
@@ -69,6 +75,7 @@ class Relay {
   Backend backend_;
   ScriptCache scripts_;
   RelayStats stats_;
+  frontend::ClientMemory client_memory_;
   std::unordered_map<uint64_t, std::unique_ptr<Client>> clients_;
   std::vector<Client*> waiting_;
   std::vector<Client*> attending_;

@@ -26,6 +26,19 @@ class Waiter {
   ~Waiter() = default;
 };
 
+/// The client that a request is for, as a link sees it.
+class Sender {
+ public:
+  [[nodiscard]] virtual uint64_t id() const = 0;
+  /// Whether it keeps up with the replies that it has been given.
+  [[nodiscard]] virtual bool takes_replies() const = 0;
+  /// Counts a large reply. Returns true if, with those just before it, it passes `burst` bytes.
+  virtual bool ends_burst(size_t reply_bytes, size_t burst) = 0;
+
+ protected:
+  ~Sender() = default;
+};
+
 /// What few requests need, kept apart so that the others stay small.
 struct RequestExtras {
   /// Gets the reply of a request that has no waiter.
@@ -63,6 +76,8 @@ struct Envelope {
   uint16_t lane = 0;
   /// The number of commands in the request. Only the reply to the last one counts.
   uint32_t commands = 1;
+  /// Null for the proxy's own requests.
+  Sender* sender = nullptr;
 };
 
 /// One request from its arrival until its reply has left. Requests are reused, and so is the memory

@@ -19,6 +19,8 @@ struct Tally {
   BackendStats backend;
   size_t links = 0;
   size_t max_clients = 0;
+  size_t client_bytes = 0;
+  uint64_t evicted_clients = 0;
 };
 
 }  // namespace picket::proxy

@@ -92,13 +92,14 @@ Status Transaction::execute() {
   }
 
   const std::string preamble = client_.acl_preamble();
-  Request& request = pending.part(batch.keys.slots.slot(),
-                                  batch.loads + preamble + encode_request({"MULTI"}) +
-                                      batch.commands + encode_request({"EXEC"}),
-                                  batch.writes);
+  Request& request =
+      pending.part(batch.keys.slots.slot(), batch.loads + preamble + encode_request({"MULTI"}) +
+                                                batch.commands + encode_request({"EXEC"}));
+  request.envelope.writes = batch.writes;
   request.envelope.commands =
       batch.scripts.size() + batch.command_count + (preamble.empty() ? 2 : 3);
   request.envelope.place.database = batch.keys.database.value_or(client_.database);
+  if (batch.writes) client_.written.add(client_.relay().routes(), request.envelope.place);
   if (watch_.link) bind(request, std::exchange(watch_, {}));
   pending.ask(request, [this, pending, steps = std::move(batch.steps)](std::string_view reply) {
     const bool has_local = std::ranges::any_of(steps, &Step::local);

@@ -20,6 +20,7 @@ class Transaction {
 
   [[nodiscard]] bool is_open() const { return open_; }
   [[nodiscard]] size_t size() const { return batch_.steps.size(); }
+  [[nodiscard]] size_t bytes() const { return batch_.bytes; }
 
   void begin();
   /// After an error, EXEC fails.

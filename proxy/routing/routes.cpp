@@ -20,6 +20,7 @@ void Routes::update(const topology::Topology& topology) {
   for (ShardRoute& route : shards_) route = {.name = route.name};
   listed_.clear();
   nodes_.clear();
+  feature_level_ = topology.feature_level;
   era_ = slots_version_ = topology.slots_version;
   for (const topology::Shard& shard : topology.shards) {
     const ShardId id = listed_.emplace_back(id_for(shard.name));

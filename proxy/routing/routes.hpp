@@ -45,6 +45,7 @@ class Routes {
   [[nodiscard]] uint64_t generation() const { return generation_; }
   /// Of the latest topology, whatever redirections have said since.
   [[nodiscard]] uint64_t slots_version() const { return slots_version_; }
+  [[nodiscard]] topology::FeatureLevel feature_level() const { return feature_level_; }
   /// Changes with each promotion and each change of owner, and is the same on every proxy.
   [[nodiscard]] uint64_t era() const { return era_; }
 
@@ -60,6 +61,7 @@ class Routes {
   uint64_t generation_ = 0;
   uint64_t slots_version_ = 0;
   uint64_t era_ = 0;
+  topology::FeatureLevel feature_level_ = topology::FeatureLevel::Initial;
 };
 
 }  // namespace picket::proxy

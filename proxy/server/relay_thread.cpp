@@ -98,6 +98,8 @@ Status RelayThread::apply_settings(const Settings& settings) {
   return {};
 }
 
+size_t RelayThread::relay_count() const { return process_.threads.size(); }
+
 void RelayThread::wake() {
   if (std::exchange(flush_posted_, true)) return;
   loop_.post([this] {

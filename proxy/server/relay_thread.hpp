@@ -46,6 +46,7 @@ class RelayThread final : private Host {
   [[nodiscard]] std::string describe_process(std::string_view section) const override;
   Status save_settings(const Settings& settings) override;
   Status apply_settings(const Settings& settings) override;
+  [[nodiscard]] size_t relay_count() const override;
   void wake() override;
   std::unique_ptr<Wire> connect(const Address& address, Duration delay,
                                 Wire::Handler& handler) override;

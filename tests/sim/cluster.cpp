@@ -261,6 +261,10 @@ void Cluster::check_memory(Node& node) {
   if (config.proxies == 0) return;
   check("stored replies", node.figure("stats", "proxy_link_bytes"),
         node.figure("stats", "proxy_links") * kUnacknowledgedOfALink);
+  // A link takes no write beyond an eighth of the budget, long before it would be forgotten.
+  check("stored replies", node.figure("memory", "mem_stored_replies"),
+        node.figure("stats", "proxy_links") *
+            (settings.maxmemory_stored_replies / 8 + kLargestRequest));
 }
 
 Node& Cluster::primary(size_t index) {

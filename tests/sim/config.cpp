@@ -105,6 +105,7 @@ Config Config::drawn_from(uint64_t seed) {
   if (dice.chance(0.3)) settings.proxy_hold_milliseconds = 500ms;
   if (dice.chance(0.2)) settings.proxy_links = 2;
   if (dice.chance(0.2)) settings.proxy_buffer_limit = 2048;
+  if (dice.chance(0.3)) settings.maxmemory_stored_replies = 64 << 10;
   return config;
 }
 

@@ -292,6 +292,7 @@ inline constexpr Row kServerRows[] = {
     {"picket|ack", 3, kOperator | SkipMonitor, {}, {}, Refused},
     {"picket|as", 3, kOperator | NoMulti | SkipMonitor | SkipSlowlog, {}, {}, Refused},
     {"picket|drill", -3, kOperator | NoMulti, {}, {}, Refused},
+    {"picket|dump", 4, ReadOnly | Admin | NoScript | NoMulti, {}, {key(2, kReads)}, Refused},
     {"picket|epoch", 5, kOperator | NoMulti, {}, {}, Refused},
     {"picket|follow", 3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|help", 2, kAnyState | Admin, {}, {}, Local},

@@ -3,6 +3,12 @@
 #include "node/core/clients/connection.hpp"
 
 namespace picket::node {
+namespace {
+
+/// Fewer than the descriptors that the process keeps for other uses than clients.
+constexpr size_t kMostOnProbation = 64;
+
+}  // namespace
 
 Clients::Clients(io::Loop& loop, Engine& engine, std::function<repl::Gate()> gate)
     : loop_(loop), engine_(engine), gate_(std::move(gate)), timeouts_(loop) {
@@ -16,11 +22,14 @@ Clients::Clients(io::Loop& loop, Engine& engine, std::function<repl::Gate()> gat
                 traffic.input_bytes);
     figures.add({"total_net_output_bytes", {"network_output_bytes_total", "Written to clients."}},
                 traffic.output_bytes);
+    figures.add(frontend::kEvictedClients, memory_.evictions());
   });
   engine.info_sections.emplace("memory", [this](Figures& figures) {
     figures.add(
         {"mem_held_output", {"held_output_bytes", "Replies that wait for replicas or the disk."}},
         held_bytes_);
+    figures.add(frontend::kClientMemory, memory_.total());
+    figures.add("maxmemory_clients", frontend::client_budget(settings()));
   });
 }
 
@@ -30,13 +39,21 @@ Clients::~Clients() {
 }
 
 void Clients::accept(io::Socket socket) {
-  if (const Status room = frontend::check_maxclients(settings(), connections_.size()); !room) {
+  const Status room = frontend::check_maxclients(settings(), connections_.size());
+  if (!room && settings().sentinels.empty()) {
     ++traffic.rejected;
     resp::Writer{socket.output()}.error(room.message());
     return socket.flush();
   }
-  ++traffic.accepted;
+  if (on_probation_.size() == kMostOnProbation)
+    connections_.at(*on_probation_.begin())->turn_away();
   auto connection = std::make_unique<Connection>(*this, std::move(socket));
+  if (room) {
+    ++traffic.accepted;
+  } else {
+    connection->on_probation_ = true;
+    on_probation_.insert(connection->id());
+  }
   connections_.emplace(connection->id(), std::move(connection));
 }
 
@@ -74,6 +91,7 @@ void Clients::release() {
     }
   }
   releasing_.clear();
+  memory_.shed(frontend::client_budget(settings()), connections_);
 }
 
 void Clients::close_all() {

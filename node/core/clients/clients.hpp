@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
+#include "common/frontend/client_memory.hpp"
 #include "common/io/loop.hpp"
 #include "common/io/socket.hpp"
 #include "node/engine/engine.hpp"
@@ -21,6 +23,8 @@ class Clients {
   Clients(io::Loop& loop, Engine& engine, std::function<repl::Gate()> gate);
   ~Clients();
 
+  /// Beyond `maxclients`, a node of a cluster takes the connection on probation, since it may be
+  /// one of the cluster's own.
   void accept(io::Socket socket);
 
   /// The first half of a turn's end: gives all new output a ticket.
@@ -47,6 +51,9 @@ class Clients {
   [[nodiscard]] repl::Gate gate() const { return gate_(); }
   [[nodiscard]] bool stream_has_news() const { return !engine_.stream().pending().empty(); }
   [[nodiscard]] bool holds_too_much() const { return held_bytes_ >= settings().held_output_limit; }
+  [[nodiscard]] bool is_over_budget() const {
+    return memory_.exceeds(frontend::client_budget(settings()));
+  }
   void count_held(int64_t bytes) { held_bytes_ += bytes; }
   [[nodiscard]] repl::Ticket ticket_for(uint64_t mark, uint64_t epoch) const;
   /// Has the connection looked at when this turn ends, and at each later one while it waits.
@@ -61,6 +68,9 @@ class Clients {
   io::Tasks tasks_{loop_};
   io::Timer timeouts_;
   size_t held_bytes_ = 0;
+  frontend::ClientMemory memory_;
+  /// The ids of the connections on probation, so the oldest comes first.
+  std::set<uint64_t> on_probation_;
   std::vector<Connection*> listed_;
   std::vector<Connection*> releasing_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/frontend/client_memory.hpp"
 #include "common/frontend/limits.hpp"
 #include "common/io/socket.hpp"
 #include "node/core/clients/output_queue.hpp"
@@ -36,7 +37,11 @@ class Connection final : private io::Socket::Handler, private Transport {
   void check_timeouts(Instant now);
   void close(bool after_output) override;
 
+  /// Closes the connection after an Error.
+  void enforce(const Status& within_limit);
+
   [[nodiscard]] uint64_t id() const { return session_.id; }
+  [[nodiscard]] const frontend::ClientMemory::Account& account() const { return account_; }
 
  private:
   friend class Clients;
@@ -51,18 +56,32 @@ class Connection final : private io::Socket::Handler, private Transport {
   void give_away(NewOwner owner) override;
 
   [[nodiscard]] bool can_execute() const;
+  [[nodiscard]] size_t unsent_output_limit() const;
   /// Runs one batch of requests. Returns whether there may be another.
   bool execute_batch();
   void send_passed(const repl::Gate& gate);
-  void enforce(const Status& within_limit);
+  void update_account();
+  /// Whether it is outside `maxmemory-clients`, as the cluster's own connections are.
+  [[nodiscard]] bool is_spared() const;
+
+  /// A link carries many clients' requests, so no limit may close it: its tap refuses the one
+  /// request, and the proxy bounds what it sends.
+  [[nodiscard]] bool is_link() const { return session_.tap != nullptr; }
+  void execute_on_probation(const Request& request);
+  void end_probation();
+  /// Refuses a connection that is on probation.
+  void turn_away();
 
   Clients& clients_;
   io::Socket socket_;
   Session session_;
   frontend::Limits limits_;
+  frontend::ClientMemory::Account account_;
   RequestBatch batch_;
   OutputQueue held_;
   NewOwner new_owner_;
+  /// It came beyond `maxclients`, and has yet to show that it is one of the cluster's own.
+  bool on_probation_ = false;
   bool throttled_ = false;
   bool sends_before_closing_ = true;
   bool peer_closed_ = false;

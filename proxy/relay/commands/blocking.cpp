@@ -166,13 +166,16 @@ Status xread(Call& call, Args args) {
   return {};
 }
 
-/// WAIT and WAITAOF: every shard is asked about all that it has written, and the worst answer
-/// counts.
+/// WAIT and WAITAOF: each shard that the client has written to is asked about all of its writes,
+/// and the worst answer counts.
 Status wait_for_copies(Call& call, Args args) {
   const BlockTimeout timeout = *BlockTimeout::find(call.command, args);
   const Pending pending{call.client};
-  const std::vector<Request*> parts = pending.part_for_shards(encode_request(args));
-  for (Request* part : parts) make_blocking(*part, args, timeout, call.relay().host().now());
+  std::vector<Request*> parts;
+  for (const ShardId shard : call.client.written.to_ask(call.relay().routes())) {
+    parts.push_back(&pending.part(Place{.shard = shard}, encode_request(args)));
+    make_blocking(*parts.back(), args, timeout, call.relay().host().now());
+  }
   Waits::start(pending, parts, false, merge_minimum);
   return {};
 }

@@ -10,8 +10,13 @@ void Pending::send_with(FunctionRef<Status(resp::Writer&)> write) const {
 }
 
 Request& Pending::part(Slot slot, std::string bytes, bool writes) const {
+  return part(Place{request_->envelope.place.database, slot}, std::move(bytes), writes);
+}
+
+Request& Pending::part(Place place, std::string bytes, bool writes) const {
+  if (writes) client_->written.add(backend().routes(), place);
   Request& request = backend().make_request(request_->envelope);
-  request.envelope.place.slot = slot;
+  request.envelope.place = place;
   request.envelope.writes = writes;
   request.bytes = std::move(bytes);
   return request;
@@ -20,8 +25,7 @@ Request& Pending::part(Slot slot, std::string bytes, bool writes) const {
 std::vector<Request*> Pending::part_for_shards(const std::string& bytes, bool writes) const {
   std::vector<Request*> parts;
   for (const ShardId shard : backend().routes().listed()) {
-    parts.push_back(&part(0, bytes, writes));
-    parts.back()->envelope.place = {.shard = shard};
+    parts.push_back(&part(Place{.shard = shard}, bytes, writes));
   }
   return parts;
 }

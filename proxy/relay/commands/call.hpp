@@ -24,6 +24,7 @@ class Pending {
 
   /// A request to a shard on this one's behalf, to be submitted.
   [[nodiscard]] Request& part(Slot slot, std::string bytes, bool writes = false) const;
+  [[nodiscard]] Request& part(Place place, std::string bytes, bool writes = false) const;
   /// One for each shard.
   [[nodiscard]] std::vector<Request*> part_for_shards(const std::string& bytes,
                                                       bool writes = false) const;

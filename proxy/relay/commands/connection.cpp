@@ -49,9 +49,8 @@ Status client_reply(Call& call, Args args) {
   return {};
 }
 
-/// The proxy evicts no clients, so either choice holds.
 Status client_no_evict(Call& call, Args args) {
-  TRY(frontend::parse_switch(args[2]));
+  call.client.no_evict = TRY(frontend::parse_switch(args[2]));
   call.reply.ok();
   return {};
 }

@@ -43,8 +43,8 @@ def test_a_signal_stands_for_the_chosen_shutdown(lab, number, option, rules, kep
 
 
 def test_a_setting_whose_loss_matters_says_what_to_do_instead(lab):
-    node = lab.node(maxmemory_clients="1gb", databases=64, replica_read_only=True, daemonize=False)
-    assert "maxmemory-clients has no effect: nothing caps" in node.log()
+    node = lab.node(io_threads=4, databases=64, replica_read_only=True, daemonize=False)
+    assert "io-threads has no effect: one thread" in node.log()
     assert "databases has no effect: there are always 16" in node.log()
     assert "replica-read-only has" not in node.log() and "daemonize has" not in node.log()
     node.call("CONFIG", "SET", "replica-read-only", "no")

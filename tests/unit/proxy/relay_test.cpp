@@ -141,14 +141,16 @@ TEST_CASE("acknowledgements keep the table of replies small, and a snapshot hold
 
 TEST_CASE("links that nobody uses are forgotten after their lifetime or for room") {
   node::LinkTable table;
+  const size_t budget = Settings{}.maxmemory_stored_replies;
   table.find_or_add("live").cut_off = [] {};
   table.find_or_add("gone");
-  CHECK(table.sweep(1).empty());
-  CHECK(table.sweep(2 + node::LinkTable::kLifetime.count()) == std::vector<std::string>{"gone"});
+  CHECK(table.sweep(1, budget).empty());
+  CHECK(table.sweep(2 + node::LinkTable::kLifetime.count(), budget) ==
+        std::vector<std::string>{"gone"});
 
   for (size_t i = 1; i < node::LinkTable::kMaxLinks; ++i) table.find_or_add(std::to_string(i));
-  REQUIRE(table.is_overfull());
-  CHECK(table.sweep(5) == std::vector<std::string>{"gone"});
+  REQUIRE(table.is_overfull(budget));
+  CHECK(table.sweep(5, budget) == std::vector<std::string>{"gone"});
 }
 
 TEST_CASE("after a refusal nothing overtakes the refused request") {
@@ -230,6 +232,51 @@ TEST_CASE("a client that does not read gets no more replies made for it") {
   slow.pipe->handler->on_drained();
   bench.settle();
   CHECK(slow.pipe->sent.size() == 300 * 100'011U);
+}
+
+TEST_CASE("a paced client loses no reply and no order, whatever happens to its link") {
+  Settings settings;
+  settings.proxy_buffer_limit = 16 * 1024;
+  const std::string value(400, 'v');
+  for (int seed = 0; seed < seed_count(); ++seed) {
+    CAPTURE(seed);
+    Random random{static_cast<uint64_t>(seed)};
+    Bench bench{1, settings};
+    const User greedy{bench};
+    REQUIRE(greedy(fmt::format("MSET big {0} other {0}", value)) == "+OK");
+    std::string lines = "PING";
+    std::string expected = "+PONG";
+    for (int i = 1; i <= 40; ++i) {
+      lines += ";GET big;INCR n;GETEX other";
+      expected += fmt::format(" $400 {0} :{1} $400 {0}", value, i);
+    }
+    greedy.send(lines);
+    for (int step = 0; step < 500; ++step) disturb(bench, random);
+    bench.settle(200);
+    CHECK(greedy.take() == expected);
+    CHECK(bench.relay->backend().stats().clients_paced > 0);
+  }
+}
+
+TEST_CASE("a link whose stored replies are many is made to acknowledge them, and loses none") {
+  Bench bench{1};
+  const User user{bench};
+  TestNode& node = *bench.shards[0].primary;
+  node.rig.engine.settings().maxmemory_stored_replies = 64 << 10;
+  const std::string value(4000, 'v');
+  REQUIRE(user("SET big " + value) == "+OK");
+  std::string expected;
+  for (int i = 1; i <= 25; ++i) {
+    user.send("GETEX big;INCR n");
+    expected += fmt::format(" $4000 {} :{}", value, i);
+  }
+  for (int round = 0; round < 60; ++round) {
+    bench.turn();
+    node.serve(SIZE_MAX);
+    CHECK(node.links.table().bytes() < 13'000);
+    bench.reply(0);
+  }
+  CHECK(user.take() == expected.substr(1));
 }
 
 TEST_CASE("a transaction keeps to one slot, and local commands take their place in it") {
