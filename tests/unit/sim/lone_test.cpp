@@ -196,7 +196,7 @@ TEST_CASE_METHOD(Lone, "a node follows a Redis, and goes on from its offset afte
   cluster.network.listen(node, [&](io::Socket socket) { redis.take(std::move(socket)); });
   const auto greet = [&] {
     REQUIRE(redis.hears("version"));
-    redis.say("+OK\r\n-ERR Unrecognized REPLCONF option\r\n");
+    redis.say("+OK\r\n+OK\r\n-ERR Unrecognized REPLCONF option\r\n");
     REQUIRE(redis.hears("PSYNC"));
   };
 
