@@ -62,11 +62,14 @@ void Blocking::serve_waiters() {
 
 void Blocking::serve_key(const Waiters::ReadyKey& ready) {
   const Key key = Key::of(ready.key);
-  for (auto id = waiters_.next_in_line(ready, 0); id; id = waiters_.next_in_line(ready, *id)) {
-    const Waiters::Wait& wait = *waiters_.find(*id);
+  const auto next_after = [&](WaitId id) {
     const Dataset* data = keyspace_.db(ready.db).dataset();
     const Entry* entry = data != nullptr ? data->find(key) : nullptr;
-    if ((entry == nullptr || entry->type() != wait.type) && !wait.wake_on_loss) continue;
+    return waiters_.next_in_line(ready, entry ? std::optional{entry->type()} : std::nullopt, id);
+  };
+  for (auto id = next_after(0); id; id = next_after(*id)) {
+    ++visits_;
+    const Waiters::Wait& wait = *waiters_.find(*id);
     const auto run_again = [&](resp::Writer& reply) -> Status {
       const Call call{*wait.session, *wait.command, wait.words.args()};
       Status admitted = guards_.admit(call);

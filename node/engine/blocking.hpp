@@ -35,6 +35,8 @@ class Blocking {
     if (waiters_.has_ready_keys() || !due_answers_.empty()) [[unlikely]]
       serve_waiters();
   }
+  /// How many times a change to a key has had a wait looked at.
+  [[nodiscard]] uint64_t visits() const { return visits_; }
 
  private:
   WaitId start_wait(Context& ctx, Millis timeout, Waiters::Wait wait);
@@ -53,6 +55,7 @@ class Blocking {
   Runner& runner_;
   Waiters& waiters_;
   std::vector<std::pair<WaitId, LateReply>> due_answers_;
+  uint64_t visits_ = 0;
 };
 
 }  // namespace picket::node

@@ -7,7 +7,7 @@ namespace picket::node {
 WaitId Waiters::add(Wait wait) {
   const WaitId id = ++last_id_;
   for (const std::string_view key : wait.keys.args()) {
-    by_key_[wait.session->db][std::string{key}].waits.insert(id);
+    by_key_[wait.session->db][std::string{key}].waits.emplace(need_of(wait), id);
   }
   by_deadline_.emplace(wait.deadline, id);
   by_session_.emplace(wait.session, id);
@@ -21,7 +21,7 @@ void Waiters::remove(WaitId id) {
   for (const std::string_view key : wait.keys.args()) {
     const auto line = lines.find(key);
     if (line == lines.end()) continue;  // The command named this key twice.
-    line->second.waits.erase(id);
+    line->second.waits.erase({need_of(wait), id});
     if (line->second.waits.empty()) lines.erase(line);
   }
   by_deadline_.erase({wait.deadline, id});
@@ -42,11 +42,11 @@ std::optional<WaitId> Waiters::wait_of(const Session& session) const {
 
 Waiters::Census Waiters::census() const {
   Census census;
-  const auto wakes_on_loss = [this](WaitId id) { return waits_.at(id).wake_on_loss; };
   for (const auto& lines : by_key_) {
     census.keys += lines.size();
+    // Waits without a need come first in their line.
     for (const auto& [key, line] : lines)
-      census.keys_missed_if_lost += std::ranges::any_of(line.waits, wakes_on_loss) ? 1 : 0;
+      census.keys_missed_if_lost += line.waits.begin()->first.has_value() ? 0 : 1;
   }
   for (const auto& [id, wait] : waits_)
     census.waits_with_deadline += wait.deadline != Instant::max() ? 1 : 0;
@@ -66,12 +66,17 @@ Waiters::ReadyKey Waiters::take_ready_key() {
   return next;
 }
 
-std::optional<WaitId> Waiters::next_in_line(const ReadyKey& key, WaitId after) const {
+std::optional<WaitId> Waiters::next_in_line(const ReadyKey& key, std::optional<Type> holds,
+                                            WaitId after) const {
   const auto line = by_key_[key.db].find(key.key);
   if (line == by_key_[key.db].end()) return std::nullopt;
-  const auto next = line->second.waits.upper_bound(after);
-  if (next == line->second.waits.end()) return std::nullopt;
-  return *next;
+  std::optional<WaitId> earliest;
+  for (const Need need : {holds, Need{}}) {
+    const auto next = line->second.waits.upper_bound({need, after});
+    if (next == line->second.waits.end() || next->first != need) continue;
+    earliest = std::min(next->second, earliest.value_or(next->second));
+  }
+  return earliest;
 }
 
 Instant Waiters::next_deadline() const {

@@ -61,15 +61,21 @@ class Waiters {
   void on_replaced(int db);
   [[nodiscard]] bool has_ready_keys() const { return !ready_.empty(); }
   ReadyKey take_ready_key();
-  /// The earliest wait for the key that arrived after `after`.
-  [[nodiscard]] std::optional<WaitId> next_in_line(const ReadyKey& key, WaitId after) const;
+  /// The earliest wait for the key that arrived after `after`, and that what the key `holds` can
+  /// end. The others cost nothing, however many they are.
+  [[nodiscard]] std::optional<WaitId> next_in_line(const ReadyKey& key, std::optional<Type> holds,
+                                                   WaitId after) const;
 
   [[nodiscard]] Instant next_deadline() const;
   [[nodiscard]] std::optional<WaitId> overdue(Instant now) const;
 
  private:
+  /// The type that a wait needs its key to hold; null if the key's loss ends it too.
+  using Need = std::optional<Type>;
+  static Need need_of(const Wait& wait) { return wait.wake_on_loss ? Need{} : Need{wait.type}; }
+
   struct Line {
-    std::set<WaitId> waits;
+    std::set<std::pair<Need, WaitId>> waits;
     bool ready = false;
   };
 
