@@ -73,6 +73,13 @@ Holdings first_slots(const Holdings& holdings, size_t count) {
 
 Holdings holdings_of(const Shard& shard) { return {shard.slots, shard.databases}; }
 
+bool is_sharded(const Topology& topology) {
+  const auto has_had_keys = [](const Shard& shard) {
+    return !shard.slots.empty() || !shard.databases.empty() || !shard.moved.empty();
+  };
+  return !topology.moves.empty() || std::ranges::count_if(topology.shards, has_had_keys) > 1;
+}
+
 void change_owner(const Holdings& holdings, Shard& source, Shard& target) {
   set_holdings(source, holdings_of(source) - holdings);
   set_holdings(target, holdings_of(target) + holdings);

@@ -18,6 +18,9 @@ size_t count_slots(const Holdings& holdings);
 Holdings first_slots(const Holdings& holdings, size_t count);
 
 Holdings holdings_of(const Shard& shard);
+/// Whether keys may live on several shards. One that has only joined, perhaps by a slip of the
+/// keyboard, does not count until a move is ordered.
+bool is_sharded(const Topology& topology);
 /// Gives `holdings`, which are the source's, to the target.
 void change_owner(const Holdings& holdings, Shard& source, Shard& target);
 

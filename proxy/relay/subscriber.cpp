@@ -176,7 +176,7 @@ void Subscriber::sync() {
   if (empty() && !confirmation_) return feeds_.clear();
   const Routes& routes = client_.relay().routes();
   std::erase_if(feeds_, [&](const auto& entry) { return !routes.shard(entry.first).listed; });
-  for (const ShardId shard : routes.listed()) {
+  for (const ShardId shard : routes.serving()) {
     std::unique_ptr<Feed>& feed = feeds_[shard];
     if (!feed) feed = std::make_unique<Feed>(*this, shard);
     feed->sync();

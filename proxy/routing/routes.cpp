@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/resp/error_code.hpp"
+#include "common/topology/holdings.hpp"
 #include "common/topology/slot_map.hpp"
 
 namespace picket::proxy {
@@ -21,6 +22,7 @@ void Routes::update(const topology::Topology& topology) {
   listed_.clear();
   nodes_.clear();
   feature_level_ = topology.feature_level;
+  sharded_ = topology::is_sharded(topology);
   era_ = slots_version_ = topology.slots_version;
   for (const topology::Shard& shard : topology.shards) {
     const ShardId id = listed_.emplace_back(id_for(shard.name));
@@ -59,6 +61,7 @@ void Routes::follow(std::string_view redirection, Place place) {
     if (!is_target(addresses.peer) && !is_target(addresses.client)) continue;
     if (id == owner(place) || place.shard != kOwner) return;
     (place.database == 0 ? slots_[place.slot] : databases_[place.database]) = id;
+    sharded_ = true;
     ++generation_;
     return;
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,7 @@ class Routes {
 
   [[nodiscard]] bool ready() const { return !listed_.empty(); }
   /// Whether keys of `database` that have different slots may live apart.
-  [[nodiscard]] bool is_sharded(int database) const { return database == 0 && listed_.size() > 1; }
+  [[nodiscard]] bool is_sharded(int database) const { return database == 0 && sharded_; }
   [[nodiscard]] ShardId owner(Place place) const {
     if (place.shard != kOwner) return place.shard;
     return place.database == 0 ? slots_[place.slot] : databases_[place.database];
@@ -40,6 +41,10 @@ class Routes {
 
   [[nodiscard]] const ShardRoute& shard(ShardId id) const { return shards_[id]; }
   [[nodiscard]] const std::vector<ShardId>& listed() const { return listed_; }
+  /// Those that a request for every shard goes to: while one has all the keys, only that one.
+  [[nodiscard]] std::span<const ShardId> serving() const {
+    return sharded_ || !ready() ? std::span{listed_} : std::span{slots_}.first(1);
+  }
 
   /// Raised whenever owner() changes for some place.
   [[nodiscard]] uint64_t generation() const { return generation_; }
@@ -58,6 +63,7 @@ class Routes {
   std::array<ShardId, kDatabaseCount> databases_{};
   /// Where each node listens, for peers and for clients: a redirection may name either.
   std::vector<std::pair<topology::Addresses, ShardId>> nodes_;
+  bool sharded_ = false;
   uint64_t generation_ = 0;
   uint64_t slots_version_ = 0;
   uint64_t era_ = 0;

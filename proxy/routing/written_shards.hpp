@@ -22,11 +22,12 @@ class WrittenShards {
 
   /// Every shard if the client has written nothing, or if its keys may have moved since.
   [[nodiscard]] std::vector<ShardId> to_ask(const Routes& routes) const {
-    std::vector<ShardId> shards = routes.listed();
+    const std::vector<ShardId> all{routes.serving().begin(), routes.serving().end()};
+    std::vector<ShardId> shards = all;
     if (generation_ == routes.generation()) {
       std::erase_if(shards, [this](ShardId id) { return id >= written_.size() || !written_[id]; });
     }
-    return shards.empty() ? routes.listed() : shards;
+    return shards.empty() ? all : shards;
   }
 
  private:

@@ -115,7 +115,7 @@ void Cluster::on_topology(const topology::TopologyPtr& topology) {
   set_view(topology);
   holdings_.update(holdings_of(*view_.shard));
   if (state_.cluster_id.empty()) pin_cluster();
-  if (topology->shards.size() > 1) settings_.cluster_enabled = true;
+  if (view_.has_keys_elsewhere()) settings_.cluster_enabled = true;
   bus_.on_topology();
   replication_.core().on_topology(topology);
   engine_.host().request_turn();
@@ -163,7 +163,7 @@ void Cluster::end_turn() {
 }
 
 Status Cluster::on_settings_changed(const Settings& before) {
-  if (!settings_.cluster_enabled && view_.topology && view_.topology->shards.size() > 1) {
+  if (!settings_.cluster_enabled && view_.topology && view_.has_keys_elsewhere()) {
     return fail("cluster-enabled cannot be off while there are several shards");
   }
   if (sentinels_ && settings_.replica_priority != before.replica_priority) enroll();

@@ -31,8 +31,10 @@ Departure::Departure(io::Loop& loop, Engine& engine, io::Sentinels& sentinels, P
       dialer_(loop),
       timer_(loop),
       watchdog_(loop) {
-  dialer_.dial(plan_.target, kTargetDialTimeout,
-               [this](Result<io::Socket> socket) { on_dialed(std::move(socket)); });
+  timer_.after(plan_.notice, [this] {
+    dialer_.dial(plan_.target, kTargetDialTimeout,
+                 [this](Result<io::Socket> socket) { on_dialed(std::move(socket)); });
+  });
   watchdog_.every(kWatchPeriod, [this] { engine_.host().request_turn(); });
 }
 
@@ -86,7 +88,8 @@ void Departure::on_reply(const Awaited& request, std::string_view reply) {
   }
   if (request.kind != Awaited::Begin) return;
   sending_.on_begun();
-  for (const Command& command : std::exchange(plan_.preparations, {})) {
+  if (!plan_.preparations) return;
+  for (const Command& command : plan_.preparations()) {
     const std::vector<std::string_view> words{command.begin(), command.end()};
     resp::Writer{socket_->output()}.bulks(words);
     awaited_.push_back({Awaited::Preparation});

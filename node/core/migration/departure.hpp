@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -24,8 +25,10 @@ class Departure final : private io::Socket::Handler {
     std::string cluster_id;
     topology::Attempt attempt;
     Address target;
-    /// Run at the target before the copy. Their errors are ignored.
-    std::vector<Command> preparations;
+    /// How long to wait before anything is sent.
+    Duration notice{};
+    /// Gives what to run at the target before the copy; errors are ignored. May be null.
+    std::function<std::vector<Command>()> preparations;
   };
 
   Departure(io::Loop& loop, Engine& engine, io::Sentinels& sentinels, Plan plan);

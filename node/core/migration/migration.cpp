@@ -13,6 +13,8 @@ using topology::Holdings;
 namespace {
 
 constexpr Duration kSweepSlice = 1ms;
+/// Until proxies hear of a cluster's first move, they send all to one shard, across slots too.
+constexpr Duration kFirstMoveNotice = 500ms;
 
 /// The commands that give another node this one's functions and cached scripts.
 std::vector<Departure::Command> programs_of(const Scripting& scripting) {
@@ -86,7 +88,9 @@ void Migration::depart(const topology::Move& move) {
   const topology::Shard& target = *topology_->shard(move.target);
   Departure::Plan plan{topology_->cluster_id, *move.attempt,
                        topology_->primary_of(target)->addresses.peer};
-  if (holdings_of(target).empty()) plan.preparations = programs_of(scripting_);
+  if (holdings_of(target).empty()) plan.preparations = [this] { return programs_of(scripting_); };
+  if (count_slots(owned_) == kSlotCount && owned_.databases.size() == kDatabaseCount - 1)
+    plan.notice = kFirstMoveNotice;
   departure_.emplace(loop_, engine_, sentinels_, std::move(plan));
 }
 

@@ -60,6 +60,10 @@ Address ClusterView::address_for(const Session& client, const Settings& settings
   return address;
 }
 
+bool ClusterView::has_keys_elsewhere() const {
+  return topology->shards.size() > 1 && (is_sharded(*topology) || !owns_every_slot(*this));
+}
+
 Error ClusterView::redirect(const Session& client, const Settings& settings, int db,
                             Slot slot) const {
   const topology::NodeRecord* primary =

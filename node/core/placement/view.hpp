@@ -18,7 +18,10 @@ struct ClusterView {
   /// What cluster clients are shown: a batch is listed at its source for as long as that says ASK.
   topology::TopologyPtr listed;
 
-  /// These two need a topology.
+  // These three need a topology.
+
+  /// Whether other shards have keys or are about to, so that this node must redirect clients.
+  [[nodiscard]] bool has_keys_elsewhere() const;
   [[nodiscard]] bool owns(int db, Slot slot) const {
     return &topology->shards[owners->owner(db, slot)] == shard;
   }

@@ -24,7 +24,7 @@ Request& Pending::part(Place place, std::string bytes, bool writes) const {
 
 std::vector<Request*> Pending::part_for_shards(const std::string& bytes, bool writes) const {
   std::vector<Request*> parts;
-  for (const ShardId shard : backend().routes().listed()) {
+  for (const ShardId shard : backend().routes().serving()) {
     parts.push_back(&part(Place{.shard = shard}, bytes, writes));
   }
   return parts;

@@ -62,7 +62,7 @@ struct Survey {
       if (map.elements.size() != 2) return mismatched_replies();
       const auto version = static_cast<uint64_t>(map.elements[0].integer);
       if (version > routes.slots_version() &&
-          map.elements[1].integer > std::ssize(routes.listed())) {
+          map.elements[1].integer > std::ssize(routes.serving())) {
         return fail("slots may have moved to a shard that the proxy has not heard of");
       }
       slots_version = std::max(slots_version, version);

@@ -130,6 +130,24 @@ def test_one_shard_grows_with_its_scripts_functions_and_a_database(lab):
     assert cluster.primary(added).call("FCALL", "f", 1, key) == 7
 
 
+def test_a_shard_without_slots_changes_nothing(lab):
+    cluster = lab.cluster(replicas=0, sentinels=1, node=IN_MEMORY)
+    first = cluster.primary()
+    lab.add_shard(cluster, replicas=0)
+    stray = cluster.nodes[-1]
+    wait_until(lambda: first.call("PICKET", "SLOTMAP")[1] == 2, "the node to hear of it")
+    wait_until(lambda: cluster.proxy.info()["proxy_shards"] == 2, "the proxy to hear of it")
+
+    assert first.info("cluster")["cluster_enabled"] == 0
+    assert first.call("MSET", "a", 1, "b", 2) == "OK"
+    assert cluster.proxy.call("RENAME", "a", "c") == "OK"
+    with stray.connect() as client:
+        assert client.error("SET", "a", 1).startswith("MOVED")
+    stray.kill()
+    assert cluster.proxy.call("DBSIZE") == 2
+    assert cluster.proxy.call("SWAPDB", 0, 1) == "OK"
+
+
 def test_requests_over_several_slots_work_while_a_shard_joins_and_after_it_has_left(lab):
     cluster = lab.cluster(replicas=0, sentinels=1, node=IN_MEMORY)
     library = "#!lua name=l\nredis.register_function('f', function() return 7 end)"
