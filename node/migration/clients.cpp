@@ -1,6 +1,7 @@
 #include "node/migration/clients.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "common/base/numbers.hpp"
 
@@ -87,6 +88,33 @@ void dismiss_clients(Engine& engine, const Holdings& lost) {
     redirect_if_blocked(engine, *session, lost);
     end_subscriptions(engine, *session, lost);
   }
+}
+
+size_t estimate_size(Keyspace& keyspace, const Holdings& holdings, Random random) {
+  constexpr size_t kSamples = 256;
+  std::vector<const Table<Entry>*> tables;
+  size_t keys = 0;
+  for (int db = 0; db < kDatabaseCount; ++db) {
+    const Dataset* data = keyspace.db(db).dataset();
+    const SlotMask slots = slots_in(holdings, db);
+    if (slots.none()) continue;
+    for (size_t slot = 0; (slot = next_with_keys(data, slots, slot)) < kSlotCount; ++slot) {
+      keys += tables.emplace_back(&data->slot(slot))->size();
+    }
+  }
+  if (keys == 0) return 0;
+
+  std::vector<size_t> sizes;
+  size_t passed = 0;
+  for (const Table<Entry>* table : tables) {
+    passed += table->size();
+    while (sizes.size() < kSamples * passed / keys)
+      sizes.push_back(table->pick(random)->memory_usage());
+  }
+  // One huge value, taken for typical, would have a move refused that fits.
+  std::ranges::sort(sizes);
+  sizes.resize(kSamples - kSamples / 32);
+  return std::accumulate(sizes.begin(), sizes.end(), size_t{0}) / sizes.size() * keys;
 }
 
 Status weigh(Context& ctx, Args /*args*/) {

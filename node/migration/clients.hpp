@@ -20,4 +20,8 @@ void dismiss_clients(Engine& engine, const Holdings& lost);
 /// PICKET WEIGH: the estimated bytes of each slot of database 0, then of databases 1 to 15.
 Status weigh(Context& ctx, Args args);
 
+/// About the bytes that the keys of `holdings` take, from a few hundred samples. A rare large value
+/// is left out, so it errs on the low side.
+size_t estimate_size(Keyspace& keyspace, const Holdings& holdings, Random random);
+
 }  // namespace picket::node::migration

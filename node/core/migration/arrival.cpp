@@ -18,14 +18,26 @@ Status Arrival::check_open(const Context& ctx) const {
   return {};
 }
 
-/// Where nothing is evicted, a tenth of `maxmemory` is kept for the shard's own clients.
+/// A move evicts nothing. Where nothing else does, a tenth of `maxmemory` is kept for the shard's
+/// own clients.
 Status Arrival::check_room(size_t bytes) const {
   const Settings& settings = engine_.settings();
-  const bool is_full = settings.maxmemory_policy == EvictionPolicy::NoEviction
-                           ? engine_.host().used_memory() + bytes > settings.maxmemory / 10 * 9
-                           : engine_.out_of_memory;
-  if (settings.maxmemory == 0 || !is_full) return {};
-  return fail("OOM there is no room for {} within maxmemory", topology::describe(attempt_.batch));
+  const bool evicts = settings.maxmemory_policy != EvictionPolicy::NoEviction;
+  const size_t limit = evicts ? settings.maxmemory : settings.maxmemory / 10 * 9;
+  const size_t used = engine_.host().used_memory();
+  const size_t room = limit - std::min(used, limit);
+  if (settings.maxmemory == 0 || bytes <= room) return {};
+  return fail(
+      "OOM there is no room for {} within maxmemory: the move needs about {} bytes more, and the "
+      "target has room for {} (maxmemory {}, used {})",
+      topology::describe(attempt_.batch), bytes, room, settings.maxmemory, used);
+}
+
+Status Arrival::take_forecast(Context& ctx, size_t bytes) {
+  TRY(check_open(ctx));
+  Status outcome = check_room(bytes);
+  outcome ? ctx.reply.ok() : spoil();
+  return outcome;
 }
 
 Status Arrival::take_data(Context& ctx, std::string_view frame) {

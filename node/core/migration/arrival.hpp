@@ -19,6 +19,8 @@ class Arrival {
   /// The engine must be idle.
   ~Arrival();
 
+  /// `bytes` is the source's estimate of all that the move has yet to bring.
+  Status take_forecast(Context& ctx, size_t bytes);
   Status take_data(Context& ctx, std::string_view frame);
   Status take_end(Context& ctx);
   /// The end of a turn in which the engine is idle. `replicated` tells what the in-sync set has.

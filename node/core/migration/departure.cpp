@@ -6,6 +6,7 @@
 #include "common/base/numbers.hpp"
 #include "common/resp/error_code.hpp"
 #include "node/core/replication/peer_connections.hpp"
+#include "node/migration/clients.hpp"
 
 namespace picket::node {
 namespace {
@@ -79,6 +80,8 @@ void Departure::on_input() {
 
 void Departure::on_reply(const Awaited& request, std::string_view reply) {
   if (request.kind == Awaited::Preparation) return;
+  // A target of the first release does not know the question.
+  if (request.kind == Awaited::Room && !reply.starts_with("-OOM ")) return;
   if (request.kind == Awaited::Begin && resp::ErrorCode::of(reply) == resp::codes::kTryAgain) {
     return timer_.after(kBeginAgain, [this] { begin(); });
   }
@@ -88,6 +91,9 @@ void Departure::on_reply(const Awaited& request, std::string_view reply) {
   }
   if (request.kind != Awaited::Begin) return;
   sending_.on_begun();
+  const size_t bytes =
+      migration::estimate_size(engine_.keyspace(), plan_.remaining, engine_.chance());
+  send(Awaited::Room, {"PICKET", "IMPORT", "ROOM", NumberText{bytes}});
   if (!plan_.preparations) return;
   for (const Command& command : plan_.preparations()) {
     const std::vector<std::string_view> words{command.begin(), command.end()};

@@ -25,6 +25,8 @@ class Departure final : private io::Socket::Handler {
     std::string cluster_id;
     topology::Attempt attempt;
     Address target;
+    /// All that the move has yet to send. The target must have room for it.
+    topology::Holdings remaining;
     /// How long to wait before anything is sent.
     Duration notice{};
     /// Gives what to run at the target before the copy; errors are ignored. May be null.
@@ -46,7 +48,7 @@ class Departure final : private io::Socket::Handler {
  private:
   /// A request that the target has yet to answer.
   struct Awaited {
-    enum Kind : uint8_t { Preparation, Begin, Data } kind = Data;
+    enum Kind : uint8_t { Preparation, Begin, Room, Data } kind = Data;
     size_t bytes = 0;
   };
 

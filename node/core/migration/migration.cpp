@@ -87,7 +87,7 @@ void Migration::follow_attempt() {
 void Migration::depart(const topology::Move& move) {
   const topology::Shard& target = *topology_->shard(move.target);
   Departure::Plan plan{topology_->cluster_id, *move.attempt,
-                       topology_->primary_of(target)->addresses.peer};
+                       topology_->primary_of(target)->addresses.peer, move.remaining};
   if (holdings_of(target).empty()) plan.preparations = [this] { return programs_of(scripting_); };
   if (count_slots(owned_) == kSlotCount && owned_.databases.size() == kDatabaseCount - 1)
     plan.notice = kFirstMoveNotice;
@@ -119,10 +119,17 @@ Status Migration::import_command(Context& ctx, Args args) {
   if (!ctx.may_block()) return fail("ERR an import needs a connection of its own");
   if (iequals(args[2], "begin") && args.size() == 5) return begin_import(ctx, args[3], args[4]);
   const bool is_data = iequals(args[2], "data") && args.size() == 4;
-  if (!is_data && !(iequals(args[2], "end") && args.size() == 3)) return syntax_error();
+  const bool asks_room = iequals(args[2], "room") && args.size() == 4;
+  if (!is_data && !asks_room && !(iequals(args[2], "end") && args.size() == 3))
+    return syntax_error();
   // A primary that has just been demoted keeps its arrival until the end of the turn.
   if (!arrival_ || !is_primary()) return no_such_import();
   if (is_data) return arrival_->take_data(ctx, args[3]);
+  if (asks_room) {
+    const auto bytes = to_unsigned(args[3]);
+    if (!bytes) return syntax_error();
+    return arrival_->take_forecast(ctx, *bytes);
+  }
   TRY(arrival_->take_end(ctx));
   update_seal();
   return {};
