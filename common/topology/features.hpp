@@ -12,6 +12,7 @@ enum class FeatureLevel : uint32_t {
   Initial = 1,
   /// Copies audit each other, with new records in the stream and new replication messages.
   /// Proxies gather keys with PICKET DUMP.
+  /// Large streams and Bloom filters move in pieces.
   Audits = 2,
 };
 

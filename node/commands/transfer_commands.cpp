@@ -81,7 +81,10 @@ Status restore(Context& ctx, Args args) {
 }  // namespace
 
 void add_transfer_commands(Registry& registry) {
-  registry.add({{"dump", dump}, {"restore", restore}, {"restore-asking", restore}});
+  registry.add({{"dump", dump},
+                {"restore", restore},
+                {"restore-asking", restore},
+                {"picket|piece", apply_piece}});
 }
 
 }  // namespace picket::node

@@ -15,9 +15,10 @@ Cursor place_of(Slot slot, std::string_view key) {
 
 }  // namespace
 
-Exporter::Exporter(Engine& engine, const Holdings& batch)
+Exporter::Exporter(Engine& engine, const Holdings& batch, topology::FeatureLevel level)
     : db_(engine.keyspace().db(database_of(batch))),
       slots_(slots_in(batch, db_.index())),
+      level_(level),
       stream_db_(engine.stream().position().db) {
   INVARIANT(engine.stream().pending().empty());
 }
@@ -93,7 +94,7 @@ void Exporter::walk() {
     // After a resize a bucket can reach beyond the stretch that the cursor has just passed.
     const Cursor place = place_of(slot, entry->key());
     if (place < from || place >= cursor_) continue;
-    if (is_copied_in_parts(*entry)) {
+    if (is_copied_in_parts(*entry, level_)) {
       stale_.emplace(entry->key(), 0);
     } else {
       copy_whole(*entry, out());
@@ -105,7 +106,7 @@ void Exporter::refresh_stale_key() {
   const auto stale = large_ ? stale_.find(large_->key()) : stale_.begin();
   const Entry* entry = find(stale->first);
   if (large_ && !large_->matches(entry)) return give_up_large_copy();
-  if (!large_ && entry != nullptr && is_copied_in_parts(*entry)) large_.emplace(*entry);
+  if (!large_ && entry != nullptr && is_copied_in_parts(*entry, level_)) large_.emplace(*entry);
 
   if (large_) {
     if (!large_->step(*entry, out())) return;

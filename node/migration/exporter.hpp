@@ -22,7 +22,7 @@ class Exporter {
   static constexpr size_t kMaxWaitingChanges = 256 << 20;
 
   /// The engine's stream must have nothing pending.
-  Exporter(Engine& engine, const Holdings& batch);
+  Exporter(Engine& engine, const Holdings& batch, topology::FeatureLevel level);
 
   /// Takes all the stream's bytes from now on, in order.
   void on_stream(std::string_view units);
@@ -52,6 +52,7 @@ class Exporter {
 
   const Database& db_;
   const SlotMask slots_;
+  const topology::FeatureLevel level_;
   int stream_db_;
   Cursor cursor_ = 0;
   /// Keys behind the walk that have yet to be copied: large ones, and those that a command computed

@@ -7,17 +7,24 @@
 namespace picket::node::migration {
 namespace {
 
-constexpr size_t kMaxTouchedBytes = 64 << 20;
-
 const CopyInParts* parts_of(Type type) { return traits_of(type).in_parts; }
+
+/// Null for a type that has no pieces.
+auto piece_copier(Type type) -> std::unique_ptr<PieceCopy> (*)() {
+  if (type == Type::Stream) return copy_of_stream;
+  return type == Type::Bloom ? copy_of_bloom : nullptr;
+}
 
 }  // namespace
 
-bool is_copied_in_parts(const Entry& entry) {
+bool is_copied_in_parts(const Entry& entry, topology::FeatureLevel level) {
   constexpr size_t kQuickElements = 1024;
   constexpr size_t kQuickBytes = 128 << 10;
   const Object* object = entry.object();
-  if (object == nullptr || parts_of(entry.type()) == nullptr) return false;
+  if (object == nullptr) return false;
+  const bool has_pieces =
+      level >= topology::FeatureLevel::Audits && piece_copier(entry.type()) != nullptr;
+  if (!has_pieces && parts_of(entry.type()) == nullptr) return false;
   return object->memory_usage() > kQuickBytes || object->size() > kQuickElements;
 }
 
@@ -32,9 +39,14 @@ void copy_whole(const Entry& entry, resp::Writer out) {
   }
 }
 
+LargeCopy::LargeCopy(const Entry& entry) : key_(entry.key()), type_(entry.type()) {
+  if (const auto start = piece_copier(type_)) pieces_ = start();
+}
+
 bool LargeCopy::follow(const catalog::Command& command, Args args) {
   // The deadline is copied last.
   if (command.name == "pexpireat" || command.name == "persist") return true;
+  if (pieces_) return pieces_->follow(command, args);
   const CopyInParts::Change change = parts_of(type_)->change_by(command);
   if (change != CopyInParts::Change::NamedMembers) return change == CopyInParts::Change::Ahead;
   // Taking a value or an option for a member too is harmless, and spares knowing each grammar.
@@ -45,13 +57,17 @@ bool LargeCopy::follow(const catalog::Command& command, Args args) {
 }
 
 bool LargeCopy::step(const Entry& entry, resp::Writer out) {
-  const CopyInParts& parts = *parts_of(type_);
   if (!std::exchange(started_, true)) out.bulks({"UNLINK", key_});
-  for (const std::string& member : std::exchange(touched_, {})) parts.member(entry, member, out);
-  touched_bytes_ = 0;
-  if (!parts.next(entry, position_, out)) return false;
+  if (!(pieces_ ? pieces_->step(entry, out) : next_part(entry, out))) return false;
   if (entry.has_deadline()) out.bulks({"PEXPIREAT", key_, NumberText{entry.deadline()}});
   return true;
+}
+
+bool LargeCopy::next_part(const Entry& entry, resp::Writer out) {
+  const CopyInParts& parts = *parts_of(type_);
+  for (const std::string& member : std::exchange(touched_, {})) parts.member(entry, member, out);
+  touched_bytes_ = 0;
+  return parts.next(entry, position_, out);
 }
 
 }  // namespace picket::node::migration

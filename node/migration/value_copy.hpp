@@ -5,13 +5,15 @@
 
 #include "common/catalog/command.hpp"
 #include "common/resp/writer.hpp"
+#include "common/topology/features.hpp"
+#include "node/migration/piece_copy.hpp"
 #include "node/store/entry.hpp"
 
-/// Values as the ordinary commands that build them on another node. Keyspace thread only.
+/// Values as the commands that build them on another node. Keyspace thread only.
 namespace picket::node::migration {
 
 /// Whether the value should go through a LargeCopy, so that neither node pauses for it.
-bool is_copied_in_parts(const Entry& entry);
+bool is_copied_in_parts(const Entry& entry, topology::FeatureLevel level);
 
 /// One command, which replaces whatever the key held.
 void copy_whole(const Entry& entry, resp::Writer out);
@@ -20,7 +22,7 @@ void copy_whole(const Entry& entry, resp::Writer out);
 /// sent again as it then is, so it does not matter whether the walk has passed it.
 class LargeCopy {
  public:
-  explicit LargeCopy(const Entry& entry) : key_(entry.key()), type_(entry.type()) {}
+  explicit LargeCopy(const Entry& entry);
 
   [[nodiscard]] const std::string& key() const { return key_; }
 
@@ -34,9 +36,12 @@ class LargeCopy {
   bool step(const Entry& entry, resp::Writer out);
 
  private:
+  bool next_part(const Entry& entry, resp::Writer out);
+
   std::string key_;
   Type type_;
   bool started_ = false;
+  std::unique_ptr<PieceCopy> pieces_;  ///< If there is one, the members below are unused.
   /// A table's cursor, an index into a list, or a string's length so far.
   uint64_t position_ = 0;
   std::unordered_set<std::string> touched_;

@@ -71,7 +71,7 @@ struct TypeTraits {
   /// By what clients can read, whatever the encodings. A field due before `horizon` counts as gone.
   Difference (&compare)(const Entry& first, const Entry& second, UnixMillis horizon);
 
-  /// Null if a value always moves whole, as a RESTORE.
+  /// Null if ordinary commands cannot build a value: see migration::PieceCopy.
   Required<const CopyInParts*> in_parts;
 };
 

@@ -303,6 +303,7 @@ inline constexpr Row kServerRows[] = {
      {},
      Refused},
     {"picket|link", 4, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
+    {"picket|piece", -5, kGrows | Admin | NoScript, {}, {key(2, kEdits)}, Refused},
     {"picket|publish", 6, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|reader", 3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|record", -4, kOperator | NoMulti, {}, {}, Refused},

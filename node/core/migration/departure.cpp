@@ -123,7 +123,7 @@ void Departure::step(const repl::Gate& replicated) {
 }
 
 void Departure::copy(Instant now) {
-  if (!exporter_) exporter_.emplace(engine_, plan_.attempt.batch);
+  if (!exporter_) exporter_.emplace(engine_, plan_.attempt.batch, plan_.feature_level);
   if (exporter_->was_flushed()) return abandon("the database was flushed");
   if (exporter_->is_overrun()) return abandon("the target cannot keep up with the writes", true);
 

@@ -27,6 +27,7 @@ class Departure final : private io::Socket::Handler {
     Address target;
     /// All that the move has yet to send. The target must have room for it.
     topology::Holdings remaining;
+    topology::FeatureLevel feature_level{};
     /// How long to wait before anything is sent.
     Duration notice{};
     /// Gives what to run at the target before the copy; errors are ignored. May be null.

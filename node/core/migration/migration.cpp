@@ -87,7 +87,8 @@ void Migration::follow_attempt() {
 void Migration::depart(const topology::Move& move) {
   const topology::Shard& target = *topology_->shard(move.target);
   Departure::Plan plan{topology_->cluster_id, *move.attempt,
-                       topology_->primary_of(target)->addresses.peer, move.remaining};
+                       topology_->primary_of(target)->addresses.peer, move.remaining,
+                       topology_->feature_level};
   if (holdings_of(target).empty()) plan.preparations = [this] { return programs_of(scripting_); };
   if (count_slots(owned_) == kSlotCount && owned_.databases.size() == kDatabaseCount - 1)
     plan.notice = kFirstMoveNotice;

@@ -32,12 +32,11 @@ class BloomProbe {
                        [this](const Bloom::Layer& layer) { return is_in(layer); });
   }
 
-  void add_to(Bloom::Layer& layer) const {
+  void mark_in(Bloom::Layer& layer) const {
     for (uint32_t i = 0; i < layer.hashes; ++i) {
       const uint64_t bit = position(layer, i);
       layer.bits[bit / 8] = static_cast<char>(layer.bits[bit / 8] | 1 << bit % 8);
     }
-    ++layer.items;
   }
 
  private:
@@ -65,6 +64,8 @@ bool is_sound(const Bloom::Layer& layer) {
          !layer.bits.empty() && layer.bits.size() <= Bloom::kMaxLayerBytes;
 }
 
+Error impossible_dimensions() { return fail("a Bloom filter has impossible dimensions"); }
+
 }  // namespace
 
 Result<std::unique_ptr<Bloom>> Bloom::create(const Options& options) {
@@ -81,7 +82,7 @@ Result<std::unique_ptr<Bloom>> Bloom::create(const Options& options) {
 Result<std::unique_ptr<Bloom>> Bloom::restore(uint32_t expansion, std::vector<Layer> layers) {
   if (expansion > kMaxExpansion || layers.empty() || layers.size() > kMaxLayers ||
       !std::ranges::all_of(layers, is_sound)) {
-    return fail("a Bloom filter has impossible dimensions");
+    return impossible_dimensions();
   }
   return std::unique_ptr<Bloom>{new Bloom{expansion, std::move(layers)}};
 }
@@ -92,7 +93,8 @@ Result<bool> Bloom::add(std::string_view item) {
   const BloomProbe probe{item};
   if (probe.is_in_any(layers_)) return false;
   if (layers_.back().items >= layers_.back().capacity) TRY(grow());
-  probe.add_to(layers_.back());
+  probe.mark_in(layers_.back());
+  ++layers_.back().items;
   return true;
 }
 
@@ -104,6 +106,31 @@ Status Bloom::grow() {
   layers_.push_back(std::move(*next));
   return {};
 }
+
+Status Bloom::append_layer(Layer layer) {
+  if (layers_.size() == kMaxLayers || !is_sound(layer)) return impossible_dimensions();
+  layers_.push_back(std::move(layer));
+  return {};
+}
+
+Status Bloom::set_items(size_t index, uint64_t items) {
+  if (items > layers_[index].capacity) return impossible_dimensions();
+  layers_[index].items = items;
+  return {};
+}
+
+Status Bloom::set_bits(size_t index, size_t offset, std::string_view bits) {
+  std::string& all = layers_[index].bits;
+  if (offset > all.size() || bits.size() > all.size() - offset) return impossible_dimensions();
+  std::ranges::copy(bits, all.data() + offset);
+  return {};
+}
+
+bool Bloom::is_marked(size_t index, std::string_view item) const {
+  return BloomProbe{item}.is_in(layers_[index]);
+}
+
+void Bloom::mark(size_t index, std::string_view item) { BloomProbe{item}.mark_in(layers_[index]); }
 
 uint64_t Bloom::capacity() const {
   uint64_t total = 0;

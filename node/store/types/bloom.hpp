@@ -49,6 +49,17 @@ class Bloom final : public ObjectOf<Bloom, Type::Bloom> {
   /// Returns whether the item was new. Fails, with no change, if the filter is full for good.
   Result<bool> add(std::string_view item);
 
+  // For a copy that is made in pieces. A layer's `index` must exist.
+
+  /// Fails if the layer is impossible, or one too many.
+  Status append_layer(Layer layer);
+  /// These two fail for what the layer has no room for.
+  Status set_items(size_t index, uint64_t items);
+  Status set_bits(size_t index, size_t offset, std::string_view bits);
+  [[nodiscard]] bool is_marked(size_t index, std::string_view item) const;
+  /// Sets the item's bits, and does not count it.
+  void mark(size_t index, std::string_view item);
+
   [[nodiscard]] uint32_t expansion() const { return expansion_; }
   [[nodiscard]] std::span<const Layer> layers() const { return layers_; }
   [[nodiscard]] uint64_t capacity() const;

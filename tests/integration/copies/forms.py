@@ -91,8 +91,13 @@ def dump_samples(scratch: Connection) -> dict[str, bytes]:
 
 
 def write_commands(catalog: Sequence[Any]) -> Iterator[Any]:
-    """`catalog` is the reply to COMMAND. Scripts are left out, since every form runs in one."""
+    """`catalog` is the reply to COMMAND. Scripts are left out, since every form runs in one.
+
+    So is PICKET PIECE, which no client may send.
+    """
     for row in catalog:
+        if row[0] == "picket|piece":
+            continue
         yield from write_commands(row[9])
         changes_a_key = any("RW" in spec["flags"] for spec in row[8])
         if "write" in row[2] or (changes_a_key and "@scripting" not in row[6]):

@@ -24,3 +24,23 @@ def test_a_cache_that_lacks_the_room_refuses_a_move_and_evicts_nothing(lab):
 
     cluster.admin("move", "--slots", "0-999", "--to", "shard1")
     assert stored_keys(target) > 2000
+
+
+def test_a_stream_and_a_filter_larger_than_any_request_move(lab):
+    settings = IN_MEMORY | {"proto_max_bulk_len": "1mb", "enable_debug_command": "yes"}
+    cluster = lab.cluster(shards=2, sentinels=1, proxies=0, node=settings)
+    source, target = cluster.primary("shard0"), cluster.primary("shard1")
+    stream, bloom = keys_within(range(100), 2)
+    with source.connect() as client:
+        client.pipeline(("XADD", stream, n, "f", "v" * 1000) for n in range(1, 2001))
+        client("XGROUP", "CREATE", stream, "g", 0)
+        client("XREADGROUP", "GROUP", "g", "c", "COUNT", 1500, "STREAMS", stream, ">")
+        client("XDEL", stream, 7)
+        client("BF.RESERVE", bloom, 0.01, 1_500_000)
+        client("BF.MADD", bloom, *range(100))
+    digest = source.call("DEBUG", "DIGEST")
+
+    cluster.admin("move", "--slots", "0-99", "--to", "shard1")
+    assert target.call("XPENDING", stream, "g")[0] == 1500
+    for node in (target, *cluster.replicas("shard1")):
+        assert node.call("DEBUG", "DIGEST") == digest

@@ -4,6 +4,7 @@
 #include "node/migration/exporter.hpp"
 #include "node/migration/importer.hpp"
 #include "node/migration/sweeper.hpp"
+#include "node/store/traits.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/engine/rig.hpp"
 
@@ -28,9 +29,9 @@ class Passage {
     }
   }
 
-  void begin() {
+  void begin(topology::FeatureLevel level = topology::kTopFeatureLevel) {
     source.take_stream();
-    exporter.emplace(source.engine, batch);
+    exporter.emplace(source.engine, batch, level);
   }
 
   /// Returns the bytes that were copied.
@@ -160,6 +161,76 @@ TEST_CASE("a large hash is copied in small parts however often its fields change
   }
   CHECK((contents(passage.at_source, "h") == contents(passage.at_target, "h")));
   CHECK(passage.at_target("DBSIZE") == ":1");
+}
+
+TEST_CASE("a stream and a filter that are in use go in pieces, and arrive exactly") {
+  // {0} is an entry's id, {1} a group's number and {2} a consumer's.
+  constexpr std::array kUses{
+      "XADD x * f {0}",
+      "XADD x MAXLEN 1450 * f v",
+      "XDEL x {0}",
+      "XACK x g{1} {0}",
+      "XREADGROUP GROUP g{1} c{2} COUNT 9 STREAMS x >",
+      "XCLAIM x g{1} c{2} 0 {0}",
+      "XAUTOCLAIM x g{1} c{2} 0 {0} COUNT 5",
+      "XGROUP CREATECONSUMER x g{1} idle{2}",
+      "XGROUP DELCONSUMER x g{1} c{2}",
+      "XGROUP CREATE x g{1} 0",
+      "XGROUP SETID x g{1} {0}",
+      "XGROUP DESTROY x g{2}{1}",
+      "XGROUP CREATE x g{2}{1} 0",
+      "XCLAIM x g{2}{1} c 0 {0} FORCE",
+      "BF.ADD b {0}",
+      "BF.MADD b a{0} b{0} c{0}",
+      "BF.INSERT b NOCREATE ITEMS d{0}",
+  };
+  const uint64_t seed = GENERATE(range(1, 7));
+  CAPTURE(seed);
+  Random random{seed};
+  Passage passage{{.databases = {3}}};
+  Client& client = passage.at_source;
+  for (int id = 1; id <= 1500; ++id) client(fmt::format("XADD x {} f v", id));
+  for (const int group : {0, 1}) {
+    client(fmt::format("XGROUP CREATE x g{} 0", group));
+    for (int consumer = 0; consumer < 6; ++consumer) {
+      client(fmt::format("XREADGROUP GROUP g{} c{} COUNT 200 STREAMS x >", group, consumer));
+    }
+  }
+  client("XDEL x 700");
+  client("BF.RESERVE b 0.01 10 EXPANSION 15000");
+  fill(client, "BF.MADD b", " old{0}", 100);
+
+  passage.begin();
+  for (int steps = 0; !passage.exporter->is_complete(); ++steps) {
+    REQUIRE(steps < 1000);
+    for (uint64_t uses = 3 * (seed - 1); uses > 0; --uses) {
+      const uint64_t id = 1 + random.below(1500);
+      const uint64_t group = random.below(3);
+      const uint64_t consumer = random.below(3);
+      client(fmt::format(fmt::runtime(kUses[random.below(kUses.size())]), id, group, consumer));
+    }
+    REQUIRE(passage.step() < 60'000);
+  }
+  for (const char* key : {"x", "b"}) {
+    CAPTURE(key);
+    const Entry* copy = passage.target.engine.keyspace().db(3).peek(key);
+    REQUIRE(copy != nullptr);
+    const Entry& original = *passage.source.engine.keyspace().db(3).peek(key);
+    CHECK(traits_of(original.type()).compare(original, *copy, 0) == Difference::None);
+  }
+  CHECK((client("XPENDING x g0 - + 2000") == passage.at_target("XPENDING x g0 - + 2000")));
+  CHECK(client("XINFO GROUPS x") == passage.at_target("XINFO GROUPS x"));
+}
+
+TEST_CASE("no piece is sent to a target that may be of the first release, or taken from a client") {
+  Passage passage{{.databases = {3}}};
+  passage.at_source("BF.RESERVE b 0.01 200000");
+  passage.begin(topology::FeatureLevel::Initial);
+  while (!passage.exporter->is_complete()) passage.step();
+  const std::string effects = passage.target.take_effects();
+  CHECK((effects.find("RESTORE b ") != std::string::npos));
+  CHECK((effects.find("PIECE") == std::string::npos));
+  CHECK(passage.at_target("PICKET PIECE b ITEMS 0 1").starts_with("-ERR PICKET PIECE is only"));
 }
 
 TEST_CASE("a frame may only write to its batch") {
