@@ -9,8 +9,6 @@ namespace {
 
 // clang-format off
 constexpr Unhonoured kUnhonoured[] = {
-  {"activedefrag", "no",
-   "memory is not compacted; MEMORY PURGE returns free pages, and a restart all of them"},
   {"aof-load-corrupt-tail-max-size", "0",
    "only an unsynced tail is dropped; `picket check` examines other damage"},
   {"aof-timestamp-enabled", "no", "the log has no timestamps; keep snapshots to go back to"},

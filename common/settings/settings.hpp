@@ -206,6 +206,9 @@ struct Settings {
   MemoryShare maxmemory_clients;
   size_t maxmemory_stored_replies = 256 << 20;
   size_t maxmemory_scripts = size_t{1} << 30;
+  bool activedefrag = true;
+  size_t active_defrag_ignore_bytes = 4 << 20;
+  size_t active_defrag_threshold_lower = 5;  ///< Percent.
   size_t lfu_log_factor = 10;
   size_t lfu_decay_time = 1;  ///< Minutes.
   bool lazyfree_lazy_eviction = true;

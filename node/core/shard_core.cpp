@@ -49,6 +49,7 @@ Status ShardCore::start() {
   TRY(cluster_->start());
   expire_keys();
   evict_keys();
+  defragment();
   return {};
 }
 
@@ -96,6 +97,10 @@ void ShardCore::evict_keys() {
   const bool unfinished = eviction_.run_slice();
   eviction_timer_.after(unfinished ? Eviction::kSlice : Eviction::kPeriod,
                         [this] { evict_keys(); });
+}
+
+void ShardCore::defragment() {
+  defragment_timer_.after(defragmenter_.run_slice(), [this] { defragment(); });
 }
 
 void ShardCore::watch_wait_deadlines() {

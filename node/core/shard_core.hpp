@@ -9,6 +9,7 @@
 #include "node/core/clients/clients.hpp"
 #include "node/core/cluster/cluster.hpp"
 #include "node/core/process_info.hpp"
+#include "node/engine/defragmenter.hpp"
 #include "node/engine/engine.hpp"
 #include "node/engine/eviction.hpp"
 #include "node/engine/expiry_cycle.hpp"
@@ -72,6 +73,7 @@ class ShardCore final : private Host {
   [[nodiscard]] repl::Gate gate() const;
   void expire_keys();
   void evict_keys();
+  void defragment();
   void watch_wait_deadlines();
   Status shutdown_command(Context& ctx, Args args);
   /// Hands over or leaves the in-sync set first, so that the shard hardly notices.
@@ -94,12 +96,14 @@ class ShardCore final : private Host {
   Links links_{engine_};
   std::unique_ptr<Persistence> persistence_;
   Admin admin_{engine_, attach_process(engine_, process_, clients_)};
+  Defragmenter defragmenter_{engine_};
   Scripting scripting_{engine_};
   Clients clients_{loop_, engine_, [this] { return gate(); }};
   std::optional<Cluster> cluster_;
   io::Timer admin_timer_{loop_};
   io::Timer expiry_timer_{loop_};
   io::Timer eviction_timer_{loop_};
+  io::Timer defragment_timer_{loop_};
   io::Timer wait_timer_{loop_};
   io::Timer stop_timer_{loop_};
   Instant wait_timer_due_ = Instant::max();

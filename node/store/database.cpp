@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "node/store/keyspace.hpp"
+#include "node/store/slabs.hpp"
 
 namespace picket::node {
 namespace {
@@ -156,6 +157,32 @@ bool Database::erase_if_empty(std::string_view key) {
   if (object == nullptr || object->size() > 0 || !object->vanishes_when_empty()) return false;
   remove(located, *entry);
   return true;
+}
+
+Cursor Database::defragment(Cursor cursor,
+                            FunctionRef<void(std::string_view key, uint32_t cursor)> unfinished) {
+  if (!data_) return 0;
+  return data_->defragment(cursor, [&](Entry& entry) -> EntryPtr {
+    if (is_pinned(entry)) return nullptr;
+    if (Object* object = entry.editable()) {
+      if (const uint32_t next = object->defragment(0)) unfinished(entry.key(), next);
+    }
+    if (!slabs::should_move(&entry, entry.size())) return nullptr;
+    EntryPtr successor = entry.move_to(entry.key(), entry.deadline());
+    successor->set_stamp(entry.stamp());
+    return successor;
+  });
+}
+
+uint32_t Database::defragment_value(std::string_view key, uint32_t cursor) {
+  Entry* entry = data_ ? data_->find(Key::of(key)) : nullptr;
+  if (entry == nullptr || entry->object() == nullptr || is_pinned(*entry)) return 0;
+  return entry->editable()->defragment(cursor);
+}
+
+bool Database::is_pinned(const Entry& entry) const {
+  return keyspace_.snapshot_ != nullptr && entry.object() != nullptr &&
+         entry.stamp() != keyspace_.stamp_;
 }
 
 Key Database::locate(std::string_view key) const { return keyspace_.known_keys_.locate(key); }

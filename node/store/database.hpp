@@ -20,7 +20,7 @@ using SlotMask = std::bitset<kSlotCount>;
 ///
 /// A pointer to an Object stays valid until its key is erased, overwritten, or gains or loses its
 /// deadline. A pointer to an Entry, or a view of a short string, is valid only until the next
-/// change to its key.
+/// change to its key. Neither outlasts its unit, since defragment() moves both.
 class Database {
  public:
   Database(Keyspace& keyspace, int index) : keyspace_(keyspace), index_(index) {}
@@ -116,6 +116,15 @@ class Database {
   /// Erases a container that has no elements left. Returns whether it did.
   bool erase_if_empty(std::string_view key);
 
+  // Moving entries and members out of slabs with gaps, between units. Nothing else about them
+  // changes. A value that the running snapshot has yet to save stays, as that may point into it.
+
+  /// Does a few entries, and returns the next cursor. A value that takes several steps is named to
+  /// `unfinished`, with the cursor for defragment_value().
+  Cursor defragment(Cursor cursor,
+                    FunctionRef<void(std::string_view key, uint32_t cursor)> unfinished);
+  uint32_t defragment_value(std::string_view key, uint32_t cursor);
+
  private:
   friend class Keyspace;
 
@@ -137,6 +146,7 @@ class Database {
   void store(const Key& key, Entry* old, EntryPtr entry);
   void add(const Key& key, EntryPtr entry);
   void touch(const Entry& entry);
+  [[nodiscard]] bool is_pinned(const Entry& entry) const;
   void before_change(const Key& key, const Entry& entry);
   void remove(const Key& key, Entry& entry);
   void dispose(EntryPtr entry);

@@ -54,6 +54,32 @@ void Dataset::reindex_fields(Entry& entry, uint64_t hash) {
   wanted ? expiring_fields_.insert(&entry, hash) : expiring_fields_.erase(&entry, hash);
 }
 
+Cursor Dataset::defragment(Cursor cursor, FunctionRef<EntryPtr(Entry&)> successor_of) {
+  const std::array indexes{&expiring_, &expiring_fields_};
+  const auto position = static_cast<TableCursor>(cursor);
+  size_t table = slot_in(cursor);
+  TableCursor next = 0;
+  if (table < kSlotCount) {
+    next = slots_[table].entries.defragment(position, [&](Entry* entry) {
+      EntryPtr successor = successor_of(*entry);
+      return successor ? succeed(*entry, std::move(successor)) : entry;
+    });
+  } else {
+    next = indexes[table - kSlotCount]->defragment(position, [](Entry* entry) { return entry; });
+  }
+  if (next == 0 && ++table < kSlotCount) table = next_occupied(table);
+  return table == kSlotCount + indexes.size() ? 0 : cursor_at(table, next);
+}
+
+Entry* Dataset::succeed(Entry& entry, EntryPtr successor) {
+  const EntryPtr old{&entry};
+  if (entry.has_deadline()) expiring_.replace(&entry, successor.get());
+  if (entry.type() == Type::Hash && expiring_fields_.find(entry.key()) != nullptr) {
+    expiring_fields_.replace(&entry, successor.get());
+  }
+  return successor.release();
+}
+
 void Dataset::index(Entry& entry, uint64_t hash) {
   if (entry.has_deadline()) expiring_.insert(&entry, hash);
   if (entry.type() == Type::Hash) reindex_fields(entry, hash);

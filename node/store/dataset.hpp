@@ -76,6 +76,10 @@ class Dataset {
   /// Adds `entry` to with_expiring_fields() or takes it out, as its value now requires.
   void reindex_fields(Entry& entry, uint64_t hash);
 
+  /// As Table::defragment(), over every slot's table and then the indexes. `successor_of` returns
+  /// a new entry to take the given one's place, or null.
+  Cursor defragment(Cursor cursor, FunctionRef<EntryPtr(Entry&)> successor_of);
+
   /// A stream offset inside the unit that last changed the slot. It is kept for each slot because
   /// a deleted key has nowhere to keep one.
   uint64_t& mark(Slot slot) { return slots_[slot].mark; }
@@ -90,6 +94,8 @@ class Dataset {
 
   void index(Entry& entry, uint64_t hash);
   void unindex(Entry& entry, uint64_t hash);
+  /// Frees `entry`, and returns the successor that the indexes now point to.
+  Entry* succeed(Entry& entry, EntryPtr successor);
 
   std::array<SlotEntries, kSlotCount> slots_;
   // Entries in each run of slots, to skip empty runs and to pick evenly.

@@ -45,6 +45,10 @@ class Object {
   /// The table of its members, if it has one, for prefetching.
   [[nodiscard]] virtual const RawTable* table() const { return nullptr; }
 
+  /// Moves a few of its blocks out of slabs with gaps, and returns the next cursor. 0 starts and
+  /// ends a walk, and any other is safe, whatever has changed. For a type that uses slabs.
+  virtual uint32_t defragment(uint32_t /*cursor*/) { return 0; }
+
   /// For a type whose fields expire: no later than the earliest of their deadlines.
   [[nodiscard]] virtual UnixMillis next_field_deadline() const { return kNever; }
   /// Removes up to `limit` fields whose deadline is before `now`, naming each to `removing` first.

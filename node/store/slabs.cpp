@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <mutex>
 #include <new>
 #include <utility>
@@ -41,8 +42,12 @@ class alignas(kCacheLine) Slab : public boost::intrusive::list_base_hook<> {
 
   explicit Slab(size_t block_size) : block_size_(block_size) {}
 
+  static size_t capacity(size_t block_size) { return (kSlabBytes - sizeof(Slab)) / block_size; }
+
   [[nodiscard]] bool empty() const { return used_ == 0; }
   [[nodiscard]] bool full() const { return sizeof(Slab) + (used_ + 1) * block_size_ > kSlabBytes; }
+  /// A few gaps are not worth moving all the other blocks for.
+  [[nodiscard]] bool has_gaps() const { return 32 * used_ < 31 * capacity(block_size_); }
 
   void* take() {
     ++used_;
@@ -77,7 +82,11 @@ class SizeClass {
  public:
   void* take(size_t block_size) {
     const std::scoped_lock lock{mutex_};
-    if (with_room_.empty()) with_room_.push_front(*new (source().take()) Slab{block_size});
+    if (with_room_.empty()) {
+      with_room_.push_front(*new (source().take()) Slab{block_size});
+      ++slabs_;
+    }
+    ++blocks_;
     Slab& slab = with_room_.front();
     void* block = slab.take();
     if (slab.full()) with_room_.pop_front();
@@ -89,16 +98,36 @@ class SizeClass {
     std::unique_lock lock{mutex_};
     if (slab.full()) with_room_.push_front(slab);
     slab.give_back(block);
+    --blocks_;
     // The last slab stays, or a key that comes and goes would take one each time.
     if (!slab.empty() || with_room_.size() == 1) return;
     with_room_.erase(with_room_.iterator_to(slab));
+    --slabs_;
     lock.unlock();
     source().give_back(&slab);
+  }
+
+  bool should_move(void* block) {
+    const Slab& slab = Slab::holding(block);
+    const std::scoped_lock lock{mutex_};
+    const bool should = slab.has_gaps() && &slab != &with_room_.front();
+    moves_ += should ? 1 : 0;
+    return should;
+  }
+
+  void add_to(Usage& total, size_t block_size) {
+    const std::scoped_lock lock{mutex_};
+    total.live_bytes += blocks_ * block_size;
+    total.gap_bytes += (slabs_ * Slab::capacity(block_size) - blocks_) * block_size;
+    total.moves += moves_;
   }
 
  private:
   std::mutex mutex_;
   boost::intrusive::list<Slab> with_room_;
+  size_t blocks_ = 0;
+  size_t slabs_ = 0;
+  uint64_t moves_ = 0;
 };
 
 SizeClass& class_of(size_t block_size) {
@@ -124,6 +153,23 @@ void release(void* block, size_t size) {
 
 size_t footprint(const void* block, size_t size) {
   return fits_a_slab(size) ? rounded(size) : memory::block_size(block);
+}
+
+bool should_move(void* block, size_t size) {
+  // Under the address sanitizer every small block moves, which exposes any pointer left behind.
+  return fits_a_slab(size) ? class_of(rounded(size)).should_move(block) : size <= kLargest;
+}
+
+void* move(void* block, size_t size) {
+  void* moved = std::memcpy(allocate(size), block, size);
+  release(block, size);
+  return moved;
+}
+
+Usage usage() {
+  Usage total;
+  for (size_t size = kStep; size <= kLargest; size += kStep) class_of(size).add_to(total, size);
+  return total;
 }
 
 }  // namespace picket::node::slabs

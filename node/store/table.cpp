@@ -99,10 +99,29 @@ void RawTable::replace(const void* item, const void* successor, uint64_t hash) {
 
 TableCursor RawTable::scan(TableCursor cursor, FunctionRef<void(void*)> visit) const {
   if (empty()) return 0;
+  visit_chain(bucket_at(cursor), visit);
+  return cursor_after(cursor);
+}
+
+TableCursor RawTable::defragment(TableCursor cursor, FunctionRef<void*(void*)> move) {
+  if (empty()) return 0;
+  if (cursor == 0 && !resize_)
+    buckets_ = slabs::defragment(buckets_, bucket_count_ * sizeof(Bucket));
+  for (Bucket* bucket = &bucket_at(cursor); bucket != nullptr; bucket = bucket->overflow) {
+    bucket->prefetch_all();
+    for (uint64_t rest = bucket->occupied(); rest != 0; rest &= rest - 1) {
+      const int slot = Bucket::first_slot(rest);
+      bucket->set_item(slot, move(bucket->item(slot)));
+    }
+    if (bucket->overflow != nullptr)
+      bucket->overflow = slabs::defragment(bucket->overflow, sizeof(Bucket));
+  }
+  return cursor_after(cursor);
+}
+
+TableCursor RawTable::cursor_after(TableCursor cursor) const {
   const Array array = array_at(cursor);
-  const uint32_t index = array.index_of(cursor);
-  visit_chain(array.buckets[index], visit);
-  uint64_t next = array.start_of(index + 1);
+  uint64_t next = array.start_of(array.index_of(cursor) + 1);
   if (array.buckets != buckets_) next = std::min(next, resize_->boundary);
   return static_cast<TableCursor>(next % kPositions);
 }

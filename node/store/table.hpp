@@ -91,6 +91,7 @@ class RawTable {
   void replace(const void* item, const void* successor, uint64_t hash);
   TableCursor scan(TableCursor cursor, FunctionRef<void(void*)> visit) const;
   void* pick(Random& random) const;
+  TableCursor defragment(TableCursor cursor, FunctionRef<void*(void*)> move);
 
  private:
   struct Array {
@@ -126,6 +127,7 @@ class RawTable {
     return array.buckets[array.index_of(position)];
   }
 
+  [[nodiscard]] TableCursor cursor_after(TableCursor cursor) const;
   static void place(Bucket& head, const void* item, uint64_t hash);
   static void visit_chain(const Bucket& head, FunctionRef<void(void*)> visit);
   static void free_overflow(Bucket& head);
@@ -168,6 +170,12 @@ class Table : public RawTable {
   /// change the table, but may free the item if the table is about to be dropped.
   TableCursor scan(TableCursor cursor, FunctionRef<void(Item*)> visit) const {
     return RawTable::scan(cursor, [visit](void* item) { visit(typed(item)); });
+  }
+
+  /// As scan(), but it moves the buckets out of slabs with gaps, and `move` returns the address
+  /// that the item has from now on.
+  TableCursor defragment(TableCursor cursor, FunctionRef<Item*(Item*)> move) {
+    return RawTable::defragment(cursor, [move](void* item) -> void* { return move(typed(item)); });
   }
 
   void for_each(FunctionRef<void(Item*)> visit) const {

@@ -42,6 +42,17 @@ struct Hash::Item {
 };
 
 struct Hash::Fields {
+  /// A null item comes before all others of its time.
+  using Due = std::pair<UnixMillis, Item*>;
+  /// Ties go by name, so that nothing depends on where an item lies.
+  struct Sooner {
+    bool operator()(const Due& one, const Due& other) const {
+      if (one.first != other.first) return one.first < other.first;
+      return other.second != nullptr &&
+             (one.second == nullptr || one.second->key() < other.second->key());
+    }
+  };
+
   ~Fields() {
     table.for_each([](Item* item) { slabs::release(item, Item::size_of(item->read())); });
   }
@@ -60,14 +71,14 @@ struct Hash::Fields {
     Item* item = new (slabs::allocate(Item::size_of(field))) Item;
     item->write(field);
     item_bytes += slabs::footprint(item, Item::size_of(field));
-    if (field.deadline != kNever) by_deadline.emplace(field.deadline, item);
     if (old == nullptr) {
       table.insert(item, hash);
-      return true;
+    } else {
+      table.replace(old, item, hash);
+      release(old);
     }
-    table.replace(old, item, hash);
-    release(old);
-    return false;
+    if (field.deadline != kNever) by_deadline.emplace(field.deadline, item);
+    return old == nullptr;
   }
 
   void erase(Item* item) {
@@ -82,8 +93,21 @@ struct Hash::Fields {
     slabs::release(item, size);
   }
 
+  TableCursor defragment(TableCursor cursor) {
+    return table.defragment(cursor, [this](Item* item) {
+      const Field field = item->read();
+      const size_t size = Item::size_of(field);
+      if (!slabs::should_move(item, size)) return item;
+      auto due = by_deadline.extract({field.deadline, item});
+      auto* moved = static_cast<Item*>(slabs::move(item, size));
+      if (due) due.value().second = moved;
+      by_deadline.insert(std::move(due));
+      return moved;
+    });
+  }
+
   Table<Item> table;
-  std::set<std::pair<UnixMillis, Item*>> by_deadline;
+  std::set<Due, Sooner> by_deadline;
   size_t item_bytes = 0;
 };
 
@@ -109,6 +133,8 @@ size_t Hash::memory_usage() const {
 }
 
 const RawTable* Hash::table() const { return form_.large() ? &form_.large()->table : nullptr; }
+
+uint32_t Hash::defragment(uint32_t cursor) { return form_.defragment(cursor); }
 
 std::unique_ptr<Object> Hash::clone() const {
   auto copy = std::make_unique<Hash>();

@@ -20,6 +20,11 @@ bool fits_chunk(size_t elements, size_t length, const ContainerLimits& limits) {
 }  // namespace
 
 struct List::Chunks {
+  uint32_t defragment(uint32_t number) {
+    if (number < all.size()) all[number++].defragment();
+    return number < all.size() ? number : 0;
+  }
+
   std::deque<Chunk> all;
   size_t elements = 0;
   size_t bytes = 0;
@@ -43,6 +48,8 @@ size_t List::memory_usage() const {
   return sizeof(List) + sizeof(Chunks) + kDequeBytes + chunks->bytes +
          chunks->all.size() * kChunkOverhead;
 }
+
+uint32_t List::defragment(uint32_t cursor) { return form_.defragment(cursor); }
 
 std::unique_ptr<Object> List::clone() const {
   auto copy = std::make_unique<List>();

@@ -29,6 +29,7 @@ class List final : public ObjectOf<List, Type::List> {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  uint32_t defragment(uint32_t cursor) override;
 
   /// `index` is below size().
   [[nodiscard]] std::string_view at(size_t index) const;

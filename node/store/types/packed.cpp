@@ -88,6 +88,12 @@ void BasicPacked<kReversible>::move_tail(Offset offset, BasicPacked& other) {
 }
 
 template <bool kReversible>
+void BasicPacked<kReversible>::defragment() {
+  if (block() == nullptr) return;
+  handle_.block = reinterpret_cast<uintptr_t>(slabs::defragment(block(), capacity_for(end())));
+}
+
+template <bool kReversible>
 char* BasicPacked<kReversible>::splice(Offset offset, size_t removed, size_t added,
                                        size_t items_after) {
   const size_t tail = end() - offset - removed;

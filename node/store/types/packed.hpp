@@ -76,6 +76,8 @@ class BasicPacked {
   void erase(Offset offset, size_t count) { replace(offset, count, {}); }
   /// Moves the items from `offset` on to the end of `other`.
   void move_tail(Offset offset, BasicPacked& other);
+  /// Moves the block if its slab has gaps.
+  void defragment();
 
  private:
   /// It starts a block, whose capacity follows from `bytes`.
@@ -122,6 +124,13 @@ class PackedOr {
   /// Only while packed.
   [[nodiscard]] const Small& packed() const { return small_; }
   Small& packed() { return small_; }
+
+  /// As Object::defragment(), which Large must have too.
+  uint32_t defragment(uint32_t cursor) {
+    if (Large* large = pointer()) return large->defragment(cursor);
+    small_.defragment();
+    return 0;
+  }
 
   void become(std::unique_ptr<Large> large) {
     destroy();

@@ -65,6 +65,11 @@ struct Set::Members {
     return true;
   }
 
+  TableCursor defragment(TableCursor cursor) {
+    return table.defragment(cursor,
+                            [](Item* item) { return slabs::defragment(item, item->size()); });
+  }
+
   Table<Item> table;
   size_t item_bytes = 0;
 };
@@ -89,6 +94,8 @@ size_t Set::memory_usage() const {
 }
 
 const RawTable* Set::table() const { return form_.large() ? &form_.large()->table : nullptr; }
+
+uint32_t Set::defragment(uint32_t cursor) { return form_.defragment(cursor); }
 
 std::unique_ptr<Object> Set::clone() const {
   auto copy = std::make_unique<Set>();

@@ -108,6 +108,26 @@ void SkipList::erase(size_t first, size_t count, FunctionRef<void(Node*)> erasin
   }
 }
 
+SkipList::Node* SkipList::defragment(Node* node) {
+  if (!slabs::should_move(node->block(), node->block_size())) return node;
+  const Path path = path_to(node->value());
+  Node* moved = node->move();
+  path.nodes[0]->next_ = moved;
+  for (int level = 1; level < moved->height(); ++level)
+    path.nodes[level]->upper(level).next = moved;
+  if (moved->next_ != nullptr) moved->next_->previous_ = moved;
+  return moved;
+}
+
+void SkipList::defragment_head() {
+  if (slabs::should_move(head_->block(), head_->block_size())) head_ = head_->move();
+}
+
+SkipList::Node* SkipList::Node::move() {
+  const int links = height() - 1;
+  return reinterpret_cast<Node*>(static_cast<Link*>(slabs::move(block(), block_size())) + links);
+}
+
 SkipList::Path SkipList::path_to(const Scored& value) const {
   return descend([&value](const Node& node, size_t) { return node.precedes(value); });
 }
@@ -131,7 +151,7 @@ SkipList::Node* SkipList::allocate(const Scored& value, int height) {
 }
 
 void SkipList::release(Node* node) {
-  const size_t size = Node::block_size(node->height(), node->key());
+  const size_t size = node->block_size();
   node_bytes_ -= slabs::footprint(node->block(), size);
   slabs::release(node->block(), size);
 }

@@ -52,6 +52,9 @@ class SkipList {
       return score_ < value.score || (score_ == value.score && key() < value.member);
     }
     void* block() { return &upper(height() - 1); }
+    [[nodiscard]] size_t block_size() const { return block_size(height(), key()); }
+    /// To a new block. The links that lead to it are the caller's to mend.
+    Node* move();
     static size_t block_size(int height, std::string_view member) {
       return (height - 1) * sizeof(Link) + sizeof(Node) + 1 + bytes::text_size(member);
     }
@@ -92,6 +95,9 @@ class SkipList {
   void erase(Node* node);
   /// Shows each node to `erasing` just before it is freed.
   void erase(size_t first, size_t count, FunctionRef<void(Node*)> erasing);
+  /// Moves the node if its slab has gaps, and returns its address.
+  Node* defragment(Node* node);
+  void defragment_head();
 
  private:
   /// Each level has a quarter of the nodes of the one below: enough for 4 billion.

@@ -42,6 +42,12 @@ struct SortedSet::Index {
     return true;
   }
 
+  TableCursor defragment(TableCursor cursor) {
+    if (cursor == 0) order.defragment_head();
+    return table.defragment(cursor,
+                            [this](SkipList::Node* node) { return order.defragment(node); });
+  }
+
   SkipList order;
   Table<SkipList::Node> table;
 };
@@ -66,6 +72,8 @@ size_t SortedSet::memory_usage() const {
 const RawTable* SortedSet::table() const { return form_.large() ? &form_.large()->table : nullptr; }
 
 const SkipList* SortedSet::order() const { return form_.large() ? &form_.large()->order : nullptr; }
+
+uint32_t SortedSet::defragment(uint32_t cursor) { return form_.defragment(cursor); }
 
 std::unique_ptr<Object> SortedSet::clone() const {
   auto copy = std::make_unique<SortedSet>();
