@@ -86,8 +86,16 @@ const Patterns kRarities{"INCRBYFLOAT $kx 0.$n",
                          "RENAME $ks $kz",
                          "FCALL stamp 1 $kx"};
 
-const Patterns kLargeRarities{"RPUSH $klist $v",       "LSET $klist 0 $v",   "APPEND $ktext $v",
-                              "SETRANGE $ktext $n $v", "EXPIRE $klist 9999", "PERSIST $klist"};
+const Patterns kLargeRarities{"RPUSH $klist $v",
+                              "LSET $klist 0 $v",
+                              "APPEND $ktext $v",
+                              "SETRANGE $ktext $n $v",
+                              "EXPIRE $klist 9999",
+                              "PERSIST $klist",
+                              "XADD $kstream * f $v",
+                              "BF.ADD $kfilter $v",
+                              "XGROUP CREATE $kstream g 0",
+                              "XREADGROUP GROUP g $m COUNT 1 STREAMS $kstream >"};
 
 /// $o is another group's tag.
 const Patterns kChores{"BGSAVE",

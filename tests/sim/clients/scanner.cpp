@@ -17,9 +17,14 @@ std::vector<Words> Scanner::preparation() const {
   Words set{"SADD", group_.key("set")};
   Words sorted_set{"ZADD", group_.key("zset")};
   Words keys{"MSET"};
-  // Nobody scans these two. They are there to be saved and moved in pieces.
+  // Nobody scans these. They are there to be saved and moved in pieces.
   Words list{"RPUSH", group_.key("list")};
   Words text{"SET", group_.key("text"), std::string(members_ * members_ / 8, 't')};
+  const Words entry{"XADD", group_.key("stream"), "*", "f",
+                    std::string(members_ * members_ / 24, 'e')};
+  const Words filter{"BF.INSERT", group_.key("filter"),
+                     "CAPACITY",  std::to_string(members_ * members_ / 10),
+                     "ITEMS",     "first"};
   for (size_t index = 0; index < members_; ++index) {
     const std::string name = fmt::format("{}{:027}", kStaying, index);
     hash.insert(hash.end(), {name, "1"});
@@ -28,7 +33,7 @@ std::vector<Words> Scanner::preparation() const {
     list.push_back(name);
     if (index < kStayingKeys) keys.insert(keys.end(), {group_.key(name), "1"});
   }
-  return {hash, set, sorted_set, keys, list, text};
+  return {hash, set, sorted_set, keys, list, text, entry, entry, entry, filter};
 }
 
 void Scanner::step(Caller& caller, bool is_proxy) {
