@@ -27,8 +27,11 @@ configMapGenerator:
       # These two are fixed once the cluster exists. Their product is the first count of nodes.
       - PICKET_SHARDS=shard0,shard1,shard2
       - PICKET_NODES_PER_SHARD=2
-      # Well below the nodes' memory limit, which must also hold buffers and the backlog.
+      # The nodes' memory limit follows from these four: see docs/reference/limits.md.
       - PICKET_MAXMEMORY=640mb
+      - PICKET_MAXMEMORY_CLIENTS=256mb
+      - PICKET_MAXMEMORY_STORED_REPLIES=128mb
+      - PICKET_MAXMEMORY_SCRIPTS=64mb
       - PICKET_LOG_FORMAT=json
       - PICKET_ALLOW_DRILLS=yes
       - PICKET_REQUIREPASS_FILE=/etc/picket/secrets/password

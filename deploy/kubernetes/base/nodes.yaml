@@ -74,7 +74,7 @@ spec:
             timeoutSeconds: 2
           resources:
             requests: {cpu: 100m, memory: 1Gi}
-            limits: {memory: 1Gi}
+            limits: {memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -65,8 +65,8 @@ patches:
       - op: replace
         path: /spec/template/spec/containers/0/resources
         value:
-          requests: {cpu: "2", memory: 8Gi}
-          limits: {memory: 8Gi}
+          requests: {cpu: "2", memory: 9Gi}
+          limits: {memory: 9Gi}
       - op: replace
         path: /spec/volumeClaimTemplates/0/spec/resources/requests/storage
         value: 32Gi
