@@ -133,7 +133,8 @@ bool Client::start_admitted(const catalog::Command& command, Args args, std::str
   const Plan& plan = plan_for(command);
   if (command.routing.needs_topology && !backend_.routes().ready()) [[unlikely]] {
     if (backend_.now() < relay_.started() + backend_.hold_time()) return false;
-    if (in_transaction()) transaction_->spoil();
+    // Whatever its reply, an EXEC ends the transaction.
+    if (in_transaction()) command.name == "exec" ? transaction_->discard() : transaction_->spoil();
     refuse("CLUSTERDOWN the proxy has not learnt the topology from any sentinel yet");
     return true;
   }

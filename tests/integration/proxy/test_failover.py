@@ -142,6 +142,14 @@ def test_a_silent_shard_gives_bounded_errors_and_holds_up_no_other(lab):
         assert stuck("GET", "b") in ("1", "2")
 
 
+def test_an_exec_that_is_refused_for_want_of_a_topology_ends_its_transaction(lab):
+    proxy = lab.cluster(start=False, proxy={"proxy_hold_milliseconds": 100}).proxy.start()
+    with proxy.connect() as client:
+        client("MULTI")
+        assert client.error("EXEC").startswith("CLUSTERDOWN")
+        assert client("PING") == "PONG"
+
+
 def test_a_flood_towards_a_silent_shard_is_not_read_and_then_applied_once(lab):
     cluster = lab.cluster(2, 0, sentinels=1, proxy={"proxy_hold_milliseconds": 100_000})
     proxy, silent = cluster.proxy, cluster.primary("shard0")
