@@ -13,7 +13,7 @@
 namespace picket::node::audit {
 
 /// The work of one probe, in the steps that a Digest counts: a few tenths of a millisecond.
-inline constexpr uint64_t kProbeBudget = 2500;
+inline constexpr uint64_t kProbeBudget = 1500;
 
 /// A stretch of a value that is too large for one probe.
 struct Part {
