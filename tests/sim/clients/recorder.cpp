@@ -6,6 +6,7 @@
 
 #include "common/base/digest.hpp"
 #include "common/base/log.hpp"
+#include "common/base/text.hpp"
 
 namespace picket::sim {
 namespace {
