@@ -70,7 +70,8 @@ constexpr Unhonoured kUnhonoured[] = {
 };
 
 constexpr std::string_view kHarmless[] = {
-  "active-defrag-*", "active-expire-effort", "activerehashing", "always-show-logo",
+  "active-defrag-cycle-*", "active-defrag-max-scan-fields", "active-defrag-threshold-upper",
+  "active-expire-effort", "activerehashing", "always-show-logo",
   "aof-rewrite-cpulist", "aof-rewrite-incremental-fsync", "aof-use-rdb-preamble", "array-*",
   "availability-zone", "bgsave-cpulist", "bio-cpulist", "cluster-allow-pubsubshard-when-down",
   "cluster-allow-reads-when-down", "cluster-allow-replica-migration",
