@@ -249,12 +249,16 @@ def test_a_target_that_evicts_spares_the_keys_that_are_arriving(lab):
     arriving = keys_within(range(400), 200)
     store(source, arriving, "v" * 10_000)
     store(target, keys_within(range(8192, 16384), 600), "v" * 10_000)
-    used = target.info("memory")["used_memory"]
-    target.call("CONFIG", "SET", "maxmemory", used, "maxmemory-policy", "allkeys-random")
     source.call("CONFIG", "SET", "move-rate-limit", 300_000)
     with moving(lab, cluster, "--slots", "0-399", "--to", "shard1"):
-        wait_until(lambda: target.info("stats")["evicted_keys"] > 20, "evictions")
+        wait_until(lambda: stored_keys(target) > 630, "some keys to arrive")
+        # A part that came while the target is over its limit would end the move.
+        source.pause()
+        limit = target.info("memory")["used_memory"] - 3_000_000
+        target.call("CONFIG", "SET", "maxmemory", limit, "maxmemory-policy", "allkeys-random")
+        wait_until(lambda: target.info("stats")["evicted_keys"] > 200, "evictions")
         target.call("CONFIG", "SET", "maxmemory", 0)
+        source.resume()
         source.call("CONFIG", "SET", "move-rate-limit", 0)
     assert cluster.proxy.call("EXISTS", *arriving) == len(arriving)
 
