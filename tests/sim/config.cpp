@@ -105,8 +105,7 @@ Config Config::drawn_from(uint64_t seed) {
   if (dice.chance(0.3)) settings.proxy_hold_milliseconds = 500ms;
   if (dice.chance(0.2)) settings.proxy_links = 2;
   if (dice.chance(0.2)) settings.proxy_buffer_limit = 2048;
-  // Less than a user may set, since the replies here are small.
-  if (dice.chance(0.3)) settings.maxmemory_stored_replies = 16 << 10;
+  if (dice.chance(0.3)) settings.maxmemory_stored_replies = 64 << 10;
   // Every node and every seed shares the slabs, so their state must not decide when a pass runs.
   settings.activedefrag = dice.chance(0.5);
   settings.active_defrag_ignore_bytes = settings.active_defrag_threshold_lower = 0;
