@@ -18,6 +18,8 @@ namespace {
 using Lines = std::set<std::string>;
 using Detail = Survey::Detail;
 
+const Lines kNothing;
+
 struct Side {
   Side() { keyspace.expiry = Expiry::Ignore; }
 
@@ -88,7 +90,7 @@ TEST_CASE("equal copies agree, whatever their encodings and however they change 
     pair.put(0, random_entry(random, key, 6));
   };
   for (const Detail detail : {Detail::Sums, Detail::Names}) {
-    CHECK(pair.audit(detail, write) == Lines{});
+    CHECK(pair.audit(detail, write) == kNothing);
     CHECK(pair.probes > kDatabaseCount + 10);
   }
   CHECK(digest_keys(pair.primary.keyspace) == digest_keys(pair.replica.keyspace));
@@ -136,7 +138,7 @@ TEST_CASE("one wrong element in the middle of a large value is found, a small pa
     });
   });
   pair.put(0, Entry::make("string", std::string(20 << 20, 'x')));
-  CHECK(pair.audit(Detail::Sums) == Lines{});
+  CHECK(pair.audit(Detail::Sums) == kNothing);
   CHECK(pair.probes > 7 * kSize / kProbeBudget);
 
   pair.on_replica<List>("list").set(9000, "other", {});
@@ -171,7 +173,7 @@ TEST_CASE("keys that only one side has are found, expired or not, and so are lib
 TEST_CASE("sums cost the link next to nothing") {
   Pair pair;
   for (int key = 0; key < 20'000; ++key) pair.put(0, Entry::make(std::to_string(key), "value"));
-  CHECK(pair.audit(Detail::Sums) == Lines{});
+  CHECK(pair.audit(Detail::Sums) == kNothing);
   CHECK(pair.bytes < 4000);
   pair.replica.keyspace.db(0).set("7", "value", /*deadline=*/1);
   CHECK(pair.audit(Detail::Sums).size() == 1);
@@ -185,7 +187,7 @@ TEST_CASE("a list that grows faster than it is read does not hold up the survey"
     });
   };
   grow();
-  CHECK(pair.audit(Detail::Sums, grow) == Lines{});
+  CHECK(pair.audit(Detail::Sums, grow) == kNothing);
 }
 
 TEST_CASE("a HyperLogLog is the same sparse or dense") {
@@ -196,7 +198,7 @@ TEST_CASE("a HyperLogLog is the same sparse or dense") {
   hll::make_dense(dense);
   pair.primary.keyspace.db(0).set("counter", sparse.view());
   pair.replica.keyspace.db(0).set("counter", dense.view());
-  CHECK(pair.audit(Detail::Names) == Lines{});
+  CHECK(pair.audit(Detail::Names) == kNothing);
   hll::add(pair.on_replica<LongString>("counter"), "another", 3000);
   CHECK(pair.audit(Detail::Names) == Lines{"database 0, key \"counter\" differs"});
 }
