@@ -4,6 +4,7 @@
 
 #include "node/store/keyspace.hpp"
 #include "node/store/slabs.hpp"
+#include "node/store/types/hash.hpp"
 
 namespace picket::node {
 namespace {
@@ -40,7 +41,10 @@ const Dataset& Database::all() {
 }
 
 bool Database::is_expired(const Entry& entry) const {
-  return entry.deadline() < keyspace_.now_ && keyspace_.expiry != Expiry::Ignore;
+  if (entry.deadline() < keyspace_.now_) return keyspace_.expiry != Expiry::Ignore;
+  // Where fields are removed, the key goes with the last. Where they are hidden, so must it be.
+  return keyspace_.expiry == Expiry::Hide && entry.type() == Type::Hash &&
+         entry.as<Hash>().is_all_expired(keyspace_.now_);
 }
 
 void Database::hide(const SlotMask& slots) {

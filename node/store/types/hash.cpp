@@ -191,6 +191,14 @@ size_t Hash::count_expired(UnixMillis now) const {
   return count;
 }
 
+bool Hash::is_all_expired(UnixMillis now) const {
+  if (next_field_deadline() >= now) return false;
+  const Fields* fields = form_.large();
+  if (fields == nullptr) return count_expired(now) == size();
+  const auto& deadlines = fields->by_deadline;
+  return deadlines.size() == size() && deadlines.lower_bound({now, nullptr}) == deadlines.end();
+}
+
 std::optional<Hash::Field> Hash::find(std::string_view name) const {
   if (const Fields* fields = form_.large()) {
     const Item* item = fields->table.find(name);

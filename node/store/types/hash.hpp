@@ -39,6 +39,8 @@ class Hash final : public ObjectOf<Hash, Type::Hash> {
                      FunctionRef<void(std::string_view)> removing) override;
   /// How many fields have a deadline before `now`.
   [[nodiscard]] size_t count_expired(UnixMillis now) const;
+  /// Whether all of them have, without counting those of a large hash.
+  [[nodiscard]] bool is_all_expired(UnixMillis now) const;
 
   [[nodiscard]] std::optional<Field> find(std::string_view name) const;
   /// Visits a few fields, or all if packed, and returns the next cursor; see Table::scan(). If
