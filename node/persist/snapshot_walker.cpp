@@ -153,7 +153,10 @@ void SnapshotWalker::write_key(Lane& lane, int db, const Entry& entry, rdb::Tag 
 
 void SnapshotWalker::step_large() {
   if (current_ == nullptr) {
-    const auto& [entry, large] = *large_.begin();
+    // By name: an order of addresses would keep a simulated run from repeating.
+    const auto& [entry, large] = *std::ranges::min_element(large_, {}, [](const auto& waiting) {
+      return std::pair{waiting.second.db, waiting.first->key()};
+    });
     current_ = entry;
     write_key(main_, large.db, *entry, writer_.emplace(*entry, /*active_times=*/false).tag());
   }
