@@ -256,15 +256,18 @@ void Cluster::check_memory(Node& node) {
     const size_t shards = quorum.latest() && committed().last_attempt > 0 ? config.shards : 1;
     check("data", node.used_memory(), shards * (settings.maxmemory + kLargestRequest));
   }
+  // XREADGROUP may return an entry of the large stream.
+  const size_t members = config.features.scanned_members;
+  const size_t largest_reply = kLargestRequest + members * members / 24;
   check("held output", node.figure("memory", "mem_held_output"),
-        settings.held_output_limit + node.session_count() * kLargestRequest);
+        settings.held_output_limit + node.session_count() * largest_reply);
   if (config.proxies == 0) return;
   check("stored replies", node.figure("stats", "proxy_link_bytes"),
         node.figure("stats", "proxy_links") * kUnacknowledgedOfALink);
   // A link takes no write beyond an eighth of the budget, long before it would be forgotten.
   check("stored replies", node.figure("memory", "mem_stored_replies"),
         node.figure("stats", "proxy_links") *
-            (settings.maxmemory_stored_replies / 8 + kLargestRequest));
+            (settings.maxmemory_stored_replies / 8 + largest_reply));
 }
 
 Node& Cluster::primary(size_t index) {

@@ -105,7 +105,10 @@ Config Config::drawn_from(uint64_t seed) {
   if (dice.chance(0.3)) settings.proxy_hold_milliseconds = 500ms;
   if (dice.chance(0.2)) settings.proxy_links = 2;
   if (dice.chance(0.2)) settings.proxy_buffer_limit = 2048;
-  if (dice.chance(0.3)) settings.maxmemory_stored_replies = 64 << 10;
+  // Two replies with an entry of the large stream would exceed this, and cost the proxy its link.
+  if (dice.chance(0.3) && config.features.scanned_members != Features::kLarge) {
+    settings.maxmemory_stored_replies = 64 << 10;
+  }
   // Every node and every seed shares the slabs, so their state must not decide when a pass runs.
   settings.activedefrag = dice.chance(0.5);
   settings.active_defrag_ignore_bytes = settings.active_defrag_threshold_lower = 0;

@@ -1,5 +1,7 @@
 #include "tests/sim/machine/disk.hpp"
 
+#include <fmt/format.h>
+
 #include "tests/support/catch.hpp"
 
 namespace picket::sim {

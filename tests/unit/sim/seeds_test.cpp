@@ -1,5 +1,7 @@
 #include <cstdlib>
 
+#include <fmt/format.h>
+
 #include "common/base/log.hpp"
 #include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
