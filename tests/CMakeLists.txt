@@ -50,7 +50,7 @@ picket_test(unit/sim tests_sim)
 add_executable(shards_bench EXCLUDE_FROM_ALL bench/shards.cpp)
 target_link_libraries(shards_bench PRIVATE tests_sim common_control proto)
 
-add_executable(audit_bench EXCLUDE_FROM_ALL bench/audit.cpp)
+add_executable(audit_bench EXCLUDE_FROM_ALL bench/audit_steps/main.cpp)
 target_link_libraries(audit_bench PRIVATE node_audit)
 
 add_subdirectory(fuzz)
