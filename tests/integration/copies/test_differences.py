@@ -117,7 +117,8 @@ def test_a_key_altered_on_a_replica_is_found_and_healed(lab):
     assert "this copy differs from its primary's" in replica.log()
     assert metrics(replica)["picket_copy_differences_total"] == 1
     wait_until(
-        lambda: 'key "altered" differs' in cluster.admin("status").stdout, "a line in status"
+        lambda: 'key "altered" differs' in cluster.admin("status", check=False).stdout,
+        "a line in status",
     )
 
 
