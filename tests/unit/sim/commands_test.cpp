@@ -151,6 +151,23 @@ TEST_CASE_METHOD(TwoShards, "a proxy reads at the primary when the replica falls
   user.expect({{"GET {b}k", "v"}});
 }
 
+TEST_CASE_METHOD(TwoShards, "a large stream with a group, and a large filter, move in pieces") {
+  const User user = at(proxy);
+  user.expect(
+      {{"EVAL \"for i = 1, 1500 do redis.call('XADD', KEYS[1], i, 'f', i) end\" 1 {b}s", "nil"},
+       {"XGROUP CREATE {b}s g 0", "OK"},
+       {"XREADGROUP GROUP g reader COUNT 1200 STREAMS {b}s >", "*1200-0*"},
+       {"XDEL {b}s 7", "1"},
+       {"BF.RESERVE {b}f 0.01 200000", "OK"},
+       {"BF.ADD {b}f kept", "1"}});
+  move_b();
+  at(cluster.primary(1))
+      .expect({{"XLEN {b}s", "1499"},
+               {"XPENDING {b}s g", "1200 1-0 1200-0 reader 1200"},
+               {"XREADGROUP GROUP g reader COUNT 1 STREAMS {b}s >", "*1201-0*"},
+               {"BF.MEXISTS {b}f kept other", "1 0"}});
+}
+
 TEST_CASE_METHOD(TwoShards, "subscriptions at a proxy outlive a failover and a move") {
   const User listener = at(proxy);
   listener.caller.subscribe({"SUBSCRIBE", "news"});
