@@ -151,7 +151,7 @@ TEST_CASE_METHOD(TwoShards, "a proxy reads at the primary when the replica falls
   user.expect({{"GET {b}k", "v"}});
 }
 
-TEST_CASE_METHOD(TwoShards, "a large stream with a group, and a large filter, move in pieces") {
+TEST_CASE_METHOD(TwoShards, "a large stream with a group, and a large filter, move while in use") {
   const User user = at(proxy);
   user.expect(
       {{"EVAL \"for i = 1, 1500 do redis.call('XADD', KEYS[1], i, 'f', i) end\" 1 {b}s", "nil"},
@@ -160,12 +160,24 @@ TEST_CASE_METHOD(TwoShards, "a large stream with a group, and a large filter, mo
        {"XDEL {b}s 7", "1"},
        {"BF.RESERVE {b}f 0.01 200000", "OK"},
        {"BF.ADD {b}f kept", "1"}});
-  move_b();
+  at(cluster.primary(0)).expect({{"CONFIG SET move-rate-limit 100000", "OK"}});
+  const uint16_t slot = slot_of("b");
+  cluster.request(topology::StartMoves{0, {{{.slots = {{slot, slot}}}, "shard1"}}});
+  // The copy takes some seconds, and each value is written to all the while.
+  for (int id = 101; id <= 140; ++id) {
+    user.expect({{fmt::format("XACK {{b}}s g {}", id), "1"},
+                 {fmt::format("XDEL {{b}}s {}", id), "1"},
+                 {fmt::format("XCLAIM {{b}}s g passing 0 {} JUSTID", id + 100), "*-0"},
+                 {"XGROUP DELCONSUMER {b}s g passing", "1"},
+                 {fmt::format("BF.ADD {{b}}f {}", id), "1"}});
+    cluster.world.run_for(150ms);
+  }
+  settle(cluster);
   at(cluster.primary(1))
-      .expect({{"XLEN {b}s", "1499"},
-               {"XPENDING {b}s g", "1200 1-0 1200-0 reader 1200"},
+      .expect({{"XLEN {b}s", "1459"},
+               {"XPENDING {b}s g", "1120 1-0 1200-0 reader 1120"},
                {"XREADGROUP GROUP g reader COUNT 1 STREAMS {b}s >", "*1201-0*"},
-               {"BF.MEXISTS {b}f kept other", "1 0"}});
+               {"BF.MEXISTS {b}f kept 101 120 140 other", "1 1 1 1 0"}});
 }
 
 TEST_CASE_METHOD(TwoShards, "subscriptions at a proxy outlive a failover and a move") {
