@@ -153,7 +153,7 @@ struct KeySpec {
 using CommandId = uint16_t;
 
 /// Every id is below this, for arrays and bit sets that are indexed by id.
-inline constexpr size_t kMaxCommands = 512;
+inline constexpr size_t kMaxCommands = 1024;
 
 struct Command {
   std::string_view name;  ///< In lower case. A subcommand's is like "client|list".

@@ -6,6 +6,7 @@ folder instead of once for each file.
 
 import argparse
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .structure import ROLES, ROOT
+
+CHECKED = ("common", *ROLES, "cli", "tests")
 
 
 @dataclass
@@ -29,20 +32,27 @@ def preprocessor_flags(command: str) -> list[str]:
     return flags + [f"-isystem{words[i + 1]}" for i, w in enumerate(words) if w == "-isystem"]
 
 
+def sources_of(unit: Path) -> list[Path]:
+    """A unit that CMake wrote includes several sources. Any other is a source itself."""
+    if unit.parent.name != "Unity":
+        return [unit.resolve()]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', unit.read_text())]
+
+
 def read_folders(build: Path) -> dict[Path, Folder]:
     folders: dict[Path, Folder] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if not any(source.is_relative_to(ROOT / top) for top in ("common", *ROLES, "cli", "tests")):
-            continue
-        folder = folders.setdefault(source.parent.relative_to(ROOT), Folder())
-        if source in folder.sources:
-            continue  # It is a part of several programs.
-        folder.sources.append(source)
-        # Where files give one macro different values, the first stands.
-        known = {flag.partition("=")[0] for flag in folder.flags}
-        flags = preprocessor_flags(entry["command"])
-        folder.flags += [flag for flag in flags if flag.partition("=")[0] not in known]
+        for source in sources_of(Path(entry["file"])):
+            if not any(source.is_relative_to(ROOT / top) for top in CHECKED):
+                continue
+            folder = folders.setdefault(source.parent.relative_to(ROOT), Folder())
+            if source in folder.sources:
+                continue  # It is a part of several programs.
+            folder.sources.append(source)
+            # Where files give one macro different values, the first stands.
+            known = {flag.partition("=")[0] for flag in folder.flags}
+            flags = preprocessor_flags(entry["command"])
+            folder.flags += [flag for flag in flags if flag.partition("=")[0] not in known]
     return folders
 
 
