@@ -77,6 +77,9 @@ inline constexpr ErrorCode kNoLink{.name = "NOLINK", .did_not_run = true};
 inline constexpr std::string_view kLinkIsFull = "TRYAGAIN the link has too many stored replies";
 /// Begins the id of a link that many clients share, which a node admits even beyond `maxclients`.
 inline constexpr std::string_view kSharedLinkPrefix = "shared-";
+/// On a link with seats. Each is followed by the request's number, and the second by its reply.
+inline constexpr std::string_view kSetAside = ">1\r\n";
+inline constexpr std::string_view kLateReply = ">2\r\n";
 
 /// What follows the code.
 std::string_view without_code(std::string_view error);

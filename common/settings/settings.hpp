@@ -166,7 +166,10 @@ struct Settings {
   bool accept_data_loss = false;
   bool force_new_quorum = false;
   size_t max_feature_level = 0;  ///< Zero: no limit.
-  size_t move_rate_limit = 0;    ///< Bytes a second. Zero: no limit.
+  size_t transaction_max_keys = size_t{1} << 27;
+  size_t transaction_max_bytes = size_t{2} << 30;
+  Millis transaction_max_milliseconds{60000};
+  size_t move_rate_limit = 0;  ///< Bytes a second. Zero: no limit.
   Millis move_ask_milliseconds{0};
 
   // Replication
@@ -244,6 +247,8 @@ struct Settings {
   Millis proxy_hold_milliseconds{15000};
   size_t proxy_buffer_limit = 64 << 20;
   bool proxy_replica_reads = false;
+  bool proxy_split_commands = false;
+  bool proxy_ordered_pipelines = false;
 
   /// Redis's settings that mean nothing here, kept so that CONFIG GET returns what was set.
   struct Ignored {

@@ -173,6 +173,12 @@ constexpr Setting kReplication[] = {
    "How often a primary compares a little of its data with its replicas'. 0: never.", {0, 3600000}},
   {"held-output-limit", &S::held_output_limit, kLiveOnNode | kBytes,
    "Replies waiting for replicas at which a primary stops reading requests.", {1024, INT64_MAX}},
+  {"transaction-max-keys", &S::transaction_max_keys, kLiveOnNode,
+   "The most keys that one transaction across shards may lock.", kPositive},
+  {"transaction-max-bytes", &S::transaction_max_bytes, kLiveOnNode | kBytes,
+   "The most that one transaction across shards may send to its shards and get back.", {1024, UINT32_MAX}},
+  {"transaction-max-milliseconds", &S::transaction_max_milliseconds, kLiveOnNode,
+   "The longest that one transaction across shards may take, with its retries.", kPositive},
   {"move-rate-limit", &S::move_rate_limit, kLiveOnNode | kBytes,
    "Bytes a second at which a node copies slots to another shard. 0: no limit.", {0, INT64_MAX}},
   {"move-ask-milliseconds", &S::move_ask_milliseconds, kLiveOnNode,
@@ -300,6 +306,10 @@ constexpr Setting kProxying[] = {
    "Requests queued for one shard at which its clients are made to wait.", {1024, INT64_MAX}},
   {"proxy-replica-reads", &S::proxy_replica_reads, kProxy | kLive,
    "Send reads to replicas, which may lag."},
+  {"proxy-split-commands", &S::proxy_split_commands, kProxy | kLive,
+   "Send `MGET`, `MSET`, `DEL` and their kin to each shard separately, which is not atomic."},
+  {"proxy-ordered-pipelines", &S::proxy_ordered_pipelines, kProxy | kLive,
+   "Start a client's pipelined command only when the one before it is answered."},
 };
 
 constexpr Group kGroups[] = {

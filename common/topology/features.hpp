@@ -14,6 +14,9 @@ enum class FeatureLevel : uint32_t {
   /// Proxies gather keys with PICKET DUMP.
   /// Large streams and Bloom filters move in pieces.
   Audits = 2,
+  /// Transactions across shards, with their records in the stream. A request on a proxy's link can
+  /// wait alone, and be answered out of turn.
+  Transactions = 2,
 };
 
 /// The highest level that this binary supports.

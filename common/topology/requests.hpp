@@ -11,6 +11,17 @@
 /// What nodes, proxies and operators tell the sentinels. Any request may be delayed or repeated.
 namespace picket::topology {
 
+/// A node's part in transactions across shards. The first three count from its start.
+struct TransactionReport {
+  uint64_t committed = 0;
+  uint64_t retries = 0;
+  uint64_t lock_waits = 0;
+  uint64_t prepared = 0;
+  uint64_t oldest_prepared_ms = 0;
+
+  bool operator==(const TransactionReport&) const = default;
+};
+
 /// A node's or a proxy's answer to a heartbeat. A proxy fills in only `member.id`.
 struct Report {
   std::string cluster_id;  ///< Empty until it has joined one.
@@ -32,6 +43,7 @@ struct Report {
   uint64_t differences = 0;
   std::string last_difference;  ///< A short text on the latest of them.
   FeatureLevel supports = kTopFeatureLevel;
+  TransactionReport transactions;
 
   bool operator==(const Report&) const = default;
 };

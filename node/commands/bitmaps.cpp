@@ -42,7 +42,7 @@ Status setbit(Context& ctx, Args args) {
   LongString& string = *TRY(ctx.db.edit_string(args[1]));
   const bool grew = extend_to_bit(string, bit);
   const bool old = bits::get(string.view(), bit);
-  bits::set(string.bytes(), bit, value);
+  bits::set(string.bytes(bit / 8, 1), bit, value);
   ctx.reply.integer(old);
   return grew || old != value ? ctx.changed("setbit", args[1]) : Status{};
 }
@@ -217,7 +217,7 @@ std::optional<bool> run_field_step(resp::Writer& reply, LongString& string, cons
   const auto value = step.field.fit(wanted, step.overflow);
   value ? reply.integer(step.kind == FieldStep::Kind::Add ? *value : old) : reply.null();
   if (!value || step.kind == FieldStep::Kind::Get) return std::nullopt;
-  step.field.write(string.bytes(), *value);
+  step.field.write(string.bytes(step.field.offset / 8, sizeof(int64_t) + 1), *value);
   return *value != old;
 }
 

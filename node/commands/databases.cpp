@@ -56,12 +56,16 @@ Status scan_keys(Context& ctx, Args args) {
 }
 
 Status randomkey(Context& ctx, Args) {
-  // A replica cannot remove what has expired, so it must give up at some point.
-  constexpr int kReplicaAttempts = 100;
-  for (int attempt = 0; ctx.may_remove_keys() || attempt < kReplicaAttempts; ++attempt) {
+  // What has expired cannot be removed on a replica, or under a lock, so it must give up some time.
+  constexpr int kMostMisses = 100;
+  for (int misses = 0; misses < kMostMisses;) {
     const Entry* entry = ctx.db.pick(ctx.random());
     if (entry == nullptr) break;
-    if (ctx.db.expire(*entry, SIZE_MAX)) continue;
+    const uint64_t removed = ctx.keyspace.stats.expired_keys + ctx.keyspace.stats.expired_fields;
+    if (ctx.db.expire(*entry, SIZE_MAX) || ctx.db.is_expired(*entry)) {
+      misses += ctx.keyspace.stats.expired_keys + ctx.keyspace.stats.expired_fields == removed;
+      continue;
+    }
     ctx.reply.bulk(entry->key());
     return {};
   }

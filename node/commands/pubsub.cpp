@@ -49,11 +49,8 @@ Status unsubscribe(Context& ctx, Args args) {
 
 template <ChannelKind kind>
 Status publish(Context& ctx, Args args) {
-  Channels& channels = ctx.channels();
-  ctx.reply.integer(channels.deliver(kind, args[1], args[2]));
-  if (channels.forward && ctx.call.origin != Origin::Stream) {
-    channels.forward(kind, args[1], args[2]);
-  }
+  ctx.reply.integer(ctx.is_replayed() ? ctx.channels().deliver(kind, args[1], args[2])
+                                      : ctx.publish(kind, args[1], args[2]));
   return {};
 }
 

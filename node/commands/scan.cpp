@@ -17,7 +17,9 @@ Result<uint64_t> parse_cursor(std::string_view text) {
 }
 
 bool is_proxys_scan(const Context& ctx) {
-  return ctx.command.name == "scan" && ctx.session.tap && ctx.call.origin != Origin::Script;
+  if (ctx.command.name != "scan") return false;
+  return ctx.session.scope == Session::Scope::Step ||
+         (ctx.session.tap && ctx.call.origin != Origin::Script);
 }
 
 Result<Scan> Scan::parse(const Context& ctx, Args words) {

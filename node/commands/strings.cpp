@@ -202,7 +202,7 @@ Status write_at(Context& ctx, std::string_view key, size_t offset, std::string_v
   TRY(check_string_length(ctx, offset + bytes.size()));
   LongString* string = TRY(ctx.db.edit_string(key));
   string->resize(std::max(string->view().size(), offset + bytes.size()));
-  std::copy(bytes.begin(), bytes.end(), string->bytes().data() + offset);
+  std::copy(bytes.begin(), bytes.end(), string->bytes(offset, bytes.size()).data() + offset);
   ctx.reply.integer(std::ssize(string->view()));
   return {};
 }

@@ -12,30 +12,36 @@ Status multi(Context& ctx, Args) {
   return {};
 }
 
+void run_queued(Context& ctx, const Transaction& transaction) {
+  ctx.reply.array(transaction.queue.size());
+  for (const auto& [command, words] : transaction.queue) {
+    if (ctx.is_abandoned()) return;
+    const Status outcome = ctx.run({ctx.session, *command, words.args(), Origin::Transaction});
+    if (!outcome) ctx.reply.error(outcome.message());
+  }
+}
+
 Status exec(Context& ctx, Args) {
   Session& session = ctx.session;
   if (!session.transaction.open) return fail("ERR EXEC without MULTI");
-  const Transaction transaction = std::exchange(session.transaction, {});
-  const bool intact = ctx.watches().intact(session);
+  const bool runs = !session.transaction.spoiled && ctx.watches().intact(session);
+  Transaction transaction = std::exchange(session.transaction, {});
+  runs ? run_queued(ctx, transaction) : ctx.reply.null_array();
+  if (ctx.is_abandoned()) {
+    session.transaction = std::move(transaction);
+    return fail("ERR the transaction is undone");
+  }
+  // A link serves many clients, all in one database.
+  if (session.spans_shards()) session.db = ctx.db.index();
   ctx.watches().unwatch_all(session);
   if (transaction.spoiled)
     return fail("EXECABORT Transaction discarded because of previous errors.");
-  if (!intact) {
-    ctx.reply.null_array();
-    return {};
-  }
-  ctx.reply.array(transaction.queue.size());
-  for (const auto& [command, words] : transaction.queue) {
-    const Call call{session, *command, words.args(), Origin::Transaction};
-    if (const Status outcome = ctx.run(call); !outcome) {
-      ctx.reply.error(outcome.message());
-    }
-  }
   return {};
 }
 
 Status unwatch(Context& ctx, Args) {
-  ctx.watches().unwatch_all(ctx.session);
+  // EXEC does so itself, unless it has to start again.
+  if (ctx.call.origin != Origin::Transaction) ctx.watches().unwatch_all(ctx.session);
   ctx.reply.ok();
   return {};
 }

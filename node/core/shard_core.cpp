@@ -38,7 +38,7 @@ Status ShardCore::open() {
   persistence_->set_libraries(
       {[this] { return scripting_.libraries.save(); },
        [this](const auto& sources) { return scripting_.libraries.load(sources); }});
-  cluster_.emplace(loop_, control_, engine_, *persistence_, clients_, scripting_);
+  cluster_.emplace(loop_, control_, engine_, *persistence_, clients_, scripting_, links_.ages());
   return {};
 }
 
@@ -62,6 +62,9 @@ void ShardCore::request_turn() {
 }
 
 void ShardCore::end_turn() {
+  // These two do all that they can, so the turn that they ask for is this one.
+  links_.tidy();
+  cluster_->proceed();
   turn_requested_ = false;
   clients_.issue_tickets();
   hand_on_stream();
@@ -69,6 +72,7 @@ void ShardCore::end_turn() {
   // Subscribers may just have been told that their slot has moved.
   clients_.issue_tickets();
   clients_.release();
+  links_.tidy();
   watch_wait_deadlines();
   expiry_.end_turn();
   engine_.dispatcher().resumable().proceed();
@@ -174,7 +178,7 @@ Status ShardCore::shut_down(Persistence::FinalSave save, bool force) {
     return saved;
   }
   // A script must not go on to write, or to answer, after the files have been closed.
-  engine_.dispatcher().resumable().abandon();
+  engine_.dispatcher().abandon_script();
   process_.stop();
   return {};
 }

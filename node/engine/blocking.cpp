@@ -25,6 +25,7 @@ WaitId Blocking::start_wait(Context& ctx, Millis timeout, Waiters::Wait wait) {
   INVARIANT(ctx.may_block());
   wait.session = &ctx.session;
   wait.command = &ctx.command;
+  wait.db = ctx.session.db;
   if (timeout > 0ms && timeout < kAsGoodAsForEver) wait.deadline = units_.now() + timeout;
   ctx.session.state = Session::State::Blocked;
   host_.request_turn();
@@ -47,16 +48,22 @@ void Blocking::time_out_waits() {
   }
 }
 
-void Blocking::end_wait_for_keys(const Session& session, std::string_view error) {
-  const auto wait = waiters_.wait_of(session);
-  if (!wait || waiters_.find(*wait)->keys.args().empty()) return;
-  resume(*wait, [error = std::string{error}](resp::Writer&) -> Status { return fail(error); });
+void Blocking::end_waits_for_keys(std::string_view error) {
+  for (const WaitId id : waiters_.all()) {
+    const Waiters::Wait* wait = waiters_.find(id);
+    if (wait == nullptr || wait->keys.args().empty()) continue;
+    resume(id, [error = std::string{error}](resp::Writer&) -> Status { return fail(error); });
+  }
 }
 
 void Blocking::serve_waiters() {
+  if (std::exchange(releases_, locks_.releases()) != locks_.releases()) {
+    for (const auto& [db, key] : std::exchange(locked_keys_, {})) waiters_.on_changed(db, key);
+  }
   while (waiters_.has_ready_keys() || !due_answers_.empty()) {
     for (const auto& [id, reply] : std::exchange(due_answers_, {})) answer(id, reply, false);
-    if (waiters_.has_ready_keys()) serve_key(waiters_.take_ready_key());
+    if (!waiters_.has_ready_keys()) continue;
+    if (const auto ready = waiters_.take_ready_key()) serve_key(*ready);
   }
 }
 
@@ -67,9 +74,18 @@ void Blocking::serve_key(const Waiters::ReadyKey& ready) {
     const Entry* entry = data != nullptr ? data->find(key) : nullptr;
     return waiters_.next_in_line(ready, entry ? std::optional{entry->type()} : std::nullopt, id);
   };
-  for (auto id = next_after(0); id; id = next_after(*id)) {
+  for (auto id = next_after(ready.after); id; id = next_after(*id)) {
     ++visits_;
     const Waiters::Wait& wait = *waiters_.find(*id);
+    if (wait.wake ? locks_.stand_in_way({Claim::Kind::Key, ready.db, ready.key})
+                  : locks_.stand_in_way({*wait.session, *wait.command, wait.words.args()})) {
+      locked_keys_.emplace(ready.db, ready.key);
+      return;
+    }
+    if (wait.wake) {
+      waiters_.give_turn(ready, *id);
+      return wait.wake();
+    }
     const auto run_again = [&](resp::Writer& reply) -> Status {
       const Call call{*wait.session, *wait.command, wait.words.args()};
       Status admitted = guards_.admit(call);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/engine/guards.hpp"
+#include "node/engine/locks.hpp"
 #include "node/engine/runner.hpp"
 #include "node/engine/waiters.hpp"
 
@@ -11,13 +12,14 @@ namespace picket::node {
 class Blocking {
  public:
   Blocking(Host& host, Keyspace& keyspace, Units& units, Guards& guards, Runner& runner,
-           Waiters& waiters)
+           Waiters& waiters, Locks& locks)
       : host_(host),
         keyspace_(keyspace),
         units_(units),
         guards_(guards),
         runner_(runner),
-        waiters_(waiters) {}
+        waiters_(waiters),
+        locks_(locks) {}
 
   /// Leaves the running command, which may_block(), without a reply. A zero `timeout` is for ever.
   WaitId suspend(Context& ctx, Millis timeout, LateReply on_timeout);
@@ -27,12 +29,12 @@ class Blocking {
   /// answer is written when that one ends.
   bool resume(WaitId id, LateReply reply);
   void time_out_waits();
-  /// Answers the session with `error`, if it waits for keys.
-  void end_wait_for_keys(const Session& session, std::string_view error);
+  /// Answers each session that waits for keys with `error`.
+  void end_waits_for_keys(std::string_view error);
 
   /// Call after each unit: answers whoever it has unblocked.
   void serve_unblocked() {
-    if (waiters_.has_ready_keys() || !due_answers_.empty()) [[unlikely]]
+    if (waiters_.has_ready_keys() || !due_answers_.empty() || !locked_keys_.empty()) [[unlikely]]
       serve_waiters();
   }
   /// How many times a change to a key has had a wait looked at.
@@ -54,6 +56,10 @@ class Blocking {
   const Guards& guards_;
   Runner& runner_;
   Waiters& waiters_;
+  const Locks& locks_;
+  /// Ready keys whose first waiter has met a lock, and Locks::releases() when they were last tried.
+  std::set<std::pair<int, std::string>> locked_keys_;
+  uint64_t releases_ = 0;
   std::vector<std::pair<WaitId, LateReply>> due_answers_;
   uint64_t visits_ = 0;
 };

@@ -1,8 +1,14 @@
 #include "node/engine/changes.hpp"
 
+#include "node/engine/draft.hpp"
+
 namespace picket::node {
 
 void Changes::signal(int db, uint32_t event_class, std::string_view event, std::string_view key) {
+  if (draft != nullptr) [[unlikely]] {
+    return draft->announcements.push_back(
+        {Announcement::Kind::Change, db, std::string{key}, event_class, std::string{event}});
+  }
   ++count_;
   told_.watches.on_changed(db, key);
   told_.waiters.on_changed(db, key);
@@ -15,7 +21,12 @@ void Changes::signal(int db, uint32_t event_class, std::string_view event, std::
 
 void Changes::notify(int db, uint32_t event_class, std::string_view event, std::string_view key) {
   const uint32_t wanted = settings_.notify_keyspace_events;
-  if ((wanted & event_class) == 0 || keyspace_.db(db).hides(key)) return;
+  if ((wanted & event_class) == 0) return;
+  if (draft != nullptr) {
+    return draft->announcements.push_back(
+        {Announcement::Kind::Event, db, std::string{key}, event_class, std::string{event}});
+  }
+  if (keyspace_.db(db).hides(key)) return;
   if (wanted & notify::kKeyspace) {
     told_.channels.deliver(ChannelKind::Channel, fmt::format("__keyspace@{}__:{}", db, key), event);
   }
@@ -24,21 +35,58 @@ void Changes::notify(int db, uint32_t event_class, std::string_view event, std::
   }
 }
 
+int64_t Changes::publish(ChannelKind kind, std::string_view channel, std::string_view message) {
+  Channels& channels = told_.channels;
+  if (draft != nullptr) {
+    using enum Announcement::Kind;
+    announce({.kind = kind == ChannelKind::Channel ? Message : ShardMessage,
+              .key = std::string{channel},
+              .text = std::string{message}});
+    return channels.count_receivers(kind, channel);
+  }
+  const int64_t receivers = channels.deliver(kind, channel, message);
+  if (channels.forward) channels.forward(kind, channel, message);
+  return receivers;
+}
+
+void Changes::announce(const Announcement& announcement) {
+  if (draft != nullptr) return draft->announcements.push_back(announcement);
+  const auto& [kind, db, key, event_class, text] = announcement;
+  switch (kind) {
+    using enum Announcement::Kind;
+    case Change:
+      return signal(db, event_class, text, key);
+    case Event:
+      return notify(db, event_class, text, key);
+    case Message:
+    case ShardMessage:
+      publish(kind == Message ? ChannelKind::Channel : ChannelKind::ShardChannel, key, text);
+      return;
+    case Replaced:
+      return told_.waiters.on_replaced(db);
+    case Watched:
+      return told_.watches.on_changed(db, key);
+    case Flushed:
+      ++count_;
+      if (observer != nullptr) observer->on_flushed();
+  }
+}
+
 void Changes::replace_databases(FunctionRef<void()> replace) {
+  using enum Announcement::Kind;
   std::array<const Dataset*, kDatabaseCount> before{};
   for (int db = 0; db < kDatabaseCount; ++db) before[db] = keyspace_.db(db).dataset();
   const auto were_present = told_.watches.present_keys();
   replace();
-  ++count_;
   for (int db = 0; db < kDatabaseCount; ++db) {
-    if (before[db] != keyspace_.db(db).dataset()) told_.waiters.on_replaced(db);
+    if (before[db] != keyspace_.db(db).dataset()) announce({Replaced, db});
   }
   for (const auto& keys : {were_present, told_.watches.present_keys()}) {
     for (const auto& [db, key] : keys) {
-      if (before[db] != keyspace_.db(db).dataset()) told_.watches.on_changed(db, key);
+      if (before[db] != keyspace_.db(db).dataset()) announce({Watched, db, key});
     }
   }
-  if (observer != nullptr) observer->on_flushed();
+  announce({Flushed});
 }
 
 void Changes::on_created(int db, std::string_view key) { notify(db, notify::kNew, "new", key); }

@@ -8,6 +8,31 @@
 
 namespace picket::node {
 
+class Draft;
+
+/// Something that others are to hear of once a Draft is kept.
+struct Announcement {
+  enum class Kind : uint8_t {
+    Change,   ///< Changes::signal()
+    Event,    ///< Changes::notify()
+    Message,  ///< PUBLISH to the channel `key`
+    ShardMessage,
+    Replaced,  ///< The database was flushed or swapped...
+    Watched,   ///< ...with this key in it...
+    Flushed,   ///< ...and that was the last of them.
+  };
+
+  Kind kind = Kind::Change;
+  int db = 0;
+  std::string key;
+  uint32_t event_class = 0;
+  std::string text;  ///< The event, or the message.
+
+  [[nodiscard]] bool is_message() const {
+    return kind == Kind::Message || kind == Kind::ShardMessage;
+  }
+};
+
 /// Tells all who care that a key has changed: watchers, blocked clients, subscribers and the
 /// observer. What the keyspace removes by itself it also puts on the stream.
 class Changes final : public KeyspaceObserver {
@@ -27,13 +52,18 @@ class Changes final : public KeyspaceObserver {
   void signal(int db, uint32_t event_class, std::string_view event, std::string_view key);
   /// Only publishes.
   void notify(int db, uint32_t event_class, std::string_view event, std::string_view key);
+  /// Passes a client's message to subscribers, on other nodes too. Returns how many are here.
+  int64_t publish(ChannelKind kind, std::string_view channel, std::string_view message);
   /// Runs `replace`, which flushes or swaps databases, and tells those who care about their keys.
   void replace_databases(FunctionRef<void()> replace);
+  void announce(const Announcement& announcement);
   /// Since start-up.
   [[nodiscard]] uint64_t count() const { return count_; }
   void count_one() { ++count_; }
 
   CallObserver* observer = nullptr;
+  /// While it is set, nobody is told of anything: the draft keeps it for later.
+  Draft* draft = nullptr;
 
  private:
   void on_created(int db, std::string_view key) override;

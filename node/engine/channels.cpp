@@ -46,6 +46,16 @@ int64_t Channels::deliver(ChannelKind kind, std::string_view channel, std::strin
   return receivers;
 }
 
+int64_t Channels::count_receivers(ChannelKind kind, std::string_view channel) const {
+  const auto found = of(kind).find(channel);
+  int64_t receivers = found != of(kind).end() ? std::ssize(found->second) : 0;
+  if (kind == ChannelKind::ShardChannel) return receivers;
+  for (const auto& [pattern, sessions] : of(ChannelKind::Pattern)) {
+    if (glob_match(pattern, channel)) receivers += std::ssize(sessions);
+  }
+  return receivers;
+}
+
 int64_t Channels::send(const std::vector<Session*>& sessions, Reaches reaches,
                        std::initializer_list<std::string_view> words) {
   int64_t receivers = 0;

@@ -34,6 +34,9 @@ class Channels {
   int64_t deliver(ChannelKind kind, std::string_view channel, std::string_view message,
                   Reaches reaches);
 
+  /// How many deliver() would reach.
+  [[nodiscard]] int64_t count_receivers(ChannelKind kind, std::string_view channel) const;
+
   /// Called by PUBLISH and SPUBLISH, after deliver(), to pass the message on to other nodes.
   std::function<void(ChannelKind, std::string_view channel, std::string_view message)> forward;
 

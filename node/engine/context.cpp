@@ -1,7 +1,7 @@
 #include "node/engine/context.hpp"
 
 #include "node/engine/blocking.hpp"
-#include "node/engine/changes.hpp"
+#include "node/engine/draft.hpp"
 
 namespace picket::node {
 namespace {
@@ -63,6 +63,18 @@ void Context::notify(uint32_t event_class, std::string_view event, std::string_v
   reach_.changes.notify(db.index(), event_class, event, key);
 }
 
+int64_t Context::publish(ChannelKind kind, std::string_view channel, std::string_view message) {
+  return reach_.changes.publish(kind, channel, message);
+}
+
+void Context::undo_with(std::function<void()> flip) {
+  if (reach_.changes.draft != nullptr) reach_.changes.draft->add_flip(std::move(flip));
+}
+
+bool Context::is_abandoned() const {
+  return reach_.changes.draft != nullptr && reach_.changes.draft->is_abandoned;
+}
+
 void Context::replicate_as(Args effect) {
   rewritten_ = true;
   if (call.origin != Origin::Stream) reach_.stream.append_rewritten(db.index(), effect);
@@ -77,7 +89,8 @@ size_t Context::longest_string() const {
 }
 
 bool Context::databases_are_apart() const {
-  return settings.cluster_enabled && call.origin != Origin::Stream;
+  return settings.cluster_enabled && call.origin != Origin::Stream &&
+         session.scope != Session::Scope::Step;
 }
 
 bool Context::may_block() const { return call.origin == Origin::Client; }

@@ -25,6 +25,7 @@ class Waiters;
 class Watches;
 struct Session;
 struct Call;
+enum class ChannelKind : uint8_t;
 
 /// What a blocking command waits for. It runs again, from the top, whenever one of the keys has
 /// changed and holds a `type`; if it blocks again it keeps its place and its deadline.
@@ -86,6 +87,14 @@ class Context {
   void wake_waiters(std::string_view key);
   /// Only publishes a keyspace event.
   void notify(uint32_t event_class, std::string_view event, std::string_view key);
+  /// Sends a client's message. Returns how many subscribers of this node get it.
+  int64_t publish(ChannelKind kind, std::string_view channel, std::string_view message);
+
+  /// For a change outside the keyspace that has just been made: if the request is undone, `flip`
+  /// takes the change back. Called again, it must make it again.
+  void undo_with(std::function<void()> flip);
+  /// Whether the request is to be undone, so that the rest of it need not run.
+  [[nodiscard]] bool is_abandoned() const;
 
   /// Replicates these words in place of the command, whose own words would not have the same effect
   /// later or elsewhere. May be called several times.

@@ -19,7 +19,9 @@ Dispatcher::Dispatcher(const Parts& parts)
       units_(parts.units),
       runner_(parts.runner),
       blocking_(parts.blocking),
-      watches_(parts.watches) {}
+      watches_(parts.watches),
+      locks_(parts.locks),
+      draft_(parts.keyspace, parts.stream, parts.changes) {}
 
 void Dispatcher::execute(Session& session, const Request& request) {
   if (request.args.empty()) return;
@@ -49,16 +51,25 @@ void Dispatcher::dispatch(Session& session, const Request& request) {
   add_declared_flags(call);
   if (holds_.stops(call)) [[unlikely]]
     return postpone(session);
+  const bool queues = session.transaction.open && !call.command.has(Flag::NeverQueued);
+  const Way way = queues ? Way::Here : way_of(call);
+  if (way == Way::AfterLocks) [[unlikely]]
+    return parking_.park(call);
   const Dataset* data = keyspace_.db(session.db).dataset();
   if (data != nullptr && !data->with_expiring_fields().empty() && shed_fields(call))
     return postpone(session);
   session.last_command = request.command;
   units_.open(&session);
-  const Status admitted = admit_request(call);
+  const Status admitted = way == Way::InSeat ? session.tap->admit(call) : admit_request(call);
   if (!admitted) {
     refuse(session, request.command, admitted.message());
-  } else if (session.transaction.open && !call.command.has(Flag::NeverQueued)) {
+  } else if (queues) {
     enqueue(call);
+  } else if (way == Way::InSeat) {
+    session.tap->set_aside(call);
+  } else if (way == Way::AcrossShards) {
+    go_elsewhere(call);
+    return end_unit();
   } else if (runs_script(call.command) ||
              (session.transaction.has_script && is_exec(call.command))) {
     return start_script(call);
@@ -69,6 +80,53 @@ void Dispatcher::dispatch(Session& session, const Request& request) {
     session.finish_request(request.command, start, admitted.ok());
   }
   end_unit();
+}
+
+Dispatcher::Way Dispatcher::way_of(const Call& call) const {
+  const Session& session = call.session;
+  // A single key on another shard is for the guards to redirect.
+  const bool is_apart =
+      elsewhere != nullptr && session.spans_shards() &&
+      (session.needs_other_shards || (!claims_one_key(call) && elsewhere->is_needed(call)));
+  const Way way = is_apart                                    ? Way::AcrossShards
+                  : locks_.any() && must_wait_for_locks(call) ? Way::AfterLocks
+                                                              : Way::Here;
+  if (session.scope != Session::Scope::Link) return way;
+  return way != Way::Here || session.tap->holds_back(call) ? Way::InSeat : Way::Here;
+}
+
+bool Dispatcher::must_wait_for_locks(const Call& call) const {
+  bool waits = false;
+  for_each_claim(call, [&](const Claim& claim) {
+    // A census waits only for those that it found on arrival, or it might wait for ever.
+    if (claim.kind == Claim::Kind::Census && parking_.has_waited(call.session)) return;
+    waits |= locks_.stand_in_way(claim);
+  });
+  return waits;
+}
+
+void Dispatcher::go_elsewhere(const Call& call) {
+  if (call.session.state == Session::State::Closing) return;
+  call.session.state = Session::State::Suspended;
+  call.session.needs_other_shards = true;
+  elsewhere->take(call);
+}
+
+void Dispatcher::complete(Session& session, const Command& command, bool ran,
+                          FunctionRef<void()> answer) {
+  units_.refresh_time();
+  units_.open(&session);
+  const size_t start = session.reply.mark();
+  answer();
+  finish(session, command, start, ran);
+  host_.request_turn();
+}
+
+void Dispatcher::proceed() {
+  while (!units_.is_open()) {
+    blocking_.serve_unblocked();
+    if (!locks_.tell_next() && !parking_.offer_next()) return;
+  }
 }
 
 void Dispatcher::add_declared_flags(Call& call) const {
@@ -82,15 +140,72 @@ void Dispatcher::run_request(const Call& call) {
 }
 
 void Dispatcher::start_script(const Call& call) {
+  db_at_start_ = call.session.db;
+  draft_.begin();
   resumable_.start(call);
   if (resumable_.is_suspended() && call.session.state == Session::State::Ready) {
     call.session.state = Session::State::Suspended;
   }
 }
 
+bool Dispatcher::is_set_back(const Call& call) {
+  if (!draft_.is_open()) return false;
+  if (elsewhere != nullptr && call.session.spans_shards() && elsewhere->is_needed(call)) {
+    setback_ = {Way::AcrossShards};
+  } else if (locks_.any()) {
+    for_each_claim(call, [this](const Claim& claim) {
+      if (locks_.stand_in_way(claim)) setback_ = {Way::AfterLocks, OwnedClaim::of(claim)};
+    });
+  }
+  return draft_.is_abandoned = setback_.has_value();
+}
+
+void Dispatcher::undo_script(std::string_view error) {
+  setback_ = {.error = std::string{error}};
+  draft_.is_abandoned = true;
+}
+
+void Dispatcher::abandon_script() {
+  resumable_.abandon();
+  if (draft_.is_open()) draft_.drop();
+}
+
 void Dispatcher::finish_script(const Call& call, size_t start) {
+  if (const std::optional<Setback> setback = std::exchange(setback_, std::nullopt)) {
+    draft_.drop();
+    call.session.reply.buffer().truncate(start);
+    call.session.db = db_at_start_;
+    if (!start_again(call, *setback)) return end_unit();
+  } else {
+    draft_.keep();
+  }
+  finish(call.session, call.command, start, true);
+}
+
+bool Dispatcher::start_again(const Call& call, const Setback& setback) {
   Session& session = call.session;
-  session.finish_request(&call.command, start, true);
+  if (setback.way == Way::Here) {
+    session.transaction = {};
+    if (is_exec(call.command)) watches_.unwatch_all(session);
+    session.reply.error(setback.error);
+    return true;
+  }
+  if (session.scope == Session::Scope::Link) {
+    session.needs_other_shards = setback.way == Way::AcrossShards;
+    session.tap->set_aside(call);
+    return true;
+  }
+  if (setback.locked) {
+    const Claim met = setback.locked->view();
+    parking_.park(call, &met);
+  } else {
+    go_elsewhere(call);
+  }
+  return false;
+}
+
+void Dispatcher::finish(Session& session, const Command& command, size_t start, bool ran) {
+  session.finish_request(&command, start, ran);
   if (session.state == Session::State::Suspended) {
     session.state = Session::State::Ready;
     session.transport->on_resumed();
@@ -224,7 +339,9 @@ void Dispatcher::in_unit(FunctionRef<void()> changes) {
 
 void Dispatcher::forget(const Session& session) {
   // Its unit stays open for good, so half of a script never reaches the stream.
-  if (resumable_.holds(session)) resumable_.abandon();
+  if (resumable_.holds(session)) abandon_script();
+  parking_.forget(session);
+  if (elsewhere != nullptr && session.needs_other_shards) elsewhere->forget(session);
   units_.forget(session);
 }
 

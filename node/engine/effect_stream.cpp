@@ -52,6 +52,31 @@ void EffectStream::append_expiry(int db, Args words) {
   ++unit_commands_;
 }
 
+void EffectStream::copy_since(const Point& from, Effects& effects) const {
+  if (unit_commands_ == from.commands) return;
+  if (effects.db != from.position.db) {
+    resp::Writer{effects.bytes}.bulks({"SELECT", NumberText{from.position.db}});
+  }
+  effects.bytes.append(bytes_.view().substr(from.position.offset - taken_));
+  effects.db = db_;
+}
+
+void EffectStream::rewind(const Point& to) {
+  bytes_.truncate(to.position.offset - taken_);
+  db_ = to.position.db;
+  unit_commands_ = to.commands;
+  rewritten_from_.reset();
+}
+
+void EffectStream::append(const Effects& effects) {
+  if (!enabled_ || effects.bytes.empty()) return;
+  select(0);
+  bytes_.append(effects.bytes.view());
+  db_ = effects.db;
+  // All that matters is that there may be several.
+  unit_commands_ += 2;
+}
+
 void EffectStream::close_unit() {
   if (unit_commands_ > 1) {
     bytes_.insert(closed_.offset - taken_, "*1\r\n$5\r\nMULTI\r\n");

@@ -23,6 +23,18 @@ class EffectStream {
     int db = 0;
   };
 
+  /// A point inside the open unit.
+  struct Point {
+    Position position;
+    size_t commands = 0;
+  };
+
+  /// Commands that have been taken out of the stream. They begin in database 0, and end in `db`.
+  struct Effects {
+    Buffer bytes;
+    int db = 0;
+  };
+
   /// While off, which suits a node with neither log nor replica, nothing is recorded.
   void set_enabled(bool enabled) { enabled_ = enabled; }
   [[nodiscard]] bool enabled() const { return enabled_; }
@@ -55,6 +67,13 @@ class EffectStream {
   void append_expiry(int db, Args words);
   /// Call before and after each command, also inside a transaction or a script.
   void separate_commands() { rewritten_from_.reset(); }
+
+  [[nodiscard]] Point point() const { return {{taken_ + bytes_.size(), db_}, unit_commands_}; }
+  /// Adds to `effects` all that follows `from`.
+  void copy_since(const Point& from, Effects& effects) const;
+  /// Drops all that follows `to`.
+  void rewind(const Point& to);
+  void append(const Effects& effects);
 
   [[nodiscard]] bool unit_has_effects() const { return unit_commands_ > 0; }
   void close_unit();

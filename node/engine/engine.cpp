@@ -12,11 +12,10 @@ void Engine::set_replica(bool replica) {
   const bool demoted = replica && !is_replica();
   units_.set_replica(replica);
   if (!demoted) return;
-  for (const auto& [id, session] : sessions_.all()) {
-    blocking_.end_wait_for_keys(*session,
-                                "UNBLOCKED force unblock from blocking operation, instance state "
-                                "changed (master -> replica?)");
-  }
+  watches_.versions.forget_if([](int, std::string_view) { return true; });
+  blocking_.end_waits_for_keys(
+      "UNBLOCKED force unblock from blocking operation, instance state changed (master -> "
+      "replica?)");
 }
 
 void Engine::set_observer(CallObserver& observer) {

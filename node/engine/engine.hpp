@@ -42,6 +42,7 @@ class Engine final {
   Watches& watches() { return watches_; }
   Channels& channels() { return channels_; }
   Changes& changes() { return changes_; }
+  Locks& locks() { return locks_; }
 
   /// Whether a unit is open. Outside a command that is so only while a script is suspended: leave
   /// the keyspace, the stream's open unit and the role alone then, and try again later.
@@ -84,16 +85,17 @@ class Engine final {
   Holds holds_{keyspace_};
   Units units_{host_, keyspace_, stream_, holds_};
   Channels channels_{units_};
-  Watches watches_{keyspace_};
+  Watches watches_{keyspace_, chance()};
   Waiters waiters_;
+  Locks locks_{host_, keyspace_};
   Runner runner_{registry_,
                  units_,
                  {settings_, keyspace_, stream_, units_, changes_, blocking_, runner_, waiters_,
                   watches_, channels_}};
-  Blocking blocking_{host_, keyspace_, units_, guards_, runner_, waiters_};
+  Blocking blocking_{host_, keyspace_, units_, guards_, runner_, waiters_, locks_};
   Sessions sessions_{host_, holds_, waiters_, watches_, channels_};
   Dispatcher dispatcher_{{settings_, host_, keyspace_, stream_, holds_, guards_, units_, runner_,
-                          blocking_, watches_}};
+                          blocking_, watches_, changes_, locks_}};
 };
 
 }  // namespace picket::node

@@ -105,6 +105,11 @@ size_t Eviction::evict(Victim victim) {
   return size;
 }
 
+/// Keys that are moving in or out are not this shard's to evict.
+bool Eviction::may_go(int db, std::string_view key) const {
+  return !keyspace_.db(db).hides(key) && !keyspace_.is_locked(db, key);
+}
+
 Eviction::Victim Eviction::sample() {
   const bool any_key = evicts_any_key(settings_.maxmemory_policy);
   std::array<size_t, kDatabaseCount> sizes{};
@@ -114,7 +119,6 @@ Eviction::Victim Eviction::sample() {
     if (data != nullptr) total += sizes[db] = any_key ? data->size() : data->expiring().size();
   }
   if (total == 0) return {};
-  // Keys that are moving in or out are not this shard's to evict.
   constexpr int kAttempts = 256;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     int db = 0;
@@ -122,7 +126,7 @@ Eviction::Victim Eviction::sample() {
     const Dataset& data = *keyspace_.db(db).dataset();
     const Entry* entry =
         any_key ? data.pick(keyspace_.random) : data.expiring().pick(keyspace_.random);
-    if (!keyspace_.db(db).hides(entry->key())) return {db, entry};
+    if (may_go(db, entry->key())) return {db, entry};
   }
   return {};
 }
@@ -142,7 +146,7 @@ Eviction::Victim Eviction::choose() {
     const Dataset* data = keyspace_.db(best.db).dataset();
     const Entry* entry = data != nullptr ? data->find(Key::of(best.key)) : nullptr;
     // Since it was sampled, the key may have been deleted, used or made to persist.
-    if (entry != nullptr && score(*entry) >= best.score && !keyspace_.db(best.db).hides(best.key) &&
+    if (entry != nullptr && score(*entry) >= best.score && may_go(best.db, best.key) &&
         (evicts_any_key(policy) || entry->has_deadline())) {
       return {best.db, entry};
     }

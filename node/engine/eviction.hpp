@@ -49,6 +49,7 @@ class Eviction {
   /// Returns the bytes that this frees, now or soon.
   size_t evict(Victim victim);
 
+  [[nodiscard]] bool may_go(int db, std::string_view key) const;
   /// These give a null entry if the policy allows no key to be evicted.
   Victim sample();
   Victim choose();

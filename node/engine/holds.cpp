@@ -40,6 +40,7 @@ void Holds::postpone(Session& session) {
 }
 
 void Holds::retry_postponed() {
+  if (on_retry) on_retry();
   for (Session* session : std::exchange(postponed_, {})) {
     if (session->state != Session::State::Postponed) continue;
     session->state = Session::State::Ready;

@@ -32,6 +32,8 @@ class Holds {
   void postpone(Session& session);
   /// Has every Postponed session offer its request again.
   void retry_postponed();
+  /// Called then too.
+  std::function<void()> on_retry;
   void forget(Session& session) { std::erase(postponed_, &session); }
 
  private:

@@ -23,6 +23,8 @@ class Socket;
 
 namespace picket::node {
 
+class Courier;
+
 /// The connection behind a Session. No call has its effect before control returns to the loop, so
 /// each is safe in the middle of a command.
 class Transport {
@@ -63,6 +65,15 @@ class ReplyTap {
   /// The reply is out[start..], and may be rewritten. The unit is still open, so a record appended
   /// to the stream now travels with the request's effects. `ran` is false after a refusal.
   virtual void finish(const catalog::Command* command, Buffer& out, size_t start, bool ran) = 0;
+
+  // For a session of Scope::Link.
+
+  /// Whether the request may block, or must follow one that is waiting.
+  [[nodiscard]] virtual bool holds_back(const Call& /*call*/) const { return false; }
+  /// Gives an admitted request a session of its own to wait in, and says so in its reply.
+  virtual void set_aside(const Call& /*call*/) {}
+  /// The connection is closing, so nothing that waits may run any more.
+  virtual void on_closing() {}
 };
 
 struct Transaction {
@@ -71,11 +82,19 @@ struct Transaction {
     OwnedArgs words;
   };
 
+  /// A watch that a proxy keeps; see KeyVersions.
+  struct Expected {
+    int db;
+    std::string key;
+    uint64_t version;
+  };
+
   bool open = false;
   /// A command was refused while queueing, so EXEC will abort.
   bool spoiled = false;
   bool has_script = false;
   std::vector<Queued, memory::Uncounted<Queued>> queue;
+  std::vector<Expected> expected;
   size_t bytes = 0;
   /// The union of the queued commands' flags.
   catalog::Flags flags;
@@ -89,8 +108,16 @@ struct Session {
     Ready,
     Blocked,    ///< Its last command has yet to be answered.
     Postponed,  ///< Its next command has not started, and is to be offered again.
-    Suspended,  ///< Its last command, a script, has been set aside half way.
+    Suspended,  ///< Its last command waits for a lock or other shards, or is a long script.
     Closing,
+  };
+
+  /// Which keys its requests may use.
+  enum class Scope : uint8_t {
+    Shard,  ///< Those that this shard owns.
+    Link,   ///< Any. It is a proxy's link, and sets aside each request that has to wait.
+    Seat,   ///< Any. It holds one such request.
+    Step,   ///< Those that a transaction across shards has locked here.
   };
 
   struct WatchedKey {
@@ -107,6 +134,7 @@ struct Session {
   [[nodiscard]] bool is_subscriber() const {
     return !subscriptions[0].empty() || !subscriptions[1].empty() || !subscriptions[2].empty();
   }
+  [[nodiscard]] bool spans_shards() const { return scope == Scope::Link || scope == Scope::Seat; }
   /// The reply to a request, or its refusal, is in the output from `start` on. `command` may be
   /// null.
   void finish_request(const catalog::Command* command, size_t start, bool ran);
@@ -121,6 +149,11 @@ struct Session {
   uint64_t id = 0;
   int db = 0;
   State state = State::Ready;
+  Scope scope = Scope::Shard;
+  /// Its request is a transaction across shards, or has been found to need one.
+  bool needs_other_shards = false;
+  /// Set while that transaction runs.
+  Courier* courier = nullptr;
   frontend::ReplySwitch replies;
   /// Until it has authenticated, its requests must be small.
   access::ClientIdentity identity;

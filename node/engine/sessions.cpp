@@ -17,6 +17,7 @@ void Sessions::close(Session& session) {
 }
 
 void Sessions::reset(Session& session) {
+  if (session.tap) session.tap->on_closing();
   if (const auto wait = waiters_.wait_of(session)) waiters_.remove(*wait);
   watches_.unwatch_all(session);
   channels_.unsubscribe_all(session);

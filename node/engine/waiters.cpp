@@ -7,17 +7,18 @@ namespace picket::node {
 WaitId Waiters::add(Wait wait) {
   const WaitId id = ++last_id_;
   for (const std::string_view key : wait.keys.args()) {
-    by_key_[wait.session->db][std::string{key}].waits.emplace(need_of(wait), id);
+    by_key_[wait.db][std::string{key}].waits.emplace(need_of(wait), id);
   }
   by_deadline_.emplace(wait.deadline, id);
-  by_session_.emplace(wait.session, id);
+  if (wait.session != nullptr) by_session_.emplace(wait.session, id);
   waits_.emplace(id, std::move(wait));
   return id;
 }
 
 void Waiters::remove(WaitId id) {
   const Wait& wait = waits_.at(id);
-  auto& lines = by_key_[wait.session->db];
+  if (wait.wake) end_turn_of(id);
+  auto& lines = by_key_[wait.db];
   for (const std::string_view key : wait.keys.args()) {
     const auto line = lines.find(key);
     if (line == lines.end()) continue;  // The command named this key twice.
@@ -40,6 +41,14 @@ std::optional<WaitId> Waiters::wait_of(const Session& session) const {
   return found->second;
 }
 
+std::vector<WaitId> Waiters::all() const {
+  std::vector<WaitId> ids;
+  ids.reserve(by_session_.size());
+  for (const auto& [session, id] : by_session_) ids.push_back(id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
 Waiters::Census Waiters::census() const {
   Census census;
   for (const auto& lines : by_key_) {
@@ -57,13 +66,31 @@ void Waiters::on_replaced(int db) {
   for (const auto& [key, line] : by_key_[db]) mark_ready(db, key);
 }
 
-Waiters::ReadyKey Waiters::take_ready_key() {
+std::optional<Waiters::ReadyKey> Waiters::take_ready_key() {
   ReadyKey next = std::move(ready_.front());
   ready_.pop_front();
-  if (const auto line = by_key_[next.db].find(next.key); line != by_key_[next.db].end()) {
-    line->second.ready = false;
+  const auto found = by_key_[next.db].find(next.key);
+  if (found == by_key_[next.db].end()) return std::nullopt;
+  Line& line = found->second;
+  line.ready = false;
+  next.after = line.seen_by;
+  return line.turn_of == 0 ? std::optional{std::move(next)} : std::nullopt;
+}
+
+void Waiters::give_turn(const ReadyKey& key, WaitId id) {
+  Line& line = by_key_[key.db].at(key.key);
+  line.turn_of = id;
+  line.seen_by = line.ready ? 0 : id;
+}
+
+void Waiters::end_turn_of(WaitId id) {
+  const Wait& wait = waits_.at(id);
+  for (const std::string_view key : wait.keys.args()) {
+    Line& line = by_key_[wait.db].find(key)->second;
+    if (line.turn_of != id) continue;
+    line.turn_of = 0;
+    if (!std::exchange(line.ready, true)) ready_.push_back({wait.db, std::string{key}});
   }
-  return next;
 }
 
 std::optional<WaitId> Waiters::next_in_line(const ReadyKey& key, std::optional<Type> holds,
@@ -90,8 +117,9 @@ std::optional<WaitId> Waiters::overdue(Instant now) const {
 
 void Waiters::mark_ready(int db, std::string_view key) {
   const auto line = by_key_[db].find(key);
-  if (line == by_key_[db].end() || std::exchange(line->second.ready, true)) return;
-  ready_.push_back({db, std::string{key}});
+  if (line == by_key_[db].end()) return;
+  line->second.seen_by = 0;
+  if (!std::exchange(line->second.ready, true)) ready_.push_back({db, std::string{key}});
 }
 
 }  // namespace picket::node

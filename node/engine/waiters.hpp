@@ -34,10 +34,15 @@ class Waiters {
     OwnedArgs keys;
     Type type = Type::List;
     bool wake_on_loss = false;
+    int db = 0;
+    /// In place of a session, for a command that also waits at other shards. It is only told that
+    /// its turn has come, and those after it wait until end_turn_of().
+    std::function<void()> wake;
   };
   struct ReadyKey {
     int db;
     std::string key;
+    WaitId after = 0;  ///< The waits up to this one have seen it as it is.
   };
 
   WaitId add(Wait wait);
@@ -45,7 +50,9 @@ class Waiters {
   /// Null if that wait is over.
   [[nodiscard]] Wait* find(WaitId id);
   [[nodiscard]] std::optional<WaitId> wait_of(const Session& session) const;
-  [[nodiscard]] size_t size() const { return waits_.size(); }
+  /// The waits of sessions, in order of arrival.
+  [[nodiscard]] std::vector<WaitId> all() const;
+  [[nodiscard]] size_t size() const { return by_session_.size(); }
 
   struct Census {
     size_t keys = 0;
@@ -60,7 +67,10 @@ class Waiters {
   }
   void on_replaced(int db);
   [[nodiscard]] bool has_ready_keys() const { return !ready_.empty(); }
-  ReadyKey take_ready_key();
+  /// Null if that key has nobody to serve just now.
+  std::optional<ReadyKey> take_ready_key();
+  void give_turn(const ReadyKey& key, WaitId id);
+  void end_turn_of(WaitId id);
   /// The earliest wait for the key that arrived after `after`, and that what the key `holds` can
   /// end. The others cost nothing, however many they are.
   [[nodiscard]] std::optional<WaitId> next_in_line(const ReadyKey& key, std::optional<Type> holds,
@@ -77,6 +87,8 @@ class Waiters {
   struct Line {
     std::set<std::pair<Need, WaitId>> waits;
     bool ready = false;
+    WaitId seen_by = 0;
+    WaitId turn_of = 0;
   };
 
   void mark_ready(int db, std::string_view key);

@@ -27,22 +27,27 @@ bool Watches::intact(const Session& session) {
   const bool none_expired = std::ranges::all_of(session.watched, [this](const auto& watched) {
     return (keyspace_.db(watched.db).peek(watched.key) != nullptr) == watched.existed;
   });
-  return none_expired && !session.watched_key_changed;
+  return none_expired && !session.watched_key_changed &&
+         std::ranges::all_of(session.transaction.expected, [this](const auto& seen) {
+           return versions.is_unchanged(seen.db, seen.key, seen.version);
+         });
 }
 
-std::vector<std::pair<int, std::string_view>> Watches::present_keys() const {
-  std::vector<std::pair<int, std::string_view>> present;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+std::vector<std::pair<int, std::string>> Watches::present_keys() const {
+  std::vector<std::pair<int, std::string>> present;
+  const auto add_if_present = [&](int db, std::string_view key) {
     const Dataset* data = keyspace_.db(db).dataset();
-    for (const auto& [key, sessions] : watchers_[db]) {
-      if (data != nullptr && data->find(Key::of(key)) != nullptr) present.emplace_back(db, key);
-    }
+    if (data != nullptr && data->find(Key::of(key)) != nullptr) present.emplace_back(db, key);
+  };
+  for (int db = 0; db < kDatabaseCount; ++db) {
+    for (const auto& [key, sessions] : watchers_[db]) add_if_present(db, key);
   }
+  versions.for_each(add_if_present);
   return present;
 }
 
 size_t Watches::key_count() const {
-  size_t count = 0;
+  size_t count = versions.size();
   for (const auto& keys : watchers_) count += keys.size();
   return count;
 }

@@ -1,5 +1,6 @@
 #include "node/links/link_table.hpp"
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -10,7 +11,8 @@
 namespace picket::node {
 namespace {
 
-constexpr std::string_view kLinkTableVersion = "1";
+constexpr std::string_view kWithoutPlaces = "1";
+constexpr std::string_view kWithPlaces = "2";
 
 size_t weight_of(const LinkRecord::Reply& reply) { return sizeof(reply) + reply.bytes.size(); }
 
@@ -32,20 +34,21 @@ void LinkTable::forget(std::string_view id) {
   const auto found = links_.find(id);
   if (found == links_.end()) return;
   if (const auto cut_off = std::exchange(found->second.cut_off, nullptr)) cut_off();
-  acknowledge(found->second, UINT64_MAX);
+  acknowledge(found->second, {UINT64_MAX});
   links_.erase(found);
 }
 
-void LinkTable::store(LinkRecord& link, uint64_t sequence, std::string_view reply) {
-  if (sequence <= (link.replies.empty() ? link.acknowledged : link.replies.back().sequence)) return;
-  link.replies.push_back({sequence, LinkRecord::Bytes{reply}});
+void LinkTable::store(LinkRecord& link, uint64_t sequence, ReplyPlace place,
+                      std::string_view reply) {
+  if (place <= (link.replies.empty() ? link.acknowledged : link.replies.back().place)) return;
+  link.replies.push_back({sequence, place, LinkRecord::Bytes{reply}});
   link.bytes += weight_of(link.replies.back());
   bytes_ += weight_of(link.replies.back());
 }
 
-void LinkTable::acknowledge(LinkRecord& link, uint64_t sequence) {
-  link.acknowledged = std::max(link.acknowledged, sequence);
-  while (!link.replies.empty() && link.replies.front().sequence <= sequence) {
+void LinkTable::acknowledge(LinkRecord& link, ReplyPlace place) {
+  link.acknowledged = std::max(link.acknowledged, place);
+  while (!link.replies.empty() && link.replies.front().place <= place) {
     link.bytes -= weight_of(link.replies.front());
     bytes_ -= weight_of(link.replies.front());
     link.replies.pop_front();
@@ -70,16 +73,23 @@ std::vector<std::string> LinkTable::sweep(UnixMillis now, size_t budget) {
 }
 
 std::string LinkTable::save() const {
+  const bool has_late = std::ranges::any_of(links_, [](const auto& entry) {
+    return std::ranges::any_of(entry.second.replies,
+                               [](const auto& reply) { return reply.place.late > 0; });
+  });
   Buffer bytes;
   resp::Writer out{bytes};
-  out.bulks({kLinkTableVersion});
+  out.bulks({has_late ? kWithPlaces : kWithoutPlaces});
   for (const auto& [id, link] : links_) {
-    out.array(2 + 2 * link.replies.size());
+    out.array(2 + (has_late ? 4 : 2) * link.replies.size());
     out.bulk(id);
-    out.bulk(NumberText{link.acknowledged});
+    out.bulk(NumberText{link.acknowledged.after});
     for (const LinkRecord::Reply& reply : link.replies) {
       out.bulk(NumberText{reply.sequence});
       out.bulk(reply.bytes);
+      if (!has_late) continue;
+      out.bulk(NumberText{reply.place.after});
+      out.bulk(NumberText{reply.place.late});
     }
   }
   return std::string{bytes.view()};
@@ -88,21 +98,25 @@ std::string LinkTable::save() const {
 Status LinkTable::load(std::string_view saved) {
   while (!links_.empty()) forget(links_.begin()->first);
   resp::RequestParser parser;
-  for (bool first = true; !saved.empty(); first = false) {
+  for (size_t width = 0; !saved.empty();) {
     std::vector<std::string_view> words;
     const Result<size_t> size = parser.parse(saved, words);
-    if (!size || words.empty() || (!first && words.size() % 2 != 0)) {
+    if (!size || words.empty() || (width > 0 && words.size() % width != 2 % width)) {
       return fail("the table of proxy links is damaged");
     }
     saved.remove_prefix(*size);
-    if (first) {
-      if (words[0] == kLinkTableVersion) continue;
+    if (width == 0) {
+      width = words[0] == kWithoutPlaces ? 2 : words[0] == kWithPlaces ? 4 : 0;
+      if (width > 0) continue;
       return fail("the table of proxy links has the unknown version {}", quote(words[0]));
     }
+    const auto number = [&words](size_t index) { return to_unsigned(words[index]).value_or(0); };
     LinkRecord& link = find_or_add(words[0]);
-    link.acknowledged = to_unsigned(words[1]).value_or(0);
-    for (size_t i = 2; i < words.size(); i += 2) {
-      store(link, to_unsigned(words[i]).value_or(0), words[i + 1]);
+    link.acknowledged = {number(1)};
+    for (size_t i = 2; i < words.size(); i += width) {
+      store(link, number(i),
+            width == 2 ? ReplyPlace{number(i)} : ReplyPlace{number(i + 2), number(i + 3)},
+            words[i + 1]);
     }
   }
   return {};

@@ -14,22 +14,32 @@
 
 namespace picket::node {
 
+/// Where a reply stands among those of its link: it is the answer to command number `after`, or the
+/// `late`th of the late replies that followed that answer.
+struct ReplyPlace {
+  uint64_t after = 0;
+  uint64_t late = 0;
+
+  auto operator<=>(const ReplyPlace&) const = default;
+};
+
 /// What a shard remembers of one proxy's link: the replies to its writes that the proxy has not
 /// acknowledged yet. They are outside `maxmemory`.
 struct LinkRecord {
   using Bytes = std::basic_string<char, std::char_traits<char>, memory::Uncounted<char>>;
   struct Reply {
     uint64_t sequence = 0;
+    ReplyPlace place;
     Bytes bytes;
   };
 
   std::string id;
-  /// In rising order of sequence.
+  /// In rising order of place.
   std::deque<Reply, memory::Uncounted<Reply>> replies;
   /// What they take.
   size_t bytes = 0;
   /// The proxy has no use for replies up to this one.
-  uint64_t acknowledged = 0;
+  ReplyPlace acknowledged;
   /// Closes the connection that serves the link on this node. Empty if there is none.
   std::function<void()> cut_off;
   /// When it was first seen without a connection; 0 if it has been used since.
@@ -54,8 +64,11 @@ class LinkTable {
   void forget(std::string_view id);
 
   /// Ignores a reply that is not newer than all that the link has had.
-  void store(LinkRecord& link, uint64_t sequence, std::string_view reply);
-  void acknowledge(LinkRecord& link, uint64_t sequence);
+  void store(LinkRecord& link, uint64_t sequence, ReplyPlace place, std::string_view reply);
+  void store(LinkRecord& link, uint64_t sequence, std::string_view reply) {
+    store(link, sequence, {sequence}, reply);
+  }
+  void acknowledge(LinkRecord& link, ReplyPlace place);
 
   [[nodiscard]] size_t size() const { return links_.size(); }
   [[nodiscard]] size_t bytes() const { return bytes_; }
@@ -71,7 +84,8 @@ class LinkTable {
   /// is overfull.
   std::vector<std::string> sweep(UnixMillis now, size_t budget);
 
-  /// The table as a snapshot holds it: RESP arrays, the first with the format's version.
+  /// The table as a snapshot holds it: RESP arrays, the first with the format's version. That is 1
+  /// unless there are late replies; version 2 adds each reply's place.
   [[nodiscard]] std::string save() const;
   /// Replaces the table. No bytes at all are an empty one.
   Status load(std::string_view saved);

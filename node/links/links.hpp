@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/engine/engine.hpp"
+#include "node/links/ages.hpp"
 #include "node/links/link_table.hpp"
 
 namespace picket::node {
@@ -15,6 +16,9 @@ class Links {
   explicit Links(Engine& engine);
 
   [[nodiscard]] LinkTable& table() { return table_; }
+  [[nodiscard]] Ages& ages() { return ages_; }
+  /// Frees what requests that have waited leave behind. Call it once a turn.
+  void tidy();
 
  private:
   class Tap;
@@ -33,8 +37,12 @@ class Links {
 
   Engine& engine_;
   LinkTable table_;
+  Ages ages_;
+  std::vector<Tap*> untidy_;
   UnixMillis last_sweep_ = 0;
 };
+
+Error not_primary();
 
 // PICKET DUMP and PICKET WITH, by which the proxy has a read-only command run on keys of several
 // shards.

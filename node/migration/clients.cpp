@@ -28,16 +28,13 @@ bool watches_any(const Session& session, const Holdings& holdings) {
   });
 }
 
-void redirect_if_blocked(Engine& engine, Session& session, const Holdings& lost) {
-  const std::optional<WaitId> id = engine.waiters().wait_of(session);
-  if (!id) return;
-  const Waiters::Wait& wait = *engine.waiters().find(*id);
-  const bool is_lost = std::ranges::any_of(wait.keys.args(), [&](std::string_view key) {
-    return topology::contains(lost, session.db, slot_of(key));
-  });
-  if (!is_lost) return;
-  engine.blocking().resume(*id, [&](resp::Writer&) -> Status {
-    TRY(engine.guards().admit({session, *wait.command, wait.words.args()}));
+void redirect_if_lost(Engine& engine, WaitId id, const Holdings& lost) {
+  const Waiters::Wait* wait = engine.waiters().find(id);
+  if (wait == nullptr || wait->keys.args().empty()) return;
+  const Call call{*wait->session, *wait->command, wait->words.args()};
+  if (!concerns(call.command, call.args, wait->db, lost)) return;
+  engine.blocking().resume(id, [&](resp::Writer&) -> Status {
+    TRY(engine.guards().admit(call));
     return fail("TRYAGAIN the slot has moved");
   });
 }
@@ -85,9 +82,11 @@ bool concerns(const Call& call, const Holdings& batch) {
 void dismiss_clients(Engine& engine, const Holdings& lost) {
   for (const auto& [id, session] : engine.sessions().all()) {
     session->watched_key_changed |= watches_any(*session, lost);
-    redirect_if_blocked(engine, *session, lost);
     end_subscriptions(engine, *session, lost);
   }
+  for (const WaitId id : engine.waiters().all()) redirect_if_lost(engine, id, lost);
+  engine.watches().versions.forget_if(
+      [&lost](int db, std::string_view key) { return topology::contains(lost, db, slot_of(key)); });
 }
 
 size_t estimate_size(Keyspace& keyspace, const Holdings& holdings, Random random) {

@@ -31,7 +31,7 @@ void Exporter::on_stream(std::string_view units) {
     const catalog::Command* command = length > 0 ? catalog::identify(words_) : nullptr;
     INVARIANT(command != nullptr);
     if (command->name == "select") stream_db_ = static_cast<int>(*to_integer(words_[1]));
-    flushed_ |= command->name == "flushall";
+    flushed_ |= command->name == "flushall" || command->name == "swapdb";
     if (stream_db_ == db_.index()) on_command(*command, words_, units.substr(0, length));
     units.remove_prefix(length);
   }

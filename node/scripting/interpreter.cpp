@@ -169,49 +169,94 @@ void push_list(lua_State* state, Args words) {
   }
 }
 
+constexpr std::array kListNames{"KEYS", "ARGV"};
+
 /// Pushes the function and its parameters, and returns their number.
-int push_invocation(const Machine& machine, const Interpreter::Invocation& invocation) {
+int push_invocation(Machine& machine, const Interpreter::Invocation& invocation) {
   lua_State* state = machine.state;
-  invocation.function.push();
+  invocation.function.push(state);
   if (machine.kind == Interpreter::Kind::Functions) {
     push_list(state, invocation.keys);
     push_list(state, invocation.arguments);
     return 2;
   }
   lua_rawgeti(state, LUA_REGISTRYINDEX, machine.globals);
-  push_list(state, invocation.keys);
-  lua_setfield(state, -2, "KEYS");
-  push_list(state, invocation.arguments);
-  lua_setfield(state, -2, "ARGV");
+  for (size_t i = 0; i < kListNames.size(); ++i) {
+    push_list(state, i == 0 ? invocation.keys : invocation.arguments);
+    if (invocation.takes_turns) {
+      lua_pushvalue(state, -1);
+      machine.lists[i] = LuaReference{machine.main, state};
+    }
+    lua_setfield(state, -2, kListNames[i]);
+  }
   lua_pop(state, 1);
   return 0;
 }
+
+/// Takes the present run out of the machine, and puts it back when it is destroyed.
+class Intermission {
+ public:
+  explicit Intermission(Machine& machine) : machine_(machine), own_{.state = machine.main} {
+    std::swap<lua::Progress>(machine_, own_);
+  }
+  ~Intermission() {
+    if (machine_.kind == Interpreter::Kind::Scripts) restore_lists();
+    std::swap<lua::Progress>(machine_, own_);
+  }
+
+ private:
+  void restore_lists() {
+    lua_rawgeti(machine_.main, LUA_REGISTRYINDEX, machine_.globals);
+    for (size_t i = 0; i < kListNames.size(); ++i) {
+      own_.lists[i].push(machine_.main);
+      lua_setfield(machine_.main, -2, kListNames[i]);
+    }
+    lua_pop(machine_.main, 1);
+  }
+
+  Machine& machine_;
+  lua::Progress own_;
+};
+
+/// While it lives, the machine runs on a new thread, whose frames no other run can disturb.
+class OwnThread {
+ public:
+  explicit OwnThread(Machine& machine) : machine_(machine) {
+    machine.state = lua_newthread(machine.main);
+    anchor_ = LuaReference{machine.main, machine.main};
+  }
+  ~OwnThread() {
+    machine_.state = machine_.main;
+    machine_.lists = {};
+  }
+
+ private:
+  Machine& machine_;
+  LuaReference anchor_;
+};
 
 }  // namespace
 
 void lua::spend(lua_State* state, size_t steps) {
   Machine& machine = machine_of(state);
   machine.steps += steps;
-  if (machine.abort_reason.empty()) {
-    if (machine.steps < kInstructionsPerHook) return;
-    machine.steps = 0;
-    if (is_short_of_room(machine)) collect_garbage(machine, state);
-    Status status;
-    ask_host(state, [&] { status = (*machine.check_in)(); });
-    if (status) return;
-    machine.abort_reason = status.message();
-  }
-  abort_script(state);
+  if (!machine.abort_reason.empty()) abort_script(state);
+  if (machine.steps < kInstructionsPerHook) return;
+  machine.steps = 0;
+  if (is_short_of_room(machine)) collect_garbage(machine, state);
+  ask_host(state, *machine.check_in);
 }
 
-void lua::ask_host(lua_State* state, FunctionRef<void()> question) {
+void lua::ask_host(lua_State* state, FunctionRef<Status()> question) {
   Machine& machine = machine_of(state);
   try {
-    return question();
+    const Status answer = question();
+    if (answer) return;
+    machine.abort_reason = answer.message();
   } catch (...) {
     machine.thrown = std::current_exception();
+    machine.abort_reason = "ERR the script was abandoned";
   }
-  machine.abort_reason = "ERR the script was abandoned";
   abort_script(state);
 }
 
@@ -222,7 +267,7 @@ LuaReference::~LuaReference() {
   if (state_ != nullptr) luaL_unref(state_, LUA_REGISTRYINDEX, reference_);
 }
 
-void LuaReference::push() const { lua_rawgeti(state_, LUA_REGISTRYINDEX, reference_); }
+void LuaReference::push(lua_State* onto) const { lua_rawgeti(onto, LUA_REGISTRYINDEX, reference_); }
 
 bool ScriptFlags::set(std::string_view name) {
   for (const auto& [known, field] : kScriptFlags) {
@@ -250,8 +295,9 @@ Status check_function_name(std::string_view name) {
 }
 
 Interpreter::Interpreter(Kind kind, const size_t& budget)
-    : machine_(std::make_unique<Machine>(Machine{kind, budget})) {
-  lua_State* state = machine_->state = lua_newstate(allocate_within_budget, machine_.get());
+    : machine_(std::make_unique<Machine>(Machine{{}, kind, budget})) {
+  lua_State* state = lua_newstate(allocate_within_budget, machine_.get());
+  machine_->main = machine_->state = state;
   INVARIANT(state != nullptr);
   lua_atpanic(state, end_script_in_panic);
   lua::install_sandbox(state);
@@ -261,7 +307,7 @@ Interpreter::Interpreter(Kind kind, const size_t& budget)
   machine_->message_handler = luaL_ref(state, LUA_REGISTRYINDEX);
 }
 
-Interpreter::~Interpreter() { lua_close(machine_->state); }
+Interpreter::~Interpreter() { lua_close(machine_->main); }
 
 Interpreter::Text Interpreter::keep(std::string_view text) {
   lua_State* state = machine_->state;
@@ -289,6 +335,8 @@ Result<LuaReference> Interpreter::compile(std::string_view source) {
 
 Status Interpreter::run(const Invocation& invocation, ScriptHost& host, resp::Writer& reply) {
   Machine& machine = *machine_;
+  std::optional<OwnThread> thread;
+  if (invocation.takes_turns) thread.emplace(machine);
   machine.host = &host;
   machine.protocol = resp::Protocol::Resp2;
   const size_t mark = reply.mark();
@@ -307,13 +355,18 @@ Status Interpreter::run(const Invocation& invocation, ScriptHost& host, resp::Wr
   return outcome;
 }
 
+Status Interpreter::set_aside(FunctionRef<Status()> wait) {
+  const Intermission intermission{*machine_};
+  return wait();
+}
+
 Result<std::vector<RegisteredFunction>> Interpreter::run_library(const LuaReference& body,
                                                                  FunctionRef<Status()> check_in) {
   std::vector<RegisteredFunction> functions;
   machine_->registered = &functions;
   lua::set_loading(machine_->state, true);
-  const Status status = protect(*machine_, [&](lua_State* /*state*/) {
-    body.push();
+  const Status status = protect(*machine_, [&](lua_State* state) {
+    body.push(state);
     return call_watched(*machine_, 0, check_in);
   });
   lua::set_loading(machine_->state, false);

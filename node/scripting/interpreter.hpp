@@ -35,8 +35,9 @@ class ScriptRandom {
 /// script, and comes out of Interpreter::run.
 class ScriptHost {
  public:
-  /// Runs a command. Its reply, an error included, goes to `reply`.
-  virtual void call(Args args, resp::Writer& reply) = 0;
+  /// Runs a command. Its reply, an error included, goes to `reply`. An Error ends the script,
+  /// whatever it catches.
+  virtual Status call(Args args, resp::Writer& reply) = 0;
   /// Whether the script's user may run a command.
   virtual Result<bool> permits(Args args) = 0;
   /// Called after a fixed amount of work, some microseconds' worth. The host may set the script
@@ -64,7 +65,7 @@ class LuaReference {
   }
   ~LuaReference();
 
-  void push() const;
+  void push(lua_State* onto) const;
 
  private:
   lua_State* state_ = nullptr;
@@ -112,6 +113,8 @@ class Interpreter {
     std::string_view name;  ///< For error messages: the SHA-1, or the function's name.
     Args keys;
     Args arguments;
+    /// Whether its host may call set_aside().
+    bool takes_turns = false;
   };
 
   /// Text that counts towards the interpreter's memory instead of the node's.
@@ -132,6 +135,8 @@ class Interpreter {
 
   /// Runs a function and writes what it returns. On an Error it has written nothing.
   Status run(const Invocation& invocation, ScriptHost& host, resp::Writer& reply);
+  /// For the host of a run that takes turns: other scripts may run during `wait`.
+  Status set_aside(FunctionRef<Status()> wait);
 
   /// Runs a library's body, which can do nothing but log and register functions. `check_in` is as
   /// in ScriptHost.

@@ -123,8 +123,13 @@ Status Libraries::commit(Shelf shelf) {
 }
 
 Status Libraries::commit(Context& ctx, Shelf shelf) {
+  Shelf before = shelf_;
   TRY(commit(std::move(shelf)));
   mark_ = engine_.stream().offset() + 1;
+  ctx.undo_with([this, other = std::move(before)]() mutable {
+    commit(std::exchange(other, shelf_)).take();
+    mark_ = engine_.stream().offset() + 1;
+  });
   return ctx.changed_quietly();
 }
 

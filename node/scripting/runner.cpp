@@ -13,7 +13,67 @@ Error busy_with(bool function) {
               function ? "FUNCTION" : "SCRIPT");
 }
 
+constexpr std::string_view kKilled = "ERR Script killed by user with SCRIPT KILL...";
+
 }  // namespace
+
+class ScriptRunner::Run final : public ScriptHost {
+ public:
+  Run(ScriptRunner& owner, Context& context, const Job& job)
+      : ctx(context),
+        name(job.invocation.name),
+        owner_(owner),
+        interpreter_(job.interpreter),
+        read_only_(ctx.command.has(Flag::ReadOnly) || (job.flags && job.flags->no_writes)),
+        confined_(ctx.settings.cluster_enabled && !ctx.session.spans_shards() && job.flags &&
+                  !job.flags->allow_cross_slot_keys),
+        allows_oom_(job.flags && job.flags->allow_oom) {
+    stays_in_slot(ctx.call);
+    courier ? owner_.taking_turns_.push_back(this) : void(owner_.alone_ = this);
+  }
+  ~Run() { courier ? void(std::erase(owner_.taking_turns_, this)) : void(owner_.alone_ = nullptr); }
+
+  [[nodiscard]] bool is_slow(Instant now) const {
+    const Millis threshold = ctx.settings.busy_reply_threshold;
+    return threshold != 0ms && to_millis(now - started) >= threshold.count();
+  }
+
+  [[nodiscard]] bool has_written() const { return wrote_; }
+
+  Context& ctx;
+  /// A copy, since the script may leave the cache while it waits.
+  const std::string name;
+  Courier* const courier = ctx.session.courier;
+  const bool is_function = ctx.command.name.starts_with("fcall");
+  bool killed = false;
+
+ private:
+  Status call(Args args, resp::Writer& reply) override;
+  Result<bool> permits(Args args) override;
+  Status check_in() override;
+  [[nodiscard]] Duration clock() const override { return engine_.host().now() - owner_.created_; }
+  ScriptRandom& random() override { return owner_.random_; }
+
+  /// Null for no command. Otherwise `args` now bear its own name, and may point into `room`.
+  const catalog::Command* identify(Args& args, std::vector<std::string_view>& room);
+  Status check_form(const Call& call) const;
+  Status admit(const Call& call);
+  bool stays_in_slot(const Call& call);
+
+  ScriptRunner& owner_;
+  Engine& engine_ = owner_.engine_;
+  Interpreter& interpreter_;
+  const bool read_only_;
+  /// Whether all its keys must be in one slot, which is that of the first.
+  const bool confined_;
+  const bool allows_oom_;
+  std::optional<Slot> slot_;
+  bool wrote_ = false;
+  Instant resumed_ = engine_.units().now();
+
+ public:
+  const Instant started = resumed_;
+};
 
 ScriptRunner::ScriptRunner(Engine& engine) : engine_(engine) {
   engine.registry().add("script|kill", *this, &ScriptRunner::kill);
@@ -21,7 +81,7 @@ ScriptRunner::ScriptRunner(Engine& engine) : engine_(engine) {
 }
 
 Status ScriptRunner::check_flags(const Context& ctx, const ScriptFlags& flags) const {
-  if (flags.no_cluster && ctx.settings.cluster_enabled) {
+  if (flags.no_cluster && ctx.settings.cluster_enabled && !ctx.session.spans_shards()) {
     return fail("ERR Can not run script on cluster, 'no-cluster' flag is set.");
   }
   if (flags.no_writes) return {};
@@ -31,60 +91,62 @@ Status ScriptRunner::check_flags(const Context& ctx, const ScriptFlags& flags) c
   if (ctx.command.has(Flag::ReadOnly)) {
     return fail("ERR Can not execute a script with write flag using *_ro command.");
   }
-  if (engine_.out_of_memory && !flags.allow_oom) {
+  if (engine_.out_of_memory && !flags.allow_oom && ctx.session.courier == nullptr) {
     return fail("OOM command not allowed when used memory > 'maxmemory'.");
   }
   return {};
 }
 
 Status ScriptRunner::run(Context& ctx, const Job& job) {
-  INVARIANT(!run_);
+  INVARIANT(alone_ == nullptr);
   if (job.flags) TRY(check_flags(ctx, *job.flags));
   const int db = ctx.session.db;
   const bool out_of_memory = engine_.out_of_memory;
-  if (job.flags) engine_.out_of_memory = false;
-  run_.emplace(Run{
-      .ctx = ctx,
-      .name = job.invocation.name,
-      .is_function = ctx.command.name.starts_with("fcall"),
-      .read_only = ctx.command.has(Flag::ReadOnly) || (job.flags && job.flags->no_writes),
-      .confined = ctx.settings.cluster_enabled && job.flags && !job.flags->allow_cross_slot_keys,
-      .started = engine_.units().now(),
-      .resumed = engine_.units().now()});
+  Run run{*this, ctx, job};
+  if (job.flags && !run.courier) engine_.out_of_memory = false;
 
-  stays_in_slot(ctx.call);
-  Status outcome = job.interpreter.run(job.invocation, *this, ctx.reply);
+  const Interpreter::Invocation& given = job.invocation;
+  Status outcome = job.interpreter.run(
+      {given.function, run.name, given.keys, given.arguments, run.courier != nullptr}, run,
+      ctx.reply);
 
-  run_.reset();
-  engine_.dispatcher().busy_error.clear();
-  engine_.out_of_memory = out_of_memory;
   // A script's SELECT ends with it.
   ctx.session.db = db;
+  if (run.courier) return outcome;
+  engine_.dispatcher().busy_error.clear();
+  engine_.out_of_memory = out_of_memory;
+  if (run.killed && run.has_written()) engine_.dispatcher().undo_script(outcome.message());
   return outcome;
 }
 
-bool ScriptRunner::stays_in_slot(const Call& call) {
+bool ScriptRunner::Run::stays_in_slot(const Call& call) {
   // The other databases are not divided into slots.
-  if (!run_->confined || call.session.db != 0) return true;
+  if (!confined_ || call.session.db != 0) return true;
   bool stays = true;
   catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess) {
     const Slot slot = slot_of(call.args[index]);
-    if (!run_->slot) run_->slot = slot;
-    stays &= slot == run_->slot;
+    if (!slot_) slot_ = slot;
+    stays &= slot == slot_;
   });
   return stays;
 }
 
-Status ScriptRunner::admit(const Call& call) {
+Status ScriptRunner::Run::check_form(const Call& call) const {
   const catalog::Command& command = call.command;
   if (!command.accepts(call.args.size())) {
     return fail("ERR Wrong number of args calling Redis command from script");
   }
   if (command.has(Flag::NoScript)) return fail("ERR This Redis command is not allowed from script");
-  if (run_->read_only && command.flags.any(Flag::Write | Flag::MayReplicate)) {
+  if (read_only_ && command.flags.any(Flag::Write | Flag::MayReplicate)) {
     return fail("ERR Write commands are not allowed from read-only scripts.");
   }
-  Status admitted = engine_.guards().admit(call);
+  return {};
+}
+
+Status ScriptRunner::Run::admit(const Call& call) {
+  // In a transaction across shards, the other guards are those of the shard that runs the call.
+  Status admitted =
+      courier ? engine_.guards().admit_at(GuardStage::Access, call) : engine_.guards().admit(call);
   const auto refused_as = [&admitted](const resp::ErrorCode& code) {
     return !admitted && resp::ErrorCode::of(admitted.message()) == code;
   };
@@ -100,82 +162,101 @@ Status ScriptRunner::admit(const Call& call) {
   return admitted;
 }
 
-const catalog::Command* ScriptRunner::identify(Args& args, std::vector<std::string_view>& room) {
-  const Result<Args> own =
-      engine_.dispatcher().names().translate_call(run_->ctx.session, args, room);
+const catalog::Command* ScriptRunner::Run::identify(Args& args,
+                                                    std::vector<std::string_view>& room) {
+  const Result<Args> own = engine_.dispatcher().names().translate_call(ctx.session, args, room);
   if (!own) return nullptr;
   args = *own;
   return catalog::identify(args);
 }
 
-void ScriptRunner::call(Args args, resp::Writer& reply) {
+Status ScriptRunner::Run::call(Args args, resp::Writer& reply) {
   std::vector<std::string_view> room;
   const catalog::Command* command = identify(args, room);
-  if (command == nullptr) return reply.error("ERR Unknown Redis command called from script");
-  Call call{run_->ctx.session, *command, args, Origin::Script};
-  // Once it has written, stopping half way for want of replicas or a disk would be worse.
-  if (run_->wrote) call.flags = call.flags.without(Flag::Write);
-  Status outcome = admit(call);
-  if (outcome && command->has(Flag::Write)) {
-    run_->wrote = true;
-    // Stopping half way for want of memory would be worse than going over the limit.
-    engine_.out_of_memory = false;
+  if (command == nullptr) {
+    reply.error("ERR Unknown Redis command called from script");
+    return {};
+  }
+  Call call{ctx.session, *command, args, Origin::Script};
+  // Once it has written, stopping half way for want of replicas, memory or a disk would be worse.
+  if (wrote_) call.flags = call.flags.without(Flag::Write);
+  if (wrote_ || allows_oom_) call.flags = call.flags.without(Flag::DenyOom);
+
+  Status outcome = check_form(call);
+  if (outcome && !courier && engine_.dispatcher().is_set_back(call)) {
+    return fail("ERR the script must start again");
+  }
+  if (outcome) outcome = admit(call);
+  wrote_ |= outcome && command->has(Flag::Write);
+  if (outcome && courier) {
+    // The machine's own buffer may serve other scripts meanwhile.
+    Buffer bytes;
+    resp::Writer own{bytes, reply.protocol()};
+    TRY(interpreter_.set_aside([&] { return courier->call(call, own); }));
+    reply.raw(bytes.view());
+    return {};
   }
   if (outcome) outcome = engine_.runner().run(call, reply);
   if (!outcome) reply.error(outcome.message());
-}
-
-Result<bool> ScriptRunner::permits(Args args) {
-  std::vector<std::string_view> room;
-  const catalog::Command* command = identify(args, room);
-  if (command == nullptr) return fail("ERR Invalid command passed to redis.acl_check_cmd()");
-  return !run_->ctx.session.identity.user->check(*command, args);
-}
-
-Status ScriptRunner::check_in() {
-  const Millis threshold = engine_.settings().busy_reply_threshold;
-  if (threshold == 0ms || !engine_.dispatcher().resumable().can_suspend()) return {};
-  const Instant now = engine_.host().now();
-  if (to_millis(now - run_->started) < threshold.count() || now - run_->resumed < kSlice) return {};
-  if (engine_.dispatcher().busy_error.empty()) {
-    log::warning("the script {} has run for {} ms; other clients now get BUSY", run_->name,
-                 to_millis(now - run_->started));
-    engine_.dispatcher().busy_error = busy_with(run_->is_function).message();
-  }
-  engine_.dispatcher().resumable().yield();
-  run_->resumed = engine_.host().now();
-  if (run_->killed) return fail("ERR Script killed by user with SCRIPT KILL...");
   return {};
 }
 
-Status ScriptRunner::kill(Context& ctx, Args) {
-  if (!run_) return fail("NOTBUSY No scripts in execution right now.");
-  if (run_->wrote) {
-    return fail(
-        "UNKILLABLE Sorry the script already executed write commands against the dataset. You can "
-        "either wait the script termination or kill the server in a hard way using the SHUTDOWN "
-        "NOSAVE command.");
+Result<bool> ScriptRunner::Run::permits(Args args) {
+  std::vector<std::string_view> room;
+  const catalog::Command* command = identify(args, room);
+  if (command == nullptr) return fail("ERR Invalid command passed to redis.acl_check_cmd()");
+  return !ctx.session.identity.user->check(*command, args);
+}
+
+Status ScriptRunner::Run::check_in() {
+  if (!courier && !engine_.dispatcher().resumable().can_suspend()) return {};
+  const Instant now = engine_.host().now();
+  if (now - resumed_ < kSlice || !(courier || is_slow(now))) return {};
+  if (courier) {
+    TRY(interpreter_.set_aside([this] { return courier->yield(); }));
+  } else {
+    if (engine_.dispatcher().busy_error.empty()) {
+      log::warning("the script {} has run for {} ms; other clients now get BUSY", name,
+                   to_millis(now - started));
+      engine_.dispatcher().busy_error = busy_with(is_function).message();
+    }
+    engine_.dispatcher().resumable().yield();
   }
-  if (run_->is_function != (ctx.command.name == "function|kill"))
-    return busy_with(run_->is_function);
-  run_->killed = true;
+  resumed_ = engine_.host().now();
+  return killed ? fail(kKilled) : Status{};
+}
+
+Status ScriptRunner::kill(Context& ctx, Args) {
+  const bool of_functions = ctx.command.name == "function|kill";
+  if (alone_ != nullptr) {
+    if (alone_->is_function != of_functions) return busy_with(alone_->is_function);
+    alone_->killed = true;
+  }
+  // As above, only a script that is slow can be met, and so be meant.
+  bool found = alone_ != nullptr;
+  for (Run* run : taking_turns_) {
+    if (run->is_function != of_functions || !run->is_slow(engine_.host().now())) continue;
+    run->courier->give_up(fmt::format("{} script: {}", kKilled, run->name));
+    found = true;
+  }
+  if (!found) return fail("NOTBUSY No scripts in execution right now.");
   ctx.reply.ok();
   return {};
 }
 
 Status ScriptRunner::describe_function(resp::Writer& reply) const {
-  if (!run_) {
+  if (alone_ == nullptr) {
     reply.null();
     return {};
   }
-  if (!run_->is_function) return busy_with(false);
+  if (!alone_->is_function) return busy_with(false);
   reply.map(3);
   reply.bulk("name");
-  reply.bulk(run_->name);
+  reply.bulk(alone_->name);
   reply.bulk("command");
-  reply.bulks(run_->ctx.call.args);
+  reply.bulks(alone_->ctx.call.args);
   reply.bulk("duration_ms");
-  reply.integer(to_millis(engine_.host().now() - run_->started));
+  reply.integer(to_millis(engine_.host().now() - alone_->started));
   return {};
 }
 

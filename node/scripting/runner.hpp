@@ -7,13 +7,14 @@
 
 namespace picket::node {
 
-/// Runs one script or function at a time as a client's command: passes its calls to the engine
-/// under that client's user, and keeps the node answering while it takes long. Keyspace thread
-/// only.
+/// Runs scripts and functions as clients' commands: passes their calls on under that client's
+/// user, and keeps the node answering while they take long. Keyspace thread only.
 ///
-/// Invariant: all of a run's writes are one unit of the stream, and a run that has written is never
-/// killed.
-class ScriptRunner final : private ScriptHost {
+/// A script on this shard alone has the engine to itself. Those that are transactions across shards
+/// take turns, and hold locks instead.
+///
+/// Invariant: a run's writes take effect together, or, if it is killed, not at all.
+class ScriptRunner {
  public:
   struct Job {
     Interpreter& interpreter;
@@ -33,37 +34,16 @@ class ScriptRunner final : private ScriptHost {
   Status describe_function(resp::Writer& reply) const;
 
  private:
-  struct Run {
-    Context& ctx;
-    std::string_view name;
-    bool is_function = false;
-    bool read_only = false;
-    /// Whether all its keys must be in one slot, which is that of the first.
-    bool confined = false;
-    std::optional<Slot> slot;
-    bool wrote = false;
-    bool killed = false;
-    Instant started;
-    Instant resumed;
-  };
-
-  void call(Args args, resp::Writer& reply) override;
-  Result<bool> permits(Args args) override;
-  Status check_in() override;
-  [[nodiscard]] Duration clock() const override { return engine_.host().now() - created_; }
-  ScriptRandom& random() override { return random_; }
+  class Run;
 
   Status check_flags(const Context& ctx, const ScriptFlags& flags) const;
-  /// Null for no command. Otherwise `args` now bear its own name, and may point into `room`.
-  const catalog::Command* identify(Args& args, std::vector<std::string_view>& room);
-  Status admit(const Call& call);
-  bool stays_in_slot(const Call& call);
   Status kill(Context& ctx, Args args);
 
   Engine& engine_;
   const Instant created_ = engine_.host().now();
   ScriptRandom random_;
-  std::optional<Run> run_;
+  Run* alone_ = nullptr;
+  std::vector<Run*> taking_turns_;
 };
 
 /// What `command` amounts to, for the guards, when it runs a script that has declared this.

@@ -16,7 +16,7 @@ struct Scripting {
     };
   }
   /// A suspended script's stack points into the interpreters.
-  ~Scripting() { engine.dispatcher().resumable().abandon(); }
+  ~Scripting() { engine.dispatcher().abandon_script(); }
 
   Engine& engine;
   ScriptRunner runner;

@@ -103,19 +103,26 @@ void Scripts::forget_oldest() {
   by_age_.pop_front();
 }
 
-void Scripts::replicate(Context& ctx, Script& script) {
-  // A replica, or a primary that is handing over, must add nothing to the stream. The script stays
-  // local until it is used again.
-  if (script.replicated || !(ctx.is_replayed() || engine_.may_remove_keys())) return;
+void Scripts::replicate(Context& ctx, Cached& cached) {
+  Script& script = cached.second;
+  // A replica, a primary that is handing over and a script outside any unit must add nothing to the
+  // stream. The script stays local until it is used again.
+  const bool may_write = ctx.is_replayed() || (engine_.may_remove_keys() && !ctx.session.courier);
+  if (script.replicated || !may_write) return;
   ctx.replicate_as({"SCRIPT", "LOAD", script.source.view});
   script.replicated = true;
+  ctx.undo_with([this, sha = cached.first, made = true]() mutable {
+    made = !made;
+    if (const auto found = cache_.find(sha); found != cache_.end()) found->second.replicated = made;
+  });
 }
 
 void Scripts::clear() {
   by_age_.clear();
   cache_.clear();
   source_bytes_ = broken_ = 0;
-  interpreter_.emplace(Interpreter::Kind::Scripts, engine_.settings().maxmemory_scripts);
+  interpreter_ = std::make_shared<Interpreter>(Interpreter::Kind::Scripts,
+                                               engine_.settings().maxmemory_scripts);
 }
 
 std::optional<ScriptFlags> Scripts::flags_for(const Call& call) const {
@@ -146,16 +153,17 @@ Status Scripts::evalsha(Context& ctx, Args args) {
 Status Scripts::run(Context& ctx, Cached& cached, const std::pair<Args, Args>& arguments) {
   auto& [sha, script] = cached;
   if (!script.function) TRY(cache(script.source.view, false));
-  replicate(ctx, script);
+  replicate(ctx, cached);
+  const std::shared_ptr<Interpreter> interpreter = interpreter_;
   return runner_.run(
       ctx,
-      {*interpreter_, {*script.function, sha, arguments.first, arguments.second}, script.flags});
+      {*interpreter, {*script.function, sha, arguments.first, arguments.second}, script.flags});
 }
 
 Status Scripts::script_load(Context& ctx, Args args) {
-  auto& [sha, script] = *TRY(cache(args[2], ctx.is_replayed()));
-  replicate(ctx, script);
-  ctx.reply.bulk(sha);
+  Cached& cached = *TRY(cache(args[2], ctx.is_replayed()));
+  replicate(ctx, cached);
+  ctx.reply.bulk(cached.first);
   return {};
 }
 

@@ -52,12 +52,13 @@ class Scripts {
   /// A `stored` source is kept even if it does not compile, and then fails whenever it is called.
   Result<Cached*> cache(std::string_view source, bool stored);
   void forget_oldest();
-  void replicate(Context& ctx, Script& script);
+  void replicate(Context& ctx, Cached& cached);
   void clear();
 
   Engine& engine_;
   ScriptRunner& runner_;
-  std::optional<Interpreter> interpreter_;
+  /// A script that waits for another shard keeps its interpreter through a SCRIPT FLUSH.
+  std::shared_ptr<Interpreter> interpreter_;
   Cache cache_;  ///< By SHA-1.
   std::deque<const Cached*> by_age_;
   size_t source_bytes_ = 0;

@@ -5,18 +5,9 @@
 #include "node/store/keyspace.hpp"
 #include "node/store/slabs.hpp"
 #include "node/store/types/hash.hpp"
+#include "node/store/undo.hpp"
 
 namespace picket::node {
-namespace {
-
-bool slow_to_free(const Entry& entry) {
-  constexpr size_t kQuickElements = 256;
-  constexpr size_t kQuickBytes = 1 << 20;
-  const Object* object = entry.object();
-  return object && (object->size() > kQuickElements || object->memory_usage() > kQuickBytes);
-}
-
-}  // namespace
 
 Error wrong_type() {
   return fail("WRONGTYPE Operation against a key holding the wrong kind of value");
@@ -105,7 +96,7 @@ void Database::set_deadline(std::string_view key, UnixMillis deadline) {
   const Key located = locate(key);
   Entry* entry = stored(located);
   INVARIANT(entry != nullptr);
-  before_change(located, *entry);
+  entry = &before_change(located, *entry, /*only_deadline=*/true);
   if (entry->has_deadline() && deadline != kNever) return entry->change_deadline(deadline);
   EntryPtr successor = entry->move_to(key, deadline);
   successor->set_stamp(keyspace_.stamp_);
@@ -128,16 +119,24 @@ EntryPtr Database::take(std::string_view key) {
   const Key located = locate(key);
   Entry* entry = live(located);
   if (entry == nullptr) return nullptr;
-  before_change(located, *entry);
-  return data_->extract(located, *entry);
+  if (keyspace_.undo_ != nullptr) {
+    // The value goes on under another name, and this key must be able to get it back.
+    EntryPtr copy = entry->copy_to(key);
+    copy->set_usage(entry->usage());
+    remove(located, *entry);
+    return copy;
+  }
+  return data_->extract(located, before_change(located, *entry));
 }
 
 void Database::flush(bool in_background) {
   mark_ = keyspace_.write_mark_;
-  std::shared_ptr<const Dataset> flushed = std::move(data_);
-  if (!flushed) return;
-  if (keyspace_.snapshot_ != nullptr) return keyspace_.snapshot_->adopt(std::move(flushed));
-  if (in_background) keyspace_.discard(std::move(flushed));
+  if (keyspace_.undo_ != nullptr) {
+    keyspace_.undo_->before_replacing(*this);
+    data_ = nullptr;
+  } else if (data_) {
+    keyspace_.retire(std::move(data_), in_background);
+  }
 }
 
 void Database::evict(const Entry& entry) {
@@ -145,6 +144,7 @@ void Database::evict(const Entry& entry) {
 }
 
 bool Database::expire(const Entry& entry, size_t limit) {
+  if (keyspace_.is_locked(index_, entry.key())) return false;
   return expire(Key::of(entry.key()), const_cast<Entry&>(entry), limit);
 }
 
@@ -194,28 +194,40 @@ Key Database::locate(std::string_view key) const { return keyspace_.known_keys_.
 Entry* Database::stored(const Key& key) {
   // Never 0: even the absence of a key may be told only by a node that is still the primary.
   keyspace_.depend_on(std::max({mark_, data_ ? data_->mark(key.slot) : 0, uint64_t{1}}));
+  if (keyspace_.on_look != nullptr) [[unlikely]]
+    (*keyspace_.on_look)(index_, key.name);
   return data_ ? data_->find(key) : nullptr;
 }
 
 Entry* Database::live(const Key& key) {
   Entry* entry = stored(key);
   if (entry == nullptr || (!entry->has_deadline() && entry->type() != Type::Hash)) return entry;
-  return expire(key, *entry, SIZE_MAX) ? nullptr : entry;
+  if (expire(key, *entry, SIZE_MAX)) return nullptr;
+  return keyspace_.undo_ == nullptr ? entry : data_->find(key);
 }
 
 bool Database::expire(const Key& key, Entry& entry, size_t limit) {
-  if (keyspace_.expiry != Expiry::Remove) return is_expired(entry);
+  if (keyspace_.expiry != Expiry::Remove) {
+    // What has been seen to be gone must not come back for a transaction with an earlier clock.
+    const UnixMillis due =
+        entry.type() == Type::Hash ? entry.object()->next_field_deadline() : kNever;
+    if (std::min(entry.deadline(), due) < keyspace_.now_)
+      keyspace_.note_expiry(key, std::min(entry.deadline(), keyspace_.now_ - 1));
+    return is_expired(entry);
+  }
   if (hides(key.slot)) return false;
   if (!is_expired(entry)) return entry.type() == Type::Hash && expire_fields(key, entry, limit);
   ++keyspace_.stats.expired_keys;
+  keyspace_.note_expiry(key, entry.deadline());
   if (keyspace_.observer_ != nullptr) keyspace_.observer_->on_expired(index_, key.name);
   remove(key, entry);
   return true;
 }
 
-bool Database::expire_fields(const Key& key, Entry& entry, size_t limit) {
-  if (entry.object()->next_field_deadline() >= keyspace_.now_) return false;
-  before_change(key, entry);
+bool Database::expire_fields(const Key& key, Entry& found, size_t limit) {
+  if (found.object()->next_field_deadline() >= keyspace_.now_) return false;
+  keyspace_.note_expiry(key, keyspace_.now_ - 1);
+  Entry& entry = before_change(key, found);
   std::vector<std::string> fields;
   entry.editable()->expire_fields(keyspace_.now_, limit,
                                   [&](std::string_view field) { fields.emplace_back(field); });
@@ -236,7 +248,7 @@ Result<Object*> Database::edit(const Key& key, Type type) {
   if (entry == nullptr) return nullptr;
   if (entry->type() != type) return wrong_type();
   touch(*entry);
-  before_change(key, *entry);
+  entry = &before_change(key, *entry);
   if (entry->object() != nullptr) return entry->editable();
 
   EntryPtr successor = Entry::make(key.name, LongString{entry->string()}, entry->deadline());
@@ -256,7 +268,7 @@ Object* Database::create(const Key& key, Object&& object) {
 }
 
 void Database::store(const Key& key, Entry* old, std::string_view string, UnixMillis deadline) {
-  if (old != nullptr && old->object() == nullptr) {
+  if (old != nullptr && old->object() == nullptr && keyspace_.undo_ == nullptr) {
     before_change(key, *old);
     if (old->overwrite(string, deadline)) return touch(*old);
   }
@@ -272,7 +284,7 @@ void Database::store(const Key& key, Entry* old, EntryPtr entry) {
   entry->set_stamp(keyspace_.stamp_);
   entry->set_usage(keyspace_.usage.touched(old->usage(), keyspace_.random));
   data_->mark(key.slot) = keyspace_.write_mark_;
-  dispose(data_->replace(key, *old, std::move(entry)));
+  dispose(key, data_->replace(key, *old, std::move(entry)));
 }
 
 void Database::add(const Key& key, EntryPtr entry) {
@@ -281,31 +293,31 @@ void Database::add(const Key& key, EntryPtr entry) {
   if (entry->usage() == 0) entry->set_usage(keyspace_.usage.fresh());
   data_->mark(key.slot) = keyspace_.write_mark_;
   data_->insert(key, std::move(entry));
+  if (keyspace_.undo_ != nullptr) [[unlikely]]
+    keyspace_.undo_->on_added(*this, key);
 }
 
 void Database::touch(const Entry& entry) {
   if (keyspace_.touches) entry.set_usage(keyspace_.usage.touched(entry.usage(), keyspace_.random));
 }
 
-void Database::before_change(const Key& key, const Entry& entry) {
+Entry& Database::before_change(const Key& key, Entry& entry, bool only_deadline) {
   data_->mark(key.slot) = keyspace_.write_mark_;
-  if (keyspace_.snapshot_ == nullptr || entry.stamp() == keyspace_.stamp_) [[likely]]
-    return;
-  keyspace_.snapshot_->save_now(*data_, entry);
-  entry.set_stamp(keyspace_.stamp_);
+  if (keyspace_.undo_ != nullptr) [[unlikely]]
+    return keyspace_.undo_->before_edit(*this, key, entry, only_deadline);
+  keyspace_.save_for_snapshot(*data_, entry);
+  return entry;
 }
 
 void Database::remove(const Key& key, Entry& entry) {
   data_->mark(key.slot) = keyspace_.write_mark_;
-  dispose(data_->extract(key, entry));
+  dispose(key, data_->extract(key, entry));
 }
 
-void Database::dispose(EntryPtr entry) {
-  if (keyspace_.snapshot_ != nullptr && entry->stamp() != keyspace_.stamp_) {
-    keyspace_.snapshot_->adopt(*data_, std::move(entry));
-  } else if (slow_to_free(*entry)) {
-    keyspace_.discard(std::shared_ptr<Entry>{std::move(entry)});
-  }
+void Database::dispose(const Key& key, EntryPtr entry) {
+  if (keyspace_.undo_ != nullptr) [[unlikely]]
+    entry = keyspace_.undo_->on_displaced(*this, key, std::move(entry));
+  if (entry) keyspace_.dispose(*data_, std::move(entry));
 }
 
 }  // namespace picket::node

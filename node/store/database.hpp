@@ -109,7 +109,7 @@ class Database {
   /// Removes an entry, expired or not, and frees it at once unless it is large.
   void evict(const Entry& entry);
   /// Removes the entry if it has expired, or else up to `limit` of its fields that have. Returns
-  /// whether the entry is gone.
+  /// whether the entry is gone. A locked one stays as it is.
   bool expire(const Entry& entry, size_t limit);
   /// Whether a write to `key` should wait for the running snapshot.
   bool postpones_write(std::string_view key);
@@ -127,6 +127,7 @@ class Database {
 
  private:
   friend class Keyspace;
+  friend class Undo;
 
   static Result<const Entry*> of_type(const Entry* entry, Type type) {
     if (entry != nullptr && entry->type() != type) return wrong_type();
@@ -139,7 +140,7 @@ class Database {
   Entry* stored(const Key& key);
   Entry* live(const Key& key);
   bool expire(const Key& key, Entry& entry, size_t limit);
-  bool expire_fields(const Key& key, Entry& entry, size_t limit);
+  bool expire_fields(const Key& key, Entry& found, size_t limit);
   Result<Object*> edit(const Key& key, Type type);
   Object* create(const Key& key, Object&& object);
   void store(const Key& key, Entry* old, std::string_view string, UnixMillis deadline);
@@ -147,9 +148,10 @@ class Database {
   void add(const Key& key, EntryPtr entry);
   void touch(const Entry& entry);
   [[nodiscard]] bool is_pinned(const Entry& entry) const;
-  void before_change(const Key& key, const Entry& entry);
+  /// Returns the entry to change, which under an Undo may be a copy that has taken its place.
+  Entry& before_change(const Key& key, Entry& entry, bool only_deadline = false);
   void remove(const Key& key, Entry& entry);
-  void dispose(EntryPtr entry);
+  void dispose(const Key& key, EntryPtr entry);
 
   Keyspace& keyspace_;
   const int index_;

@@ -74,6 +74,7 @@ class Entry {
 
  private:
   friend class Database;
+  friend class Undo;
   friend struct EntryDeleter;
   static constexpr size_t kLongKey = 255;
 

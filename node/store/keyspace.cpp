@@ -1,6 +1,18 @@
 #include "node/store/keyspace.hpp"
 
+#include "node/store/undo.hpp"
+
 namespace picket::node {
+namespace {
+
+bool slow_to_free(const Entry& entry) {
+  constexpr size_t kQuickElements = 256;
+  constexpr size_t kQuickBytes = 1 << 20;
+  const Object* object = entry.object();
+  return object && (object->size() > kQuickElements || object->memory_usage() > kQuickBytes);
+}
+
+}  // namespace
 
 Keyspace::Keyspace(KeyspaceObserver* observer, Random seeded)
     : random(seeded), observer_(observer) {
@@ -9,6 +21,10 @@ Keyspace::Keyspace(KeyspaceObserver* observer, Random seeded)
 }
 
 void Keyspace::swap_databases(int first, int second) {
+  if (undo_ != nullptr) {
+    undo_->before_replacing(db(first));
+    undo_->before_replacing(db(second));
+  }
   std::swap(db(first).data_, db(second).data_);
   db(first).mark_ = db(second).mark_ = write_mark_;
 }
@@ -45,9 +61,23 @@ void Keyspace::announce_created() {
   });
 }
 
-void Keyspace::settle_created() {
+void Keyspace::settle_command() {
   announce_created();
   for (const auto& [index, key] : std::exchange(created_, {})) db(index).erase_if_empty(key);
+  if (undo_ != nullptr) undo_->end_command();
+}
+
+void Keyspace::dispose(const Dataset& from, EntryPtr entry) {
+  if (snapshot_ != nullptr && entry->stamp() != stamp_) {
+    snapshot_->adopt(from, std::move(entry));
+  } else if (slow_to_free(*entry)) {
+    discard(std::shared_ptr<Entry>{std::move(entry)});
+  }
+}
+
+void Keyspace::retire(std::shared_ptr<const Dataset> flushed, bool in_background) {
+  if (snapshot_ != nullptr) return snapshot_->adopt(std::move(flushed));
+  if (in_background) discard(std::move(flushed));
 }
 
 void Keyspace::discard(Garbage garbage) {

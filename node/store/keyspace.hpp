@@ -1,15 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "node/store/database.hpp"
 #include "node/store/hooks.hpp"
+#include "node/store/recent_expiries.hpp"
 #include "node/store/usage_clock.hpp"
 
 namespace picket::node {
+
+class Undo;
 
 /// What a look-up does with a key whose deadline has passed.
 enum class Expiry : uint8_t {
@@ -56,18 +61,30 @@ class Keyspace {
   void set_write_mark(uint64_t mark) { write_mark_ = mark; }
   /// The highest mark on anything looked at since the last call; 0 if nothing was looked at.
   uint64_t take_dependency() { return std::exchange(dependency_, 0); }
+  [[nodiscard]] uint64_t dependency() const { return dependency_; }
   void depend_on(uint64_t mark) { dependency_ = std::max(dependency_, mark); }
 
   /// Spares the running command from hashing its keys again.
   void set_known_keys(KnownKeys keys) { known_keys_ = keys; }
   /// Drops the containers that the finished command created but left empty.
   void end_command() {
-    if (!created_.empty()) [[unlikely]]
-      settle_created();
+    if (!created_.empty() || undo_ != nullptr) [[unlikely]]
+      settle_command();
   }
   /// Tells the observer of the containers created so far that have elements.
   void announce_created();
   [[nodiscard]] bool has_unannounced() const { return !created_.empty(); }
+
+  /// Such a key neither expires by itself nor is evicted.
+  [[nodiscard]] bool is_locked(int db, std::string_view key) const {
+    return finds_lock && finds_lock(db, key);
+  }
+  /// Set while there are any locks.
+  std::function<bool(int db, std::string_view key)> finds_lock;
+  /// If set, it hears of each key that a command looks for.
+  const FunctionRef<void(int db, std::string_view key)>* on_look = nullptr;
+  /// Kept only where there can be transactions across shards.
+  std::optional<RecentExpiries> recent_expiries;
 
   Expiry expiry = Expiry::Remove;
   /// False for a client with CLIENT NO-TOUCH.
@@ -80,12 +97,27 @@ class Keyspace {
 
  private:
   friend class Database;
+  friend class Undo;
 
-  void settle_created();
+  void settle_command();
+  void note_expiry(const Key& key, UnixMillis deadline) {
+    if (recent_expiries) recent_expiries->add(key.hash, deadline);
+  }
+  /// Call before an entry changes in place.
+  void save_for_snapshot(const Dataset& from, const Entry& entry) {
+    if (snapshot_ == nullptr || entry.stamp() == stamp_) [[likely]]
+      return;
+    snapshot_->save_now(from, entry);
+    entry.set_stamp(stamp_);
+  }
+  /// These two take what has left the keyspace for good.
+  void dispose(const Dataset& from, EntryPtr entry);
+  void retire(std::shared_ptr<const Dataset> flushed, bool in_background);
   void discard(Garbage garbage);
 
   KeyspaceObserver* observer_;
   SnapshotHook* snapshot_ = nullptr;
+  Undo* undo_ = nullptr;
   std::vector<Database> databases_;
   std::vector<std::pair<int, std::string>> created_;
   KnownKeys known_keys_;

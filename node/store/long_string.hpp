@@ -14,7 +14,9 @@ class LongString final : public ObjectOf<LongString, Type::String> {
   explicit LongString(std::string_view bytes);
 
   [[nodiscard]] std::string_view view() const { return {bytes_.get(), length_}; }
-  [[nodiscard]] std::span<char> bytes() { return {bytes_.get(), length_}; }
+  [[nodiscard]] std::span<char> bytes() { return bytes(0, length_); }
+  /// All the bytes, for a caller that changes no more than `count` of them from `first` on.
+  [[nodiscard]] std::span<char> bytes(size_t first, size_t count);
   /// New bytes are zero. Capacity doubles up to 1 MB and then grows by 1 MB.
   void resize(size_t length);
 
@@ -22,8 +24,11 @@ class LongString final : public ObjectOf<LongString, Type::String> {
   [[nodiscard]] size_t size() const override { return 1; }
   [[nodiscard]] size_t memory_usage() const override { return sizeof *this + capacity_; }
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] bool keeps_journal() const override { return length_ > kQuickToCopy; }
 
  private:
+  static constexpr size_t kQuickToCopy = 16 << 10;
+
   std::unique_ptr<char[]> bytes_;
   size_t length_;
   size_t capacity_;

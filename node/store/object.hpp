@@ -42,6 +42,8 @@ class Object {
   /// An estimate of its bytes, own_size() included, in constant time.
   [[nodiscard]] virtual size_t memory_usage() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Object> clone() const = 0;
+  /// Whether it is slow to copy, and notes its changes in a Journal instead.
+  [[nodiscard]] virtual bool keeps_journal() const { return false; }
   /// The table of its members, if it has one, for prefetching.
   [[nodiscard]] virtual const RawTable* table() const { return nullptr; }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMaxFreeRequests = 8192;
 constexpr size_t kMaxReusedCapacity = 2048;
 constexpr Duration kSpareLinkLifetime = 30s;
-constexpr size_t kKeysPerShard = size_t{kDatabaseCount} * 2 * 3;
+constexpr size_t kKeysPerShard = size_t{kDatabaseCount} * 2 * kLinkKinds;
 constexpr std::string_view kShuttingDown = "-ERR outcome unknown: the proxy is shutting down\r\n";
 
 void clear_for_reuse(std::string& text) {
@@ -45,7 +45,7 @@ void Backend::release(Request& request) {
   request.extras.reset();
   request.waiter = nullptr;
   request.sequence = 0;
-  request.reads = {};
+  request.reads = request.touches = {};
   request.size = 0;
   request.answered = false;
   request.muted = false;
@@ -62,6 +62,10 @@ bool Backend::submit(Request& request) {
               envelope.kind};
   Link* link = nullptr;
   if (RequestExtras* extras = request.extras.get()) [[unlikely]] {
+    if (!extras->if_cancelled.empty()) {
+      answer(request, std::string{extras->if_cancelled});
+      return true;
+    }
     if (extras->connection != 0) {
       link = extras->own_link.get();
       if (link == nullptr || link->connection() != extras->connection) {
@@ -129,8 +133,8 @@ Link& Backend::shared_link(const LinkKey& key, size_t lane) {
   std::vector<Link*>& links = shared_[key.shard];
   if (links.empty()) [[unlikely]]
     links.resize(kKeysPerShard * lanes_);
-  const size_t kind =
-      key.database * 6 + (key.protocol == Protocol::Resp3 ? 3 : 0) + static_cast<size_t>(key.kind);
+  const size_t kind = (key.database * 2 + (key.protocol == Protocol::Resp3 ? 1 : 0)) * kLinkKinds +
+                      static_cast<size_t>(key.kind);
   Link*& link = links[kind * lanes_ + (lanes_ == 1 ? 0 : lane % lanes_)];
   if (link == nullptr) [[unlikely]]
     link = &add_link(key, Link::Use::Shared);

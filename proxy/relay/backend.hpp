@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "common/base/random.hpp"
+#include "common/resp/merge.hpp"
 #include "common/settings/settings.hpp"
 #include "proxy/relay/link.hpp"
-#include "proxy/routing/merge.hpp"
 #include "proxy/routing/routes.hpp"
 
 namespace picket::proxy {
@@ -16,6 +16,7 @@ struct BackendStats {
   uint64_t redirections = 0;
   uint64_t requests_failed = 0;
   uint64_t clients_paced = 0;
+  uint64_t reads_repeated = 0;
 };
 
 /// One thread's side towards the shards: its routes, its links and the requests on them.
@@ -30,8 +31,8 @@ class Backend {
   void release(Request& request);
 
   /// Sends `request` on its way; the routes must be ready. Its reply never comes during the call,
-  /// unless the request is bound to a connection that is gone. Returns false if its link has
-  /// more queued than it should, so that the sender had better wait.
+  /// unless the request is cancelled, or bound to a connection that is gone. Returns false if its
+  /// link has more queued than it should, so that the sender had better wait.
   bool submit(Request& request);
   /// Submits all, and hands their replies to `done` in the same order.
   void submit_all(std::span<Request* const> requests, std::function<void(Replies)> done);

@@ -56,11 +56,12 @@ void Client::on_closed(std::string_view /*cause*/) {
 void Client::serve() {
   if (!is_open()) return;
   const std::string_view input = wire_->input();
+  const bool is_ordered = relay_.settings().proxy_ordered_pipelines;
   size_t taken = 0;
   held_up_ = false;
   while (taken < input.size() && !quitting_) {
     if (must_drain_ && outbox_.empty()) must_drain_ = false;
-    held_up_ = must_drain_ || !outbox_.has_room();
+    held_up_ = must_drain_ || !outbox_.has_room() || (is_ordered && !outbox_.empty());
     if (held_up_) break;
 
     words_.clear();
@@ -147,14 +148,36 @@ bool Client::start_admitted(const catalog::Command& command, Args args, std::str
   Footprint footprint;
   if (plan.forwards) [[likely]] {
     footprint = Footprint::of(command, args);
-    const bool apart = footprint.has_several() && backend_.routes().is_sharded(database);
-    if (!apart && (!command.has(Flag::Blocking) || !BlockTimeout::find(command, args))) [[likely]] {
-      return forward(command, footprint, args, bytes);
+    const Routes& routes = backend_.routes();
+    const bool apart = footprint.has_several() && routes.is_sharded(database);
+    const bool blocks = command.has(Flag::Blocking) && catalog::BlockTimeout::find(command, args);
+    if ((apart ||
+         (footprint.empty() && command.has(Flag::UnnamedKeys) && routes.is_sharded(database))) &&
+        !blocks && routes.has_transactions() &&
+        !(command.routing.route == catalog::Route::Split && relay_.settings().proxy_split_commands))
+        [[unlikely]] {
+      return start_across_slots(command, args);
     }
+    if (!apart && !blocks) [[likely]]
+      return forward(command, footprint, args, bytes);
   }
   if (command.routing.alone && !outbox_.empty()) return false;
   if (plan.forwards && !may_send(Footprint::several(), plan.writes)) return false;
+  if (plan.forwards && outbox_.is_spread_over(Footprint::several())) return false;
   run(plan, command, args);
+  return true;
+}
+
+bool Client::start_across_slots(const catalog::Command& command, Args args) {
+  const Plan& plan = plan_for(command);
+  std::vector<Slot> slots;
+  if (!command.has(Flag::UnnamedKeys)) slots = slots_of(command, args);
+  if (!may_send({}, false) || outbox_.is_touching(slots)) return false;
+  const Pending pending{*this};
+  outbox_.spread(*deferred_, std::move(slots));
+  command.routing.route == catalog::Route::Split && !plan.writes
+      ? read_in_one_round(pending, command, args)
+      : void(must_drain_ = !send_whole(pending, command, args));
   return true;
 }
 
@@ -172,9 +195,10 @@ bool Client::forward(const catalog::Command& command, Footprint footprint, Args 
                      std::string_view bytes) {
   const Plan& plan = plan_for(command);
   const Footprint touched = command.has(Flag::UnnamedKeys) ? Footprint::several() : footprint;
-  if (!may_send(touched, plan.writes)) return false;
+  if (!may_send(touched, plan.writes) || outbox_.is_spread_over(touched)) return false;
 
   Request& request = defer(plan.writes ? Footprint{} : touched);
+  request.touches = touched;
   request.envelope = envelope(footprint.slot(), plan.writes);
   if (bytes.starts_with('*')) [[likely]] {
     request.bytes.assign(bytes);
@@ -195,9 +219,9 @@ bool Client::forward(const catalog::Command& command, Footprint footprint, Args 
 void Client::run(const Plan& plan, const catalog::Command& command, Args args) {
   Buffer buffer;
   Call call{*this, command, resp::Writer{buffer, identity.protocol}};
-  deferred_ = false;
+  deferred_ = nullptr;
   const Status status = plan.handler(call, args);
-  if (deferred_) {
+  if (deferred_ != nullptr) {
     INVARIANT(status.ok());
     must_drain_ = command.routing.alone;
   } else {
@@ -209,10 +233,11 @@ Request& Client::defer(Footprint reads) {
   Request& request = backend_.make_request(envelope(0, false));
   request.waiter = this;
   request.reads = reads;
+  if (last_command_ != nullptr && last_command_->has_keys()) request.touches = Footprint::several();
   request.size = request_size_;
   request.muted = replies.mutes(last_command_);
   outbox_.add(request);
-  deferred_ = true;
+  deferred_ = &request;
   return request;
 }
 

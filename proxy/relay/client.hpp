@@ -97,6 +97,7 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   bool start_admitted(const catalog::Command& command, Args args, std::string_view bytes);
   bool forward(const catalog::Command& command, Footprint footprint, Args args,
                std::string_view bytes);
+  bool start_across_slots(const catalog::Command& command, Args args);
   bool may_send(Footprint footprint, bool writes);
 
   Status admit(const catalog::Command& command, Args args);
@@ -124,10 +125,10 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   const Instant connected_;
   Instant last_active_;
   const catalog::Command* last_command_ = nullptr;
+  Request* deferred_ = nullptr;  ///< The request being started, once it has reserved its turn.
   /// Routes::generation() when the requests under way were routed.
   uint64_t generation_ = 0;
   size_t request_size_ = 0;
-  bool deferred_ = false;    ///< The request being started has reserved its turn.
   bool must_drain_ = false;  ///< No request starts until those under way have their replies.
   bool held_up_ = false;     ///< The input has a request that could not start yet.
   bool paused_ = false;      ///< The connection is not being read.

@@ -1,6 +1,7 @@
 #include "proxy/relay/link.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "common/base/numbers.hpp"
@@ -21,6 +22,13 @@ constexpr size_t kLargeRepliesInLimit = 2048;
 constexpr size_t kBurstsInLimit = 16;
 constexpr size_t kFloodsInLimit = 4;
 
+/// There may be very many requests that block, so their deadlines are looked at no more often.
+constexpr Duration kSeatReviewPeriod = 500ms;
+
+bool is_refusal(std::string_view reply) {
+  return is_error(reply) && resp::ErrorCode::of(reply) == resp::codes::kRefused;
+}
+
 bool is_in_doubt(const Request& request) {
   return request.sequence != 0 && request.envelope.writes;
 }
@@ -35,6 +43,8 @@ Link::Link(Backend& backend, LinkKey key, Use use)
       last_busy_(backend.now()) {}
 
 void Link::send(Request& request) {
+  if (request.extras) [[unlikely]]
+    request.extras->link = this;
   if (pacer_.empty() || !pacer_.holds_back(request)) [[likely]]
     return enqueue(request);
   backend_.host().wake();
@@ -85,17 +95,20 @@ void Link::prepare(Request& request) {
   }
 }
 
-void Link::send_aside(std::initializer_list<std::string_view> words) {
+Request& Link::send_aside(std::initializer_list<std::string_view> words) {
   Request& request = backend_.make_request({});
   request.bytes = encode_request(words);
   request.extra().connection = connection();
   send(request);
+  return request;
 }
 
 void Link::flush() {
   if (ready_ && unacknowledged_bytes_ >= kAcknowledgeAfterBytes) {
     unacknowledged_bytes_ = 0;
-    send_aside({"PICKET", "ACK", NumberText{last_answered_}});
+    late_since_ == 0
+        ? send_aside({"PICKET", "ACK", NumberText{last_answered_}})
+        : send_aside({"PICKET", "ACK", NumberText{last_answered_}, NumberText{late_since_}});
   }
   flush_due_ = false;
   flush_output();
@@ -104,14 +117,35 @@ void Link::flush() {
 void Link::on_reply(std::string_view reply) {
   if (!ready_) [[unlikely]]
     return on_greeting(reply);
+  const bool is_frame = has_seats_ && reply.starts_with('>');
+  if (is_frame && reply.starts_with(resp::kLateReply)) [[unlikely]]
+    return on_late_reply(reply);
   if (queue_.empty()) [[unlikely]]
     return break_off(fmt::format("it sent {} unasked", printable(reply.substr(0, 100))));
-  if (is_error(reply) && resp::ErrorCode::of(reply) == resp::codes::kRefused) [[unlikely]]
-    return on_refusal(line_of(reply));
+  if (is_refusal(reply)) [[unlikely]]
+    return on_refusal(line_of(reply), queue_.front()->envelope.place);
+  late_since_ = 0;
   if (++last_answered_ < queue_.front()->sequence) return;
 
   Request& request = queue_.pop();
   queued_bytes_ -= request.bytes.size();
+  is_frame ? void(seated_[request.sequence] = &request) : finish(request, reply);
+}
+
+void Link::on_late_reply(std::string_view frame) {
+  frame.remove_prefix(resp::kLateReply.size());
+  const size_t end = frame.find('\n') + 1;
+  const std::string_view reply = frame.substr(end);
+  const auto found = seated_.find(to_unsigned(line_of(frame.substr(0, end))).value_or(0));
+  if (found == seated_.end()) return break_off("it sent a late reply to no request");
+  Request& request = *found->second;
+  if (is_refusal(reply)) return on_refusal(line_of(reply), request.envelope.place);
+  ++late_since_;
+  seated_.erase(found);
+  finish(request, reply);
+}
+
+void Link::finish(Request& request, std::string_view reply) {
   if (request.envelope.writes) unacknowledged_bytes_ += reply.size() + kStoredReplyOverhead;
   forget_failures();
   if (!pacer_.empty()) [[unlikely]] {
@@ -150,9 +184,9 @@ size_t Link::count_requests_of(const Sender& sender) const {
   return count;
 }
 
-void Link::on_refusal(std::string_view refusal) {
+void Link::on_refusal(std::string_view refusal, Place place) {
   const std::string cause{resp::without_code(refusal)};
-  const Place place = queue_.front()->envelope.place;
+  unseat();
   for (Request* request = queue_.front(); request != nullptr; request = request->next_on_link) {
     request->sequence = 0;
   }
@@ -184,23 +218,30 @@ void Link::connect_if_needed() {
   dial(*address);
 }
 
+bool Link::wants_seats() const {
+  return use_ == Use::Shared && !to_replica() && key_.kind != LinkKind::Urgent &&
+         backend_.routes().has_transactions();
+}
+
 void Link::greet() {
   resp::Writer out{output()};
   const NumberText database{key_.database};
-  if (to_replica()) {
-    out.bulks({"PICKET", "READER", database});
-  } else if (key_.kind == LinkKind::Urgent) {
-    on_greeting(kOkReply);
-  } else if (id_.empty()) {
+  if (to_replica()) return out.bulks({"PICKET", "READER", database});
+  if (key_.kind == LinkKind::Urgent) return on_greeting(kOkReply);
+
+  const bool has_sent = !queue_.empty() && queue_.front()->sequence != 0;
+  const NumberText settled{has_sent ? queue_.front()->sequence - 1 : last_sent_};
+  const NumberText last{last_sent_};
+  std::vector<std::string_view> words{"PICKET", "RESUME", id_, database, settled, last};
+  if (id_.empty()) {
     new_id_ = fmt::format("{}{}", use_ == Use::Shared ? resp::kSharedLinkPrefix : "",
                           backend_.random().next());
-    out.bulks({"PICKET", "LINK", new_id_, database});
+    words = {"PICKET", "LINK", new_id_, database};
     last_sent_ = 0;
-  } else {
-    const bool has_sent = !queue_.empty() && queue_.front()->sequence != 0;
-    const NumberText settled{has_sent ? queue_.front()->sequence - 1 : last_sent_};
-    out.bulks({"PICKET", "RESUME", id_, database, settled, NumberText{last_sent_}});
   }
+  has_seats_ = wants_seats();
+  if (has_seats_) words.emplace_back("SEATS");
+  out.bulks(words);
 }
 
 void Link::on_greeting(std::string_view reply) {
@@ -213,21 +254,24 @@ void Link::on_greeting(std::string_view reply) {
   ready_ = true;
   ++connections_;
   last_answered_ = last_sent_;
+  late_since_ = 0;
   last_heard_ = backend_.now();
   loaded_scripts_.clear();
   settle(*stored);
 }
 
-/// `stored` alternates sequence numbers, in rising order, with replies.
+/// `stored` alternates sequence numbers with replies.
 void Link::settle(const resp::Value& stored) {
-  std::span<const resp::Value> records = stored.elements;
+  std::unordered_map<uint64_t, std::string_view> replies;
+  for (size_t i = 0; i + 1 < stored.elements.size(); i += 2) {
+    replies.emplace(stored.elements[i].integer, stored.elements[i + 1].text);
+  }
   std::vector<std::pair<Request*, std::string>> answered;
   for (Queue held = take_all(); !held.empty();) {
     Request& request = held.pop();
-    const auto sequence = static_cast<int64_t>(std::exchange(request.sequence, 0));
-    while (records.size() >= 2 && records[0].integer < sequence) records = records.subspan(2);
-    if (records.size() >= 2 && records[0].integer == sequence) {
-      answered.emplace_back(&request, records[1].text);
+    if (const auto found = replies.find(std::exchange(request.sequence, 0));
+        found != replies.end()) {
+      answered.emplace_back(&request, found->second);
     } else if (to_replica()) {
       send(request);
     } else {
@@ -257,6 +301,7 @@ void Link::lose_history(std::string_view cause) {
 
 void Link::on_broken() {
   ready_ = false;
+  unseat();
   // Only reads go to a replica, and the primary can serve those.
   if (to_replica()) return route_again();
   connect_if_needed();
@@ -277,6 +322,7 @@ void Link::on_routes() {
     if (route.epoch != epoch_) forget_failures();
     return break_off("its primary has changed");
   }
+  if (is_connected() && has_seats_ != wants_seats()) return break_off("it is to have seats");
   connect_if_needed();
 }
 
@@ -284,6 +330,7 @@ void Link::tick() {
   const Instant now = backend_.now();
   if (take_activity() || queue_.empty()) last_heard_ = now;
   if (ready_) pacer_.extend_deadlines(now + backend_.hold_time());
+  if (!seated_.empty() && now >= next_review_) cancel_overdue();
   if (queue_.empty()) return;
   last_busy_ = now;
   if (to_replica()) {
@@ -297,6 +344,43 @@ void Link::tick() {
     break_off("it is silent");
     expire();
   }
+}
+
+void Link::cancel_overdue() {
+  next_review_ = backend_.now() + std::min(kSeatReviewPeriod, backend_.hold_time() / 8);
+  for (const auto& [sequence, request] : seated_) {
+    if (is_overdue(*request))
+      cancel(*request, no_reply(false, "it waits for a lock, or for another shard"));
+  }
+}
+
+void Link::cancel(Request& request, std::string_view reply) {
+  if (!request.extra().if_cancelled.empty()) return;
+  request.extras->if_cancelled = reply;
+  if (!ready_ || request.sequence == 0) return;
+  Request& order = send_aside({"PICKET", "CANCEL", NumberText{request.sequence}});
+  order.deadline = request.deadline;
+  order.extras->then = [this, sequence = request.sequence](Request&, std::string_view outcome) {
+    const auto seat =
+        outcome == ":1\r\n" ? seated_.extract(sequence) : decltype(seated_)::node_type{};
+    if (!seat) return;
+    Request& cancelled = *seat.mapped();
+    backend_.stats().requests_failed += is_error(cancelled.extras->if_cancelled) ? 1 : 0;
+    finish(cancelled, std::string{cancelled.extras->if_cancelled});
+  };
+}
+
+void Link::unseat() {
+  if (seated_.empty()) return;
+  Queue all;
+  for (const auto& [sequence, request] : std::exchange(seated_, {})) {
+    if (request->extras && request->extras->timeout)
+      request->deadline = backend_.now() + backend_.hold_time();
+    queued_bytes_ += request->bytes.size();
+    all.push(*request);
+  }
+  while (!queue_.empty()) all.push(queue_.pop());
+  queue_ = all;
 }
 
 bool Link::is_overdue(Request& request) {
@@ -325,12 +409,16 @@ void Link::expire() {
   for (Request* request : overdue) give_up(*request, cause);
 }
 
-void Link::give_up(Request& request, std::string_view cause) {
+std::string Link::no_reply(bool is_in_doubt, std::string_view cause) const {
   const std::string& shard = backend_.routes().shard(key_.shard).name;
-  const Error error = resp::unanswered(resp::codes::kClusterDown, is_in_doubt(request),
-                                       fmt::format("no reply from shard {}: {}", shard, cause));
+  return encode_error(resp::unanswered(resp::codes::kClusterDown, is_in_doubt,
+                                       fmt::format("no reply from shard {}: {}", shard, cause))
+                          .message());
+}
+
+void Link::give_up(Request& request, std::string_view cause) {
   ++backend_.stats().requests_failed;
-  backend_.answer(request, encode_error(error.message()));
+  backend_.answer(request, no_reply(is_in_doubt(request), cause));
 }
 
 void Link::abandon(std::string_view error) {
@@ -340,7 +428,7 @@ void Link::abandon(std::string_view error) {
 }
 
 void Link::retire() {
-  if (!ready_ || id_.empty() || !queue_.empty()) return;
+  if (!ready_ || id_.empty() || !queue_.empty() || !seated_.empty()) return;
   resp::Writer{output()}.bulks({"PICKET", "UNLINK", id_});
   flush_output();
 }
@@ -350,6 +438,7 @@ Duration Link::idle_time() const {
 }
 
 Link::Queue Link::take_all() {
+  unseat();
   pacer_.give_back(queue_);
   queued_bytes_ = 0;
   return std::exchange(queue_, {});

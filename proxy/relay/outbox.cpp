@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace picket::proxy {
+namespace {
+
+const std::vector<Slot>* spread_of(const Request& request) {
+  return request.extras && request.extras->slots ? &*request.extras->slots : nullptr;
+}
+
+bool meets(std::span<const Slot> slots, Footprint footprint) {
+  return !footprint.empty() && (slots.empty() || footprint.has_several() ||
+                                std::ranges::binary_search(slots, footprint.slot()));
+}
+
+}  // namespace
 
 Outbox::~Outbox() {
   while (!queue_.empty()) backend_.release(queue_.pop());
@@ -19,6 +31,7 @@ void Outbox::add(Request& request) {
 void Outbox::answer(Request& request, std::string_view reply) {
   request_bytes_ -= request.size;
   if (!request.reads.empty()) --open_reads_;
+  if (spread_of(request) != nullptr) --open_spread_;
   usual_reply_ = std::max(reply.size(), usual_reply_ - usual_reply_ / 16);
   if (&request != queue_.front()) {
     request.answered = true;
@@ -62,6 +75,33 @@ void Outbox::append(std::string_view bytes) {
   Request& request = backend_.make_request({});
   add(request);
   answer(request, bytes);
+}
+
+void Outbox::spread(Request& request, std::vector<Slot> slots) {
+  request.extra().slots = std::move(slots);
+  ++open_spread_;
+}
+
+bool Outbox::is_touching(std::span<const Slot> slots) const {
+  for (const Request* open = queue_.front(); open != nullptr; open = open->next_of_client) {
+    if (open->answered) continue;
+    const std::vector<Slot>* others = spread_of(*open);
+    if (others == nullptr ? meets(slots, open->touches)
+                          : others->empty() || std::ranges::any_of(*others, [slots](Slot slot) {
+                              return meets(slots, Footprint{slot});
+                            })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Outbox::has_spread_over(Footprint footprint) const {
+  for (const Request* open = queue_.front(); open != nullptr; open = open->next_of_client) {
+    const std::vector<Slot>* slots = open->answered ? nullptr : spread_of(*open);
+    if (slots != nullptr && meets(*slots, footprint)) return true;
+  }
+  return false;
 }
 
 bool Outbox::is_reading(Footprint footprint) const {

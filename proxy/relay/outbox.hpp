@@ -49,7 +49,20 @@ class Outbox final : public Sender {
   /// Whether a read that could see a write to `footprint` has no reply yet.
   [[nodiscard]] bool is_reading(Footprint footprint) const;
 
+  // A request across slots keeps its order among all that name any of those slots, since no link
+  // does that for it. No slots at all stand for any.
+
+  /// Marks `request`, which is here, as one across `slots`.
+  void spread(Request& request, std::vector<Slot> slots);
+  /// Whether such a request would have to wait.
+  [[nodiscard]] bool is_touching(std::span<const Slot> slots) const;
+  /// Whether any other would.
+  [[nodiscard]] bool is_spread_over(Footprint footprint) const {
+    return open_spread_ > 0 && !footprint.empty() && has_spread_over(footprint);
+  }
+
  private:
+  [[nodiscard]] bool has_spread_over(Footprint footprint) const;
   void deliver(Request& request, std::string_view reply);
 
   Backend& backend_;
@@ -58,6 +71,7 @@ class Outbox final : public Sender {
   RequestQueue<&Request::next_of_client> queue_;
   size_t count_ = 0;
   size_t open_reads_ = 0;
+  size_t open_spread_ = 0;
   size_t request_bytes_ = 0;
   size_t held_bytes_ = 0;
   size_t burst_bytes_ = 0;  ///< Of large replies since the last request started.

@@ -5,9 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/time.hpp"
-#include "proxy/routing/blocking.hpp"
+#include "common/catalog/blocking.hpp"
 #include "proxy/routing/encode.hpp"
 #include "proxy/routing/place.hpp"
 
@@ -54,16 +55,25 @@ struct RequestExtras {
   uint64_t connection = 0;
 
   /// Of a command that blocks: its timeout, its words, and when its time is up.
-  std::optional<BlockTimeout> timeout;
+  std::optional<catalog::BlockTimeout> timeout;
   OwnedArgs words;
   Instant blocks_until = Instant::max();
+
+  /// The link that has it, once it is submitted.
+  Link* link = nullptr;
+  /// The reply that it gets if it turns out not to have run. It is not sent again.
+  std::string if_cancelled;
+  /// Of a request across slots: those that it names, in rising order; if none, it may use any.
+  std::optional<std::vector<Slot>> slots;
 };
 
 enum class LinkKind : uint8_t {
   Resumable,
   Replica,  ///< For reads, which go to the primary if it fails.
   Urgent,   ///< Outside the node's bookkeeping, so that it is served even during a script.
+  Waiting,  ///< For commands that block, so that a break of the usual link leaves them in line.
 };
+inline constexpr size_t kLinkKinds = 4;
 
 /// How a request travels.
 struct Envelope {
@@ -95,8 +105,9 @@ struct Request {
 
   // Kept by the client.
   Request* next_of_client = nullptr;
-  Footprint reads;  ///< What a write of the same client must not overtake.
-  size_t size = 0;  ///< As the client sent it.
+  Footprint reads;    ///< What a write of the same client must not overtake.
+  Footprint touches;  ///< What a request across slots must neither overtake nor fall behind.
+  size_t size = 0;    ///< As the client sent it.
   bool answered = false;
   bool muted = false;  ///< By CLIENT REPLY.
   std::string reply;   ///< Only while an earlier request has no reply yet.

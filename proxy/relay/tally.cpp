@@ -18,6 +18,7 @@ Tally& Tally::operator+=(const Tally& other) {
   backend.redirections += other.backend.redirections;
   backend.requests_failed += other.backend.requests_failed;
   backend.clients_paced += other.backend.clients_paced;
+  backend.reads_repeated += other.backend.reads_repeated;
   links += other.links;
   client_bytes += other.client_bytes;
   evicted_clients += other.evicted_clients;
@@ -51,6 +52,10 @@ void Tally::state_links(Figures& figures) const {
       {"proxy_paced_clients",
        {"proxy_paced_clients_total", "Times that a client was slowed for its large replies."}},
       backend.clients_paced);
+  figures.add(
+      {"proxy_reads_repeated",
+       {"proxy_reads_repeated_total", "Reads across shards that were repeated as transactions."}},
+      backend.reads_repeated);
 }
 
 }  // namespace picket::proxy

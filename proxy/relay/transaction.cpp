@@ -23,7 +23,9 @@ Status Transaction::Keys::add(const Routes& routes, uint8_t in_database, Footpri
 
 void Transaction::begin() {
   open_ = true;
-  batch_ = {.selected = client_.database, .keys = watch_.keys};
+  batch_ = {.selected = client_.database,
+            .keys = watch_.keys,
+            .spans_shards = client_.relay().routes().has_transactions() && !watch_.link};
 }
 
 Status Transaction::queue(const catalog::Command& command, Args args) {
@@ -37,7 +39,6 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
   if (batch_.bytes > client_.relay().settings().client_query_buffer_limit) {
     return fail("ERR the transaction is larger than client-query-buffer-limit");
   }
-  const Routes& routes = client_.relay().routes();
   const InMulti treatment = command.routing.in_multi;
   if (treatment == InMulti::Refused || command.has(catalog::Flag::NoMulti)) {
     return fail("ERR Command not allowed inside a transaction");
@@ -48,7 +49,34 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
     batch_.steps.push_back({&command, share(args)});
     return {};
   }
+  if (batch_.spans_shards) {
+    place(command, args);
+  } else {
+    TRY(add_keys(command, args));
+  }
+  add_forwarded(command, args);
+  return {};
+}
 
+void Transaction::place(const catalog::Command& command, Args args) {
+  const bool uses_database = (command.has_keys() && !command.names_channels()) ||
+                             command.routing.in_multi == InMulti::NeedsWholeDatabase;
+  if (!uses_database) return;
+  if (!batch_.keys.database) {
+    batch_.keys.database = batch_.selected_there = batch_.selected;
+  } else if (std::exchange(batch_.selected_there, batch_.selected) != batch_.selected) {
+    batch_.commands += encode_request({"SELECT", NumberText{batch_.selected}});
+    ++batch_.command_count;
+    batch_.steps.push_back({.is_hidden = true});
+  }
+  batch_.keys.slots.add(Footprint::of(command, args));
+  if (plan_for(command).writes)
+    client_.written.add(client_.relay().routes(), batch_.selected, command, args);
+}
+
+Status Transaction::add_keys(const catalog::Command& command, Args args) {
+  const Routes& routes = client_.relay().routes();
+  const InMulti treatment = command.routing.in_multi;
   const bool is_channel = command.names_channels() && routes.is_sharded(0);
   const uint8_t database = is_channel ? 0 : batch_.selected;
   if (treatment == InMulti::NeedsWholeCluster && routes.is_sharded(0)) return cross_slot();
@@ -57,7 +85,6 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
   } else if (command.has_keys()) {
     TRY(batch_.keys.add(routes, database, Footprint::of(command, args)));
   }
-  add_forwarded(command, args);
   return {};
 }
 
@@ -91,16 +118,18 @@ Status Transaction::execute() {
     return {};
   }
 
+  const std::string expected = expectations();
   const std::string preamble = client_.acl_preamble();
-  Request& request =
-      pending.part(batch.keys.slots.slot(), batch.loads + preamble + encode_request({"MULTI"}) +
-                                                batch.commands + encode_request({"EXEC"}));
+  Request& request = pending.part(batch.keys.slots.slot(),
+                                  batch.loads + expected + preamble + encode_request({"MULTI"}) +
+                                      batch.commands + encode_request({"EXEC"}));
   request.envelope.writes = batch.writes;
-  request.envelope.commands =
-      batch.scripts.size() + batch.command_count + (preamble.empty() ? 2 : 3);
+  request.envelope.commands = batch.scripts.size() + batch.command_count +
+                              (preamble.empty() ? 2 : 3) + (expected.empty() ? 0 : 1);
   request.envelope.place.database = batch.keys.database.value_or(client_.database);
   if (batch.writes) client_.written.add(client_.relay().routes(), request.envelope.place);
   if (watch_.link) bind(request, std::exchange(watch_, {}));
+  unwatch();
   pending.ask(request, [this, pending, steps = std::move(batch.steps)](std::string_view reply) {
     const bool has_local = std::ranges::any_of(steps, &Step::local);
     if (!has_local || !reply.starts_with('*') || reply.starts_with("*-1")) {
@@ -111,19 +140,34 @@ Status Transaction::execute() {
   return {};
 }
 
+std::string Transaction::expectations() const {
+  if (versions_.empty()) return {};
+  return encode(Protocol::Resp2, [this](resp::Writer& out) {
+    out.array(2 + 3 * versions_.size());
+    out.bulk("PICKET");
+    out.bulk("EXPECT");
+    for (const auto& [name, version] : versions_) {
+      out.bulk(NumberText{name.first});
+      out.bulk(name.second);
+      out.bulk(version);
+    }
+  });
+}
+
 Status Transaction::splice(const std::vector<Step>& steps, std::string_view reply,
                            resp::Writer& out) {
   const resp::Value results = TRY(decode(reply));
   auto result = results.elements.begin();
-  out.array(steps.size());
+  out.array(std::ranges::count(steps, false, &Step::is_hidden));
   for (const Step& step : steps) {
     if (step.local != nullptr) {
       Call call{client_, *step.local, out};
       const Status status = plan_for(*step.local).handler(call, step.words->args());
       if (!status) out.error(status.message());
     } else {
-      if (result == results.elements.end()) return mismatched_replies();
-      out.raw(result++->bytes);
+      if (result == results.elements.end()) return resp::mismatched_replies();
+      if (!step.is_hidden) out.raw(result->bytes);
+      ++result;
     }
   }
   return {};
@@ -135,7 +179,33 @@ void Transaction::discard() {
   unwatch();
 }
 
+void Transaction::watch_versions(Args keys) {
+  const Pending pending{client_};
+  std::vector<Request*> parts;
+  for (const std::string_view key : keys) {
+    parts.push_back(&pending.part(slot_of(key), encode_request({"PICKET", "WATCH", key})));
+  }
+  pending.backend().submit_all(parts, [this, pending, keys = share(keys)](Replies versions) {
+    if (const auto error = std::ranges::find_if(versions, is_error); error != versions.end()) {
+      return pending.send(*error);
+    }
+    for (size_t i = 0; i < versions.size() && client_.is_open(); ++i) {
+      const std::string key{keys->args()[i]};
+      if (versions_.try_emplace({client_.database, key}, line_of(versions[i])).second)
+        watched_bytes_ += key.size() + sizeof(*versions_.begin());
+    }
+    pending.send(kOkReply);
+  });
+}
+
 Status Transaction::watch(const catalog::Command& command, Args args) {
+  if (client_.relay().routes().has_transactions() && !watch_.link) {
+    if (watched_bytes_ > client_.relay().settings().client_query_buffer_limit) {
+      return fail("ERR the watched keys are larger than client-query-buffer-limit");
+    }
+    watch_versions(args.subspan(1));
+    return {};
+  }
   const Footprint footprint = Footprint::of(command, args);
   Keys keys = watch_.keys;
   TRY(keys.add(client_.relay().routes(), client_.database, footprint));
@@ -157,6 +227,8 @@ Status Transaction::watch(const catalog::Command& command, Args args) {
 }
 
 void Transaction::unwatch() {
+  versions_.clear();
+  watched_bytes_ = 0;
   const Watch watch = std::exchange(watch_, {});
   if (!watch.link) return;
   Backend& backend = client_.relay().backend();

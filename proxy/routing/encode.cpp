@@ -21,11 +21,4 @@ std::string encode_error(std::string_view message) {
   return encode(Protocol::Resp2, [message](resp::Writer& out) { out.error(message); });
 }
 
-Result<resp::Value> decode(std::string_view reply) {
-  if (is_error(reply)) return fail(line_of(reply));
-  auto value = resp::parse_reply(reply);
-  if (!value) return fail("ERR a node sent a {}", value.message());
-  return value;
-}
-
 }  // namespace picket::proxy

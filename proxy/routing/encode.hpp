@@ -5,13 +5,17 @@
 #include <string_view>
 
 #include "common/base/function_ref.hpp"
-#include "common/resp/reply_parser.hpp"
-#include "common/resp/writer.hpp"
+#include "common/resp/merge.hpp"
 
 /// RESP in strings, for the requests and replies that the proxy cannot simply forward.
 namespace picket::proxy {
 
+using resp::decode;
+using resp::is_error;
+using resp::line_of;
+using resp::Merge;
 using resp::Protocol;
+using resp::Replies;
 
 std::string encode(Protocol protocol, FunctionRef<void(resp::Writer&)> write);
 std::string encode_request(Args words);
@@ -23,13 +27,8 @@ constexpr std::string_view null_array(Protocol protocol) {
   return protocol == Protocol::Resp3 ? "_\r\n" : "*-1\r\n";
 }
 
-inline bool is_error(std::string_view reply) { return reply.starts_with('-'); }
-/// The content of a reply that is one line, such as an error.
-inline std::string_view line_of(std::string_view reply) {
-  return reply.substr(1, reply.size() - 3);
+inline bool is_null_array(std::string_view reply) {
+  return reply == null_array(Protocol::Resp2) || reply == null_array(Protocol::Resp3);
 }
-
-/// Parses a node's reply. An error reply becomes an Error with its text.
-Result<resp::Value> decode(std::string_view reply);
 
 }  // namespace picket::proxy

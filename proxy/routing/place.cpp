@@ -1,5 +1,7 @@
 #include "proxy/routing/place.hpp"
 
+#include <algorithm>
+
 namespace picket::proxy {
 
 Footprint Footprint::of(const catalog::Command& command, Args args) {
@@ -12,6 +14,15 @@ Footprint Footprint::of(const catalog::Command& command, Args args) {
     all.add(Footprint{slot_of(args[index])});
   });
   return all;
+}
+
+std::vector<Slot> slots_of(const catalog::Command& command, Args args) {
+  std::vector<Slot> slots;
+  catalog::for_each_key(command, args, [&](size_t index, catalog::KeyAccess) {
+    slots.push_back(slot_of(args[index]));
+  });
+  std::ranges::sort(slots);
+  return slots;
 }
 
 Error cross_slot() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "common/catalog/command.hpp"
 #include "common/catalog/slot.hpp"
@@ -22,32 +23,43 @@ struct Place {
 class Footprint {
  public:
   constexpr Footprint() = default;
-  constexpr explicit Footprint(Slot slot) : value_(slot) {}
-  static constexpr Footprint several() { return Footprint{kSeveral}; }
+  constexpr explicit Footprint(Slot slot) : first_(slot), count_(Count::One) {}
+  static constexpr Footprint several() {
+    Footprint all;
+    all.count_ = Count::Several;
+    return all;
+  }
   /// That of the keys and shard channels in `args`.
   static Footprint of(const catalog::Command& command, Args args);
 
-  [[nodiscard]] bool empty() const { return value_ == kNone; }
-  [[nodiscard]] bool has_several() const { return value_ == kSeveral; }
-  /// The one slot; or slot 0, whose owner is as good as any for a request without keys.
-  [[nodiscard]] Slot slot() const { return value_ < kSlotCount ? value_ : 0; }
+  [[nodiscard]] bool empty() const { return count_ == Count::None; }
+  [[nodiscard]] bool has_several() const { return count_ == Count::Several; }
+  /// The first slot; or slot 0, whose owner is as good as any for a request without keys.
+  [[nodiscard]] Slot slot() const { return first_; }
 
   [[nodiscard]] bool overlaps(Footprint other) const {
     if (empty() || other.empty()) return false;
-    return value_ == other.value_ || has_several() || other.has_several();
+    return first_ == other.first_ || has_several() || other.has_several();
   }
   void add(Footprint other) {
-    if (!other.empty()) value_ = empty() || value_ == other.value_ ? other.value_ : kSeveral;
+    if (empty()) {
+      *this = other;
+    } else if (other.has_several() || (!other.empty() && other.first_ != first_)) {
+      count_ = Count::Several;
+    }
   }
 
  private:
-  static constexpr Slot kNone = kSlotCount;
-  static constexpr Slot kSeveral = kSlotCount + 1;
+  enum class Count : uint8_t { None, One, Several };
 
-  Slot value_ = kNone;
+  Slot first_ = 0;
+  Count count_ = Count::None;
 };
 
-/// The reply to a request that must be atomic over several slots.
+/// The slots of the keys in `args`, in rising order.
+std::vector<Slot> slots_of(const catalog::Command& command, Args args);
+
+/// The reply to a request that must be atomic over several slots, below FeatureLevel::Transactions.
 Error cross_slot();
 
 }  // namespace picket::proxy

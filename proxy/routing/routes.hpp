@@ -51,6 +51,10 @@ class Routes {
   /// Of the latest topology, whatever redirections have said since.
   [[nodiscard]] uint64_t slots_version() const { return slots_version_; }
   [[nodiscard]] topology::FeatureLevel feature_level() const { return feature_level_; }
+  /// Whether nodes run transactions across shards, and let a request on a link wait alone.
+  [[nodiscard]] bool has_transactions() const {
+    return feature_level_ >= topology::FeatureLevel::Transactions;
+  }
   /// Changes with each promotion and each change of owner, and is the same on every proxy.
   [[nodiscard]] uint64_t era() const { return era_; }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/numbers.hpp"
-#include "proxy/routing/merge.hpp"
+#include "common/resp/merge.hpp"
 
 namespace picket::proxy {
 namespace {
@@ -30,7 +30,7 @@ ScanStep::ScanStep(const Routes& routes, uint8_t database, uint64_t client_curso
 
 Status ScanStep::finish(const Routes& routes, std::string_view reply, ScanPage& page) const {
   const resp::Value found = TRY(decode(reply));
-  if (found.elements.size() != 2) return mismatched_replies();
+  if (found.elements.size() != 2) return resp::mismatched_replies();
   uint64_t next = to_unsigned(found.elements[0].text).value_or(0);
   // The node stopped there because the next slot is no longer its own.
   const bool met_gap = (next & UINT32_MAX) == UINT32_MAX;

@@ -19,6 +19,16 @@ class WrittenShards {
     }
     written_[shard] = true;
   }
+  /// For a request across shards: the owners of its keys, or without any, every shard.
+  void add(const Routes& routes, uint8_t database, const catalog::Command& command, Args args) {
+    bool names_keys = false;
+    catalog::for_each_key(command, args, [&](size_t index, catalog::KeyAccess) {
+      add(routes, {database, slot_of(args[index])});
+      names_keys = true;
+    });
+    if (names_keys) return;
+    for (const ShardId shard : routes.serving()) add(routes, {.shard = shard});
+  }
 
   /// Every shard if the client has written nothing, or if its keys may have moved since.
   [[nodiscard]] std::vector<ShardId> to_ask(const Routes& routes) const {

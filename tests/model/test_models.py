@@ -19,6 +19,7 @@ SOUND = [
     ("consensus", ["VOTER_CHANGES=3"] if DEEP else VOTERS),
     ("in_sync", ["N=3", "REVISIONS=4"] if DEEP else ["REVISIONS=5"]),
     ("moves", ["ATTEMPTS=5", "PROMOTIONS=3", "WRITES=4"] if DEEP else []),
+    ("transactions", ["ATTEMPTS=4", "PROMOTIONS=3"] if DEEP else []),
 ]
 BROKEN = [
     ("consensus", ["NO_SAVED_VOTE"]),
@@ -48,6 +49,17 @@ BROKEN = [
     ("moves", ["NO_SPARING_IMPORT"]),
     ("moves", ["NO_ATTEMPT_NUMBERS"]),
     ("moves", ["NO_ABORT_ON_PROMOTION"]),
+    ("transactions", ["NO_GATE_ON_VOTES"]),
+    ("transactions", ["NO_GATE_ON_DECISIONS"]),
+    ("transactions", ["NO_GATE_ON_ACKNOWLEDGEMENTS"]),
+    ("transactions", ["NO_LEASE"]),
+    ("transactions", ["NO_LOCKS_AFTER_PROMOTION"]),
+    ("transactions", ["NO_VALIDATION"]),
+    ("transactions", ["NO_KILL_ON_RESUME"]),
+    ("transactions", ["NO_KILL_ON_INQUIRY"]),
+    ("transactions", ["NO_WAITING_FOR_ACKNOWLEDGEMENT"]),
+    ("transactions", ["NO_VACATING"]),
+    ("transactions", ["NO_SETTLING_BEFORE_LEAVING"]),
 ]
 
 

@@ -127,6 +127,10 @@ std::string Cluster::flaw_of(Node& node) {
   if (!node.report().write_problem.empty()) return "refuses writes";
   if (own.successor) return "is in a hand-over";
   if (node.is_stopping()) return "does not stop";
+  if (node.figure("stats", "locks_held") > 0) return "holds a lock";
+  if (node.figure("stats", "transactions_prepared") + node.figure("stats", "transactions_decided") >
+      0)
+    return "has a transaction in its ledger";
   return has_leftovers(node, own) ? "has keys of another shard" : "";
 }
 
@@ -160,7 +164,8 @@ bool Cluster::is_acknowledged(const Group& group, const Words& write, Duration d
 
 void Cluster::read_everything() {
   for (Group& group : traffic.groups) {
-    Caller& caller = traffic.dial(primary(owner_of(group)).port, group.db);
+    Caller& caller = traffic.dial(
+        group.is_spread() ? proxies.front().port : primary(owner_of(group)).port, group.db);
     for (const Words& read : Commands::read_everything(group)) {
       traffic.recorder.send(caller, group, Recorder::Form::Plain, {read});
     }

@@ -109,6 +109,12 @@ Config Config::drawn_from(uint64_t seed) {
   if (dice.chance(0.3) && config.features.scanned_members != Features::kLarge) {
     settings.maxmemory_stored_replies = 64 << 10;
   }
+  if (config.features.scanned_members != Features::kLarge && dice.chance(0.3)) {
+    config.shards = dice.one_of<size_t>({2, 2, 3});
+    config.proxies = std::max<size_t>(config.proxies, 1);
+  }
+  config.features.across_shards = config.shards > 1 && config.proxies > 0 && dice.chance(0.9);
+  settings.proxy_ordered_pipelines = dice.chance(0.2);
   // Every node and every seed shares the slabs, so their state must not decide when a pass runs.
   settings.activedefrag = dice.chance(0.5);
   settings.active_defrag_ignore_bytes = settings.active_defrag_threshold_lower = 0;

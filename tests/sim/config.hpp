@@ -16,6 +16,8 @@ struct Features {
   bool blocking_pops = false;
   bool pipelines = false;
   bool other_database = false;
+  /// Groups whose keys lie on several shards, which are used through the proxies.
+  bool across_shards = false;
   /// Commands that the model does not know, on keys of their own. Only their copies are checked.
   bool rarities = false;
   /// Snapshots, compactions, messages, reports and other commands without keys.

@@ -1,5 +1,5 @@
-"""Shows that the simulator notices the removal of each rule of replication and of moves, and the
-return of some faults that the product once had.
+"""Shows that the simulator notices the removal of each rule of replication, of moves and of
+transactions, and the return of some faults that the product once had.
 
 Each mutation is made in a copy of one source file, which is linked into the simulator of an
 up-to-date build. The checkout is never changed.
@@ -21,13 +21,14 @@ PRIMARY = "node/replication/primary.cpp"
 REPLICATOR = "node/replication/replicator.cpp"
 PROMOTION = "sentinel/planner/promotion.cpp"
 CONNECTION = "node/core/clients/connection.cpp"
+PARTICIPANT = "node/txn/participant.cpp"
 PROTOCOL = "node/migration/protocol.cpp"
 
 
 @dataclass(frozen=True)
 class Mutation:
     rule: str
-    """Its number in docs/internals/replication.md, or "moves", or "faults"."""
+    """Its number in docs/internals/replication.md, or "moves", "transactions" or "faults"."""
     effect: str
     file: str
     before: str
@@ -94,6 +95,36 @@ MUTATIONS = [
              "return importing ?", "return false ?"),
     Mutation("moves", "a promotion does not end the attempt", "sentinel/planner/moves.cpp",
              "move.attempt && !can_go_on(draft, move, view)", "false"),
+    Mutation("transactions", "votes and decisions pass no gate", "node/core/transactions/peers.cpp",
+             "gate.passed(*vouched_.front().ticket)", "gate.epoch != 0"),
+    Mutation("transactions", "a late reply is dropped as older", "node/links/tap.cpp",
+             "store(*link_, sequence, place_,", "store(*link_, sequence, {sequence},"),
+    Mutation("transactions", "a refusal spares the requests that wait", "node/links/tap.cpp",
+             "  seats_.cancel_all();", ""),
+    Mutation("transactions", "nobody is wounded", PARTICIPANT,
+             "return owner_.quit(*this, Setback::Wounded);", "return;"),
+    Mutation("transactions", "a seal does not wait for a prepared transaction", PARTICIPANT,
+             "return is_vacant;", "return true;"),
+    Mutation("transactions", "a step for a shard that is down waits with its locks",
+             "node/txn/attempt.cpp", "== kNoChannel) {", "== kNoChannel && false) {"),
+    Mutation("transactions", "a flush locks nothing", "node/engine/claims.cpp",
+             "visit({Database, index, {}, true});", "visit({Channel, index, {}, true});"),
+    Mutation("transactions", "a count does not wait for prepared transactions",
+             "node/engine/claims.cpp", "visit({Census, db});", ""),
+    Mutation("transactions", "a locked key expires", "node/store/database.cpp",
+             "if (keyspace_.is_locked(index_, entry.key())) return false;", ""),
+    Mutation("transactions", "a step stays in the keyspace", PARTICIPANT,
+             "  draft.lift();", "  draft.keep();"),
+    Mutation("transactions", "a step goes by a clock that is behind an expiry", PARTICIPANT,
+             "is_stale ? Setback::StaleClock", "false ? Setback::StaleClock"),
+    Mutation("transactions", "another cluster's prepared transactions are kept", PARTICIPANT,
+             " || prepared.cluster != station_.cluster", ""),
+    Mutation("transactions", "a promotion drops the locks", PARTICIPANT,
+             "for (const OwnedClaim& claim : prepared.claims) part.claim(claim.view());", ""),
+    Mutation("transactions", "a request overtakes its client's transaction",
+             "proxy/relay/outbox.cpp", "slots != nullptr && meets(*slots, footprint)", "false"),
+    Mutation("transactions", "a read in one round takes any age",
+             "proxy/relay/commands/across_shards.cpp", "<= least_age", "< least_age * 0"),
     Mutation("faults", "a snapshot leaves out expired keys", "node/persist/snapshot_walker.cpp",
              "  const bool too_much =",
              "if (keyspace_.expiry == Expiry::Remove && entry.deadline() < keyspace_.now()) return;"
@@ -154,7 +185,9 @@ def stale_mutations() -> list[Mutation]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3000, help="the most for a mutant (3000)")
-    parser.add_argument("rules", nargs="*", metavar="RULE", help="1 to 13, moves or faults (all)")
+    parser.add_argument(
+        "rules", nargs="*", metavar="RULE", help="1 to 13, moves, transactions or faults (all)"
+    )
     options = parser.parse_args()
     if stale := stale_mutations():
         sys.exit("\n".join(f"{m.file} must hold exactly one `{m.before}`" for m in stale))

@@ -100,7 +100,7 @@ inline constexpr Row kDataRows[] = {
      ReadOnly,
      kKeyspace,
      {},
-     AllShards,
+     whole_database(Merge::Special),
      "nondeterministic_output request_policy:special response_policy:special"},
     {"sort",
      -2,

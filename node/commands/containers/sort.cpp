@@ -6,6 +6,7 @@
 #include "node/commands/containers/commands.hpp"
 #include "node/commands/containers/common.hpp"
 #include "node/commands/containers/hashes.hpp"
+#include "node/engine/claims.hpp"
 #include "node/engine/registry.hpp"
 #include "node/engine/reply_limit.hpp"
 #include "node/engine/session.hpp"
@@ -18,11 +19,7 @@ namespace {
 
 /// Whether every key that `pattern` can stand for has the slot of `key`.
 bool keeps_to_slot(std::string_view pattern, std::string_view key) {
-  const size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return true;
-  const size_t open = pattern.find('{');
-  const size_t close = pattern.find('}', open);
-  return close < star && close > open + 1 && slot_of(pattern) == slot_of(key);
+  return pattern.find('*') == std::string_view::npos || slot_of_pattern(pattern) == slot_of(key);
 }
 
 /// A pattern reads keys that the command does not name, which neither routing nor ACLs have seen.
@@ -30,7 +27,7 @@ Status check_sort_pattern(const Context& ctx, std::string_view option, std::stri
   if (ctx.call.origin == Origin::Stream) return {};
   // Every database but the first lives whole on one shard.
   if (ctx.settings.cluster_enabled && ctx.db.index() == 0 &&
-      !keeps_to_slot(pattern, ctx.call.args[1])) {
+      ctx.session.scope == Session::Scope::Shard && !keeps_to_slot(pattern, ctx.call.args[1])) {
     return fail(
         "ERR {} option of SORT denied in Cluster mode. Put the key's hash tag before the pattern's "
         "*, or SELECT one of the unsharded databases 1 to 15",

@@ -82,7 +82,8 @@ void Clients::release() {
   const repl::Gate gate = gate_();
   releasing_.swap(listed_);
   for (Connection* connection : releasing_) {
-    if (!connection->release(gate)) {
+    // The script that is running may be that of one of its seats.
+    if (!connection->release(gate) && !(engine_.busy() && connection->session_.spans_shards())) {
       connections_.erase(connection->id());
     } else if (connection->is_waiting() || engine_.busy()) {
       listed_.push_back(connection);

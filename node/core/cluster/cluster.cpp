@@ -24,7 +24,7 @@ topology::TopologyPtr before_hand_offs(const topology::TopologyPtr& topology) {
 }  // namespace
 
 Cluster::Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine,
-                 Persistence& persistence, Clients& clients, const Scripting& scripting)
+                 Persistence& persistence, Clients& clients, const Scripting& scripting, Ages& ages)
     : loop_(loop),
       control_(control),
       engine_(engine),
@@ -33,7 +33,8 @@ Cluster::Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine,
       clients_(clients),
       scripting_(scripting),
       copy_{engine.keyspace(), [&engine] { return engine.stream().offset(); },
-            [&scripting] { return scripting.libraries.save(); }} {}
+            [&scripting] { return scripting.libraries.save(); }},
+      transactions_(loop, engine, persistence, replication_, view_, ages) {}
 
 Status Cluster::start() {
   if (settings_.sentinels.empty()) {
@@ -54,6 +55,7 @@ void Cluster::stand_alone() {
     engine_.registry().add(
         name, [](Context&, Args) -> Status { return fail("ERR this node has no sentinels"); });
   }
+  transactions_.stand_alone();
   view_.self = state_.member = {engine_.chance().id(), 1};
   state_.shard = "default";
   holdings_.begin(0);
@@ -93,7 +95,7 @@ Status Cluster::join() {
   replication_.send_to_sentinels = [this](topology::Request request) {
     sentinels_->tell(std::move(request), kRequestPatience);
   };
-  migration_.emplace(loop_, engine_, scripting_, view_, *sentinels_);
+  migration_.emplace(loop_, engine_, scripting_, view_, *sentinels_, transactions_);
   replication_.on_demoted = [this] { just_demoted_ = true; };
   enroll();
   return {};
@@ -150,6 +152,7 @@ void Cluster::on_stream(std::string_view units) {
 
 void Cluster::end_turn() {
   replication_.end_turn();
+  transactions_.end_turn();
   if (migration_) migration_->end_turn(replication_.core().replicated());
   commands_.end_turn();
   placement_.end_turn();
@@ -227,7 +230,8 @@ topology::Report Cluster::report() const {
           .commands_per_second = static_cast<uint64_t>(commands_per_second()),
           .write_problem = persistence_.write_problem(),
           .differences = core.local().differences.count,
-          .last_difference = core.local().differences.last};
+          .last_difference = core.local().differences.last,
+          .transactions = transactions_.report()};
 }
 
 uint64_t Cluster::count_keys() const {

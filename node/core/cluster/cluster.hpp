@@ -12,6 +12,7 @@
 #include "node/core/migration/migration.hpp"
 #include "node/core/placement/placement.hpp"
 #include "node/core/replication/replication_commands.hpp"
+#include "node/core/transactions/transactions.hpp"
 
 namespace picket::node {
 
@@ -22,10 +23,12 @@ class Cluster {
  public:
   /// Make it before the data is recovered.
   Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine, Persistence& persistence,
-          Clients& clients, const Scripting& scripting);
+          Clients& clients, const Scripting& scripting, Ages& ages);
 
   /// Call once the data is recovered. It begins a new incarnation, which has no role yet.
   Status start();
+  /// Goes on with whatever waits for a lock or for another shard.
+  void proceed() { transactions_.proceed(); }
   void on_stream(std::string_view units);
   void end_turn();
   [[nodiscard]] const repl::Gate& gate() const { return replication_.core().gate(); }
@@ -72,6 +75,7 @@ class Cluster {
   ReplicationCommands commands_{engine_, persistence_, replication_};
   Placement placement_{engine_, replication_, view_};
   MessageBus bus_{loop_, engine_, replication_, view_};
+  Transactions transactions_;
   std::unique_ptr<io::Sentinels> sentinels_;
   std::optional<Migration> migration_;
   /// Its data is another cluster's, and the operator lets this one overwrite it.

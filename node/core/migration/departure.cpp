@@ -141,7 +141,12 @@ void Departure::copy(Instant now) {
   }
   send_frames();
   if (has_work()) return wake_in(next_copy_ - now);
-  if (!is_ready_to_seal(now)) return;
+  if (!is_ready_to_seal(now)) {
+    is_closing_ &= *leader_seen_ > now - kLeaderNews;
+    return;
+  }
+  is_closing_ = true;
+  if (!plan_.vacate()) return;
 
   sending_.seal(engine_.stream().offset());
   exporter_.reset();

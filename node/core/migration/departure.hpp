@@ -32,6 +32,8 @@ class Departure final : private io::Socket::Handler {
     Duration notice{};
     /// Gives what to run at the target before the copy; errors are ignored. May be null.
     std::function<std::vector<Command>()> preparations;
+    /// Makes transactions across shards let go of the batch, and returns whether all have.
+    std::function<bool()> vacate;
   };
 
   Departure(io::Loop& loop, Engine& engine, io::Sentinels& sentinels, Plan plan);
@@ -43,6 +45,8 @@ class Departure final : private io::Socket::Handler {
 
   [[nodiscard]] const topology::Attempt& attempt() const { return plan_.attempt; }
   [[nodiscard]] bool is_sealed() const { return sending_.is_sealed(); }
+  /// Whether only transactions keep it from sealing.
+  [[nodiscard]] bool is_closing() const { return is_closing_ && exporter_; }
   [[nodiscard]] std::string_view phase_name() const { return sending_.phase_name(); }
   [[nodiscard]] uint64_t bytes_sent() const { return sent_; }
 
@@ -88,6 +92,7 @@ class Departure final : private io::Socket::Handler {
   std::optional<uint64_t> copy_end_;  ///< Where `sent_` stood when every key had first been sent.
   Instant next_copy_;                 ///< Under the rate limit.
 
+  bool is_closing_ = false;
   Instant next_look_;
   /// When a sentinel last named a leader. Its answer may outlive this object.
   std::shared_ptr<Instant> leader_seen_ = std::make_shared<Instant>(Instant::min());

@@ -3,6 +3,7 @@
 #include "common/base/numbers.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/commands/scan.hpp"
+#include "node/core/transactions/transactions.hpp"
 #include "node/migration/clients.hpp"
 #include "node/scripting/scripting.hpp"
 
@@ -31,8 +32,13 @@ std::vector<Departure::Command> programs_of(const Scripting& scripting) {
 }  // namespace
 
 Migration::Migration(io::Loop& loop, Engine& engine, const Scripting& scripting,
-                     const ClusterView& view, io::Sentinels& sentinels)
-    : loop_(loop), engine_(engine), scripting_(scripting), view_(view), sentinels_(sentinels) {
+                     const ClusterView& view, io::Sentinels& sentinels, Transactions& transactions)
+    : loop_(loop),
+      engine_(engine),
+      scripting_(scripting),
+      view_(view),
+      sentinels_(sentinels),
+      transactions_(transactions) {
   engine.registry().add("picket|import", *this, &Migration::import_command);
   engine.registry().add("picket|slotmap", *this, &Migration::slotmap_command);
   engine.registry().add("picket|weigh", migration::weigh);
@@ -92,6 +98,10 @@ void Migration::depart(const topology::Move& move) {
   if (holdings_of(target).empty()) plan.preparations = [this] { return programs_of(scripting_); };
   if (count_slots(owned_) == kSlotCount && owned_.databases.size() == kDatabaseCount - 1)
     plan.notice = kFirstMoveNotice;
+  plan.vacate = [this, batch = move.attempt->batch] {
+    transactions_.close(batch);
+    return transactions_.vacate();
+  };
   departure_.emplace(loop_, engine_, sentinels_, std::move(plan));
 }
 
@@ -106,6 +116,9 @@ void Migration::update_seal() {
   const Holdings* batch = nullptr;
   if (departure_ && departure_->is_sealed()) batch = &departure_->attempt().batch;
   if (arrival_ && arrival_->is_sealed()) batch = &arrival_->attempt().batch;
+  const Holdings* closed =
+      departure_ && departure_->is_closing() ? &departure_->attempt().batch : batch;
+  transactions_.close(closed != nullptr ? *closed : Holdings{});
   if (batch != nullptr ? *batch == sealed_ : sealed_.empty()) return;
 
   sealed_ = batch != nullptr ? *batch : Holdings{};
@@ -143,6 +156,7 @@ Status Migration::begin_import(Context& ctx, std::string_view cluster_id,
     return no_such_import();
   }
   if (!sweeper_.is_done()) return fail("TRYAGAIN this node is still deleting leftovers");
+  if (transactions_.locks_a_database()) return fail("TRYAGAIN a transaction has locked a database");
   arrival_.emplace(engine_, *duties_.incoming->attempt, ctx.session);
   ctx.reply.ok();
   return {};
@@ -171,8 +185,9 @@ Status Migration::admit(const Call& call) {
   // A proxy that has not heard of a move would take what has left for empty.
   const bool is_scan = call.command.name == "scan";
   const int db = call.session.db;
-  if (!call.session.tap || call.origin == Origin::Script || call.command.name == "flushall" ||
-      (db == 0 && !is_scan)) {
+  const bool is_nested = call.origin == Origin::Script ||
+                         (call.session.spans_shards() && call.session.transaction.open);
+  if (!call.session.tap || is_nested || call.command.name == "flushall" || (db == 0 && !is_scan)) {
     return {};
   }
   const auto slot =

@@ -10,6 +10,7 @@
 
 namespace picket::node {
 
+class Transactions;
 struct Scripting;
 
 /// Does this node's share of whatever moves the topology shows: a primary sends or receives one
@@ -18,7 +19,7 @@ struct Scripting;
 class Migration {
  public:
   Migration(io::Loop& loop, Engine& engine, const Scripting& scripting, const ClusterView& view,
-            io::Sentinels& sentinels);
+            io::Sentinels& sentinels, Transactions& transactions);
 
   void on_stream(std::string_view units);
   /// `replicated` tells what the in-sync set has, whatever the durability.
@@ -43,6 +44,7 @@ class Migration {
   const Scripting& scripting_;
   const ClusterView& view_;
   io::Sentinels& sentinels_;
+  Transactions& transactions_;
 
   // What was last acted on. The view can change in the middle of a script, and this cannot.
   topology::TopologyPtr topology_;

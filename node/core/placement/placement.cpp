@@ -109,7 +109,13 @@ Status Placement::admit(const Call& call) const {
 }
 
 Status Placement::check_owner(const Call& call) const {
-  if (!call.command.has_keys() && !call.session.transaction.open) return {};
+  const Session& session = call.session;
+  if (!call.command.has_keys() && !session.transaction.open) return {};
+  // A link's request goes to the owner of its first key, and reaches the others from there.
+  if (session.scope == Session::Scope::Step ||
+      (session.spans_shards() && (session.transaction.open || call.origin != Origin::Client))) {
+    return {};
+  }
   // The commands after it would be checked against the owner of the wrong database.
   if (call.command.name == "select" && to_integer(call.args[1]) != call.session.db) {
     return fail("ERR SELECT is not allowed inside a transaction in cluster mode");
@@ -117,7 +123,8 @@ Status Placement::check_owner(const Call& call) const {
   const Destination destination = destination_of(call);
   if (!destination.slot) return {};
   // A proxy splits requests only once it knows of several shards.
-  if (destination.crosses_slots && !(call.session.tap && owns_every_slot(view_))) {
+  if (destination.crosses_slots && !session.spans_shards() &&
+      !(session.tap && owns_every_slot(view_))) {
     return fail("CROSSSLOT Keys in request don't hash to the same slot");
   }
   if (!view_.topology) return fail("CLUSTERDOWN The cluster is down");

@@ -19,34 +19,39 @@ inline constexpr int kInstructionsPerHook = 2000;
 /// What a call from native code counts for. Such calls can go round without any instruction.
 inline constexpr size_t kStepsPerCall = 20;
 
-struct Machine {
+/// What belongs to the present run. A run that is set aside takes it along.
+struct Progress {
+  lua_State* state = nullptr;  ///< The thread that it runs on.
+  /// Lua can survive a refused allocation only inside a protected call.
+  bool enforces_budget = false;
+  const FunctionRef<Status()>* check_in = nullptr;
+  ScriptHost* host = nullptr;                       ///< Null while a library loads.
+  resp::Protocol protocol = resp::Protocol::Resp2;  ///< Of the replies to redis.call.
+  size_t steps = 0;                                 ///< Since the last check-in.
+  std::string abort_reason;                         ///< Once set, every instruction raises it.
+  std::exception_ptr thrown;  ///< By the host. It goes on its way once Lua has been left.
+  std::string error_place;    ///< Such as "@user_script:3".
+  /// KEYS and ARGV, if other runs may replace them meanwhile.
+  std::array<LuaReference, 2> lists;
+
+  // Reused by each redis.call.
+  std::vector<std::string_view> words;
+  Buffer reply;
+};
+
+struct Machine : Progress {
   const Interpreter::Kind kind;
   const size_t& budget;
-  lua_State* state = nullptr;
+  lua_State* main = nullptr;
   size_t memory = 0;
   /// What was in use when the garbage was last collected in full.
   size_t survived = 0;
-  /// Lua can survive a refused allocation only inside a protected call.
-  bool enforces_budget = false;
   // References into Lua's registry. The globals are the tables behind the views.
   int entrance = LUA_NOREF;
   int message_handler = LUA_NOREF;
   int globals = LUA_NOREF;
   int loading_globals = LUA_NOREF;
-
-  // The present run.
-  const FunctionRef<Status()>* check_in = nullptr;
-  ScriptHost* host = nullptr;                             ///< Null while a library loads.
   std::vector<RegisteredFunction>* registered = nullptr;  ///< Null unless a library loads.
-  resp::Protocol protocol = resp::Protocol::Resp2;        ///< Of the replies to redis.call.
-  size_t steps = 0;                                       ///< Since the last check-in.
-  std::string abort_reason;   ///< Once set, every instruction raises it.
-  std::exception_ptr thrown;  ///< By the host. It goes on its way once Lua has been left.
-  std::string error_place;    ///< Such as "@user_script:3".
-
-  // Reused by each redis.call.
-  std::vector<std::string_view> words;
-  Buffer reply;
 };
 
 inline Machine& machine_of(lua_State* state) {
@@ -86,9 +91,9 @@ inline int push_field(lua_State* state, int table, const char* field) {
 /// with the host when enough has added up, and raises if the script must end.
 void spend(lua_State* state, size_t steps);
 
-/// Runs code of the host's. Lua would swallow an exception from it, so that ends the script
-/// instead.
-void ask_host(lua_State* state, FunctionRef<void()> question);
+/// Runs code of the host's. An Error ends the script, whatever it catches. So does an exception,
+/// which Lua would swallow.
+void ask_host(lua_State* state, FunctionRef<Status()> question);
 
 // Compiling (source.cpp).
 

@@ -43,7 +43,7 @@ bool call_command(lua_State* state) {
   }
   machine.reply.clear();
   resp::Writer reply{machine.reply, machine.protocol};
-  ask_host(state, [&] { machine.host->call(machine.words, reply); });
+  ask_host(state, [&] { return machine.host->call(machine.words, reply); });
   push_reply(state, machine.reply.view());
   return machine.reply.view().starts_with('-');
 }
@@ -144,7 +144,7 @@ int redis_breakpoint(lua_State* state) {
 
 LuaReference keep_function(lua_State* state, int index) {
   lua_pushvalue(state, index);
-  return {machine_of(state).state, state};
+  return {machine_of(state).main, state};
 }
 
 Status read_flags(lua_State* state, ScriptFlags& flags) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <optional>
 
+#include "node/store/journal.hpp"
 #include "node/store/types/murmur.hpp"
 
 namespace picket::node {
@@ -37,6 +39,15 @@ class BloomProbe {
       const uint64_t bit = position(layer, i);
       layer.bits[bit / 8] = static_cast<char>(layer.bits[bit / 8] | 1 << bit % 8);
     }
+  }
+
+  /// The bytes that mark_in() may change, each once, with their values.
+  [[nodiscard]] std::map<uint64_t, char> bytes_in(const Bloom::Layer& layer) const {
+    std::map<uint64_t, char> bytes;
+    for (uint32_t i = 0; i < layer.hashes; ++i) {
+      bytes.emplace(position(layer, i) / 8, layer.bits[position(layer, i) / 8]);
+    }
+    return bytes;
   }
 
  private:
@@ -93,6 +104,13 @@ Result<bool> Bloom::add(std::string_view item) {
   const BloomProbe probe{item};
   if (probe.is_in_any(layers_)) return false;
   if (layers_.back().items >= layers_.back().capacity) TRY(grow());
+  if (Journal* journal = Journal::of(this)) {
+    const Layer& last = layers_.back();
+    journal->add<Bloom>([bytes = probe.bytes_in(last), items = last.items](Bloom& self) mutable {
+      std::swap(self.layers_.back().items, items);
+      for (auto& [offset, byte] : bytes) std::swap(self.layers_.back().bits[offset], byte);
+    });
+  }
   probe.mark_in(layers_.back());
   ++layers_.back().items;
   return true;
@@ -104,6 +122,13 @@ Status Bloom::grow() {
   auto next = make_layer(static_cast<double>(full.capacity) * expansion_, full.error_rate / 2);
   if (!next || layers_.size() == kMaxLayers) return fail("ERR problem inserting into filter");
   layers_.push_back(std::move(*next));
+  if (Journal* journal = Journal::of(this)) {
+    journal->add<Bloom>([other = std::optional<Layer>{}](Bloom& self) mutable {
+      if (other) return self.layers_.push_back(*std::exchange(other, std::nullopt));
+      other = std::move(self.layers_.back());
+      self.layers_.pop_back();
+    });
+  }
   return {};
 }
 

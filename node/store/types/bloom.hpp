@@ -71,6 +71,7 @@ class Bloom final : public ObjectOf<Bloom, Type::Bloom> {
   [[nodiscard]] bool vanishes_when_empty() const override { return false; }
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] bool keeps_journal() const override { return true; }
 
  private:
   Bloom(uint32_t expansion, std::vector<Layer> layers)

@@ -1,5 +1,7 @@
 #include "node/store/types/consumer_group.hpp"
 
+#include "node/store/journal.hpp"
+
 namespace picket::node {
 
 ConsumerGroup::ConsumerGroup(const ConsumerGroup& other)
@@ -20,17 +22,20 @@ Consumer* ConsumerGroup::consumer(std::string_view name) {
 Consumer* ConsumerGroup::add_consumer(std::string_view name, UnixMillis now) {
   const auto [place, added] = consumers_.try_emplace(std::string{name});
   if (!added) return nullptr;
+  note_consumer(name, {});
   place->second.name = place->first;
   place->second.seen_at = now;
   return &place->second;
 }
 
 void ConsumerGroup::remove_consumer(Consumer& consumer) {
-  for (const StreamId id : consumer.pending) pending_.erase(id);
-  consumers_.erase(consumers_.find(consumer.name));
+  while (!consumer.pending.empty()) acknowledge(*consumer.pending.begin());
+  const std::string name{consumer.name};
+  note_consumer(name, consumers_.extract(name));
 }
 
 void ConsumerGroup::deliver(StreamId id, const Delivery& delivery) {
+  note_delivery(id);
   // The hints make the usual case, a new highest id, take constant time.
   Delivery& stored = pending_.try_emplace(pending_.end(), id)->second;
   if (stored.owner != delivery.owner) {
@@ -43,9 +48,47 @@ void ConsumerGroup::deliver(StreamId id, const Delivery& delivery) {
 bool ConsumerGroup::acknowledge(StreamId id) {
   const auto found = pending_.find(id);
   if (found == pending_.end()) return false;
+  note_delivery(id);
   found->second.owner->pending.erase(id);
   pending_.erase(found);
   return true;
+}
+
+// A journal keeps removed groups and consumers at their addresses, so its flips can point to them.
+
+void ConsumerGroup::record_in(Journal& journal) {
+  if (Journal::of(this) != nullptr) return;
+  journal.cover(this);
+  std::vector<std::tuple<Consumer*, UnixMillis, UnixMillis>> times;
+  for (auto& [name, one] : consumers_) times.emplace_back(&one, one.seen_at, one.active_at);
+  journal.add<Object>([this, times, id = last_delivered, read = entries_read](Object&) mutable {
+    std::swap(last_delivered, id);
+    std::swap(entries_read, read);
+    for (auto& [one, seen_at, active_at] : times) {
+      std::swap(one->seen_at, seen_at);
+      std::swap(one->active_at, active_at);
+    }
+  });
+}
+
+void ConsumerGroup::note_delivery(StreamId id) {
+  Journal* journal = Journal::of(this);
+  if (journal == nullptr) return;
+  const auto read = [this, id] {
+    const auto found = pending_.find(id);
+    return found != pending_.end() ? std::optional{found->second} : std::nullopt;
+  };
+  journal->add<Object>([this, id, read, other = read()](Object&) mutable {
+    const std::optional<Delivery> next = std::exchange(other, read());
+    next ? deliver(id, *next) : void(acknowledge(id));
+  });
+}
+
+void ConsumerGroup::note_consumer(std::string_view name, Consumers::node_type removed) {
+  if (Journal* journal = Journal::of(this)) {
+    journal->add_element<Object>([this](Object&) -> Consumers& { return consumers_; },
+                                 std::string{name}, std::move(removed));
+  }
 }
 
 }  // namespace picket::node

@@ -13,6 +13,8 @@
 
 namespace picket::node {
 
+class Journal;
+
 struct Consumer {
   static constexpr UnixMillis kNeverActive = -1;
 
@@ -58,11 +60,18 @@ class ConsumerGroup {
   /// Returns whether `id` was pending.
   bool acknowledge(StreamId id);
 
+  /// Has the running command's changes to the group noted in its stream's journal.
+  void record_in(Journal& journal);
+
   StreamId last_delivered;
   /// How many entries were ever added up to `last_delivered`, if that is known.
   std::optional<int64_t> entries_read;
 
  private:
+  // For the journal, if there is one. Call them before the change.
+  void note_delivery(StreamId id);
+  void note_consumer(std::string_view name, Consumers::node_type removed);
+
   Consumers consumers_;
   Deliveries pending_;
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/base/check.hpp"
+#include "node/store/journal.hpp"
 #include "node/store/slabs.hpp"
 
 namespace picket::node {
@@ -16,6 +17,22 @@ std::string_view deadline_bytes(const UnixMillis& deadline) {
 
 UnixMillis deadline_in(std::string_view stored) {
   return stored.empty() ? kNever : bytes::integer_in(stored);
+}
+
+/// Call before a field changes.
+void note_field(const Hash& changed, std::string_view field_name) {
+  Journal* journal = Journal::of(&changed);
+  if (journal == nullptr) return;
+  using Content = std::optional<std::pair<std::string, UnixMillis>>;
+  const auto read = [](const Hash& hash, std::string_view name) {
+    const std::optional<Hash::Field> field = hash.find(name);
+    return field ? Content{{std::string{field->value}, field->deadline}} : std::nullopt;
+  };
+  journal->add<Hash>([read, name = std::string{field_name},
+                      other = read(changed, field_name)](Hash& hash) mutable {
+    const Content next = std::exchange(other, read(hash, name));
+    next ? hash.set({name, next->first, next->second}, {}) : hash.erase(name);
+  });
 }
 
 }  // namespace
@@ -164,6 +181,7 @@ void Hash::expire_fields(UnixMillis now, size_t limit,
     for (; limit > 0 && next_field_deadline() < now; --limit) {
       Item* item = fields->by_deadline.begin()->second;
       removing(item->key());
+      note_field(*this, item->key());
       fields->erase(item);
     }
     return;
@@ -232,6 +250,7 @@ void Hash::reserve(size_t count, const ContainerLimits& limits) {
 }
 
 bool Hash::set(const Field& field, const ContainerLimits& limits) {
+  note_field(*this, field.name);
   if (Fields* fields = form_.large()) return fields->set(field);
   if (field.deadline != kNever) make_room_for_deadlines();
 
@@ -255,6 +274,7 @@ void Hash::set_deadline(std::string_view name, UnixMillis deadline) {
   const std::optional<Field> field = find(name);
   INVARIANT(field.has_value());
   if (field->deadline == deadline) return;
+  note_field(*this, name);
   if (Fields* fields = form_.large()) {
     fields->set({name, field->value, deadline});
     return;
@@ -265,6 +285,7 @@ void Hash::set_deadline(std::string_view name, UnixMillis deadline) {
 }
 
 bool Hash::erase(std::string_view name) {
+  note_field(*this, name);
   if (Fields* fields = form_.large()) {
     Item* item = fields->table.find(name);
     if (item != nullptr) fields->erase(item);

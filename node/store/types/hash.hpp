@@ -31,6 +31,7 @@ class Hash final : public ObjectOf<Hash, Type::Hash> {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] bool keeps_journal() const override { return table() != nullptr; }
   uint32_t defragment(uint32_t cursor) override;
   [[nodiscard]] const RawTable* table() const override;
   /// Exact: kNever if and only if no field has a deadline.

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "common/base/check.hpp"
+#include "node/store/journal.hpp"
 
 namespace picket::node {
 namespace {
@@ -15,6 +16,44 @@ bool fits_chunk(size_t elements, size_t length, const ContainerLimits& limits) {
   const int64_t setting = limits.list_chunk;
   if (setting < 0) return length + kHeader <= size_t{2048} << -std::max<int64_t>(setting, -5);
   return length + kHeader <= 8192 && elements <= std::max<size_t>(setting, 1);
+}
+
+std::vector<std::string> copy_elements(const List& list, size_t first, size_t count) {
+  std::vector<std::string> elements;
+  if (count == 0) return elements;
+  list.walk(first, Direction::Forward, [&](std::string_view element) {
+    elements.emplace_back(element);
+    return elements.size() < count;
+  });
+  return elements;
+}
+
+/// From `first` on, the list has `added` elements, or is about to, in the place of `removed`.
+void note_splice(Journal& journal, size_t first, std::vector<std::string> removed, size_t added,
+                 const ContainerLimits& limits) {
+  journal.add<List>([=, other = std::move(removed)](List& list) mutable {
+    std::vector<std::string> present = copy_elements(list, first, added);
+    list.erase(first, added, limits);
+    if (first == 0) {
+      for (size_t i = other.size(); i > 0; --i) list.push(End::Front, other[i - 1], limits);
+    } else {
+      for (size_t i = 0; i < other.size(); ++i) list.insert(first + i, other[i], limits);
+    }
+    added = std::exchange(other, std::move(present)).size();
+  });
+}
+
+/// The same for what List::remove() is about to do.
+void note_removal(Journal& journal, const List& list, std::string_view element, size_t most,
+                  End from, const ContainerLimits& limits) {
+  const bool forward = from == End::Front;
+  size_t index = forward ? 0 : list.size() - 1;
+  list.walk(index, forward ? Direction::Forward : Direction::Backward, [&](std::string_view next) {
+    const bool goes = next == element;
+    if (goes) note_splice(journal, index, {std::string{next}}, 0, limits);
+    forward ? index += !goes : --index;
+    return (most -= goes) > 0;
+  });
 }
 
 }  // namespace
@@ -90,6 +129,8 @@ void List::walk(size_t first, Direction direction, Visit visit) const {
 }
 
 void List::push(End end, std::string_view element, const ContainerLimits& limits) {
+  if (Journal* journal = Journal::of(this))
+    note_splice(*journal, end == End::Front ? 0 : size(), {}, 1, limits);
   const size_t last = chunk_count() - 1;
   insert_at(end == End::Front ? Place{0, 0} : Place{last, chunk(last).size()}, element, limits);
 }
@@ -97,6 +138,7 @@ void List::push(End end, std::string_view element, const ContainerLimits& limits
 void List::insert(size_t index, std::string_view element, const ContainerLimits& limits) {
   INVARIANT(index <= size());
   if (index == size()) return push(End::Back, element, limits);
+  if (Journal* journal = Journal::of(this)) note_splice(*journal, index, {}, 1, limits);
   insert_at(locate(index), element, limits);
 }
 
@@ -108,16 +150,20 @@ void List::set(size_t index, std::string_view element, const ContainerLimits& li
   const size_t length =
       holder.end() - Chunk::footprint(holder.at(offset).size()) + Chunk::footprint(element.size());
   if (fits_chunk(holder.size(), length, limits)) {
+    if (Journal* journal = Journal::of(this))
+      note_splice(*journal, index, {std::string{holder.at(offset)}}, 1, limits);
     replace_in(place.chunk, offset, 1, {element});
     return tidy(place.chunk, place.chunk, limits);
   }
-  insert_at(place, element, limits);
+  insert(index, element, limits);
   erase(index + 1, 1, limits);
 }
 
 void List::erase(size_t first, size_t count, const ContainerLimits& limits) {
   if (count == 0) return;
   INVARIANT(first + count <= size());
+  if (Journal* journal = Journal::of(this))
+    note_splice(*journal, first, copy_elements(*this, first, count), 0, limits);
   const Place start = locate(first);
   size_t number = start.chunk;
   for (size_t index = start.index; count > 0; ++number, index = 0) {
@@ -130,6 +176,8 @@ void List::erase(size_t first, size_t count, const ContainerLimits& limits) {
 
 size_t List::remove(std::string_view element, size_t most, End from,
                     const ContainerLimits& limits) {
+  if (Journal* journal = Journal::of(this))
+    note_removal(*journal, *this, element, most, from, limits);
   const size_t count = chunk_count();
   size_t removed = 0;
   size_t visited = 0;

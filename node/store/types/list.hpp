@@ -29,6 +29,7 @@ class List final : public ObjectOf<List, Type::List> {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] bool keeps_journal() const override { return form_.large() != nullptr; }
   uint32_t defragment(uint32_t cursor) override;
 
   /// `index` is below size().

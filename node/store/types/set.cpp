@@ -2,6 +2,7 @@
 
 #include "common/base/check.hpp"
 #include "common/base/numbers.hpp"
+#include "node/store/journal.hpp"
 #include "node/store/slabs.hpp"
 
 namespace picket::node {
@@ -28,6 +29,15 @@ Packed::Offset integer_lower_bound(const Packed& integers, int64_t value) {
 
 bool allows_integers(size_t count, const ContainerLimits& limits) {
   return PackLimit{.entries = limits.integer_set_entries}.allows(count);
+}
+
+/// Call before a member is added, or removed if `present`.
+void note_membership(const Set& changed, std::string_view name, bool present) {
+  Journal* journal = Journal::of(&changed);
+  if (journal == nullptr || changed.contains(name) != present) return;
+  journal->add<Set>([member = std::string{name}](Set& set) {
+    if (!set.erase(member)) set.add(member, {});
+  });
 }
 
 }  // namespace
@@ -143,6 +153,7 @@ void Set::reserve(size_t count, const ContainerLimits& limits) {
 }
 
 bool Set::add(std::string_view member, const ContainerLimits& limits) {
+  note_membership(*this, member, false);
   if (Members* members = form_.large()) return members->add(member);
   if (contains(member)) return false;
 
@@ -161,6 +172,7 @@ bool Set::add(std::string_view member, const ContainerLimits& limits) {
 }
 
 bool Set::erase(std::string_view member) {
+  note_membership(*this, member, true);
   if (Members* members = form_.large()) return members->erase(member);
   const Packed::Offset offset = find_packed(member);
   if (offset == form_.packed().end()) return false;

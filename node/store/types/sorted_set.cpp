@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/base/check.hpp"
+#include "node/store/journal.hpp"
 
 namespace picket::node {
 namespace {
@@ -26,6 +27,17 @@ void insert_scored(ReversiblePacked& packed, const Scored& value) {
   const auto word = whole ? static_cast<int64_t>(value.score) : std::bit_cast<int64_t>(value.score);
   const size_t width = whole ? bytes::integer_size(word) : sizeof(double);
   packed.insert(offset, {value.member, bytes::of_integer(word, width)});
+}
+
+/// Call before a member's score changes, or it comes or goes.
+void note_score(const SortedSet& changed, std::string_view name) {
+  Journal* journal = Journal::of(&changed);
+  if (journal == nullptr) return;
+  journal->add<SortedSet>(
+      [member = std::string{name}, other = changed.score(name)](SortedSet& set) mutable {
+        const std::optional<double> next = std::exchange(other, set.score(member));
+        next ? set.set(member, *next, {}) : set.erase(member);
+      });
 }
 
 }  // namespace
@@ -147,6 +159,7 @@ void SortedSet::reserve(size_t count, const ContainerLimits& limits) {
 
 bool SortedSet::set(std::string_view member, double score, const ContainerLimits& limits) {
   INVARIANT(!std::isnan(score));
+  note_score(*this, member);
   if (Index* index = form_.large()) return index->set({member, score});
   const bool added = !erase(member);
   if (added && !limits.sorted_set.allows(size() + 1, member.size())) {
@@ -158,6 +171,7 @@ bool SortedSet::set(std::string_view member, double score, const ContainerLimits
 }
 
 bool SortedSet::erase(std::string_view member) {
+  note_score(*this, member);
   if (Index* index = form_.large()) {
     SkipList::Node* node = index->table.find(member);
     if (node == nullptr) return false;
@@ -174,6 +188,9 @@ bool SortedSet::erase(std::string_view member) {
 void SortedSet::erase(size_t first, size_t count) {
   if (count == 0) return;
   INVARIANT(first + count <= size());
+  if (Journal::of(this) != nullptr) {
+    walk(first, count, Direction::Forward, [this](auto& gone) { note_score(*this, gone.member); });
+  }
   if (Index* index = form_.large()) {
     index->order.erase(first, count, [index](SkipList::Node* node) { index->table.erase(node); });
   } else {

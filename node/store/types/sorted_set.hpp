@@ -28,6 +28,7 @@ class SortedSet final : public ObjectOf<SortedSet, Type::SortedSet> {
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] bool keeps_journal() const override { return table() != nullptr; }
   uint32_t defragment(uint32_t cursor) override;
   [[nodiscard]] const RawTable* table() const override;
   /// Null while packed; for prefetching.

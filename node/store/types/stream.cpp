@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "node/store/journal.hpp"
+
 namespace picket::node {
 namespace {
 
@@ -55,7 +57,9 @@ void Stream::descend(StreamId first, StreamId last, VisitStreamEntry visit) cons
 void Stream::append(StreamId id, Args fields, StreamBlockLimits limits) {
   INVARIANT(id > history_.last_id && !fields.empty() && fields.size() % 2 == 0);
   StreamBlock* tail = blocks_.empty() ? nullptr : &blocks_.rbegin()->second;
-  if (tail != nullptr && has_room(*tail, fields, limits)) {
+  const bool fits = tail != nullptr && has_room(*tail, fields, limits);
+  note_block(fits ? blocks_.rbegin()->first : id);
+  if (fits) {
     block_bytes_ -= tail->bytes();
     tail->append(id, fields);
   } else {
@@ -97,10 +101,37 @@ size_t Stream::trim(const StreamTrim& trim) {
 
 void Stream::set_history(const History& history) {
   INVARIANT(history.last_id >= newest_id());
+  note_totals();
   history_ = history;
 }
 
+void Stream::note_totals() {
+  Journal* journal = Journal::of(this);
+  if (journal == nullptr) return;
+  journal->add<Stream>([other = std::tuple{history_, length_, block_bytes_}](Stream& self) mutable {
+    std::tie(self.history_, self.length_, self.block_bytes_) =
+        std::exchange(other, {self.history_, self.length_, self.block_bytes_});
+  });
+}
+
+void Stream::note_block(StreamId id) {
+  Journal* journal = Journal::of(this);
+  if (journal == nullptr) return;
+  note_totals();
+  Blocks copy;
+  if (const auto found = blocks_.find(id); found != blocks_.end()) copy.insert(*found);
+  journal->add_element<Stream>(std::mem_fn(&Stream::blocks_), id, copy.extract(id));
+}
+
+void Stream::note_group(std::string_view name, Groups::node_type removed) {
+  if (Journal* journal = Journal::of(this)) {
+    journal->add_element<Stream>(std::mem_fn(&Stream::groups_), std::string{name},
+                                 std::move(removed));
+  }
+}
+
 void Stream::change_block(Blocks::iterator block, FunctionRef<void(StreamBlock&)> change) {
+  note_block(block->first);
   length_ -= block->second.size();
   block_bytes_ -= block->second.bytes();
   change(block->second);
@@ -110,6 +141,7 @@ void Stream::change_block(Blocks::iterator block, FunctionRef<void(StreamBlock&)
 }
 
 void Stream::drop_block(Blocks::iterator block) {
+  note_block(block->first);
   length_ -= block->second.size();
   block_bytes_ -= block->second.bytes();
   blocks_.erase(block);
@@ -121,15 +153,24 @@ const ConsumerGroup* Stream::group(std::string_view name) const {
 }
 
 ConsumerGroup* Stream::group(std::string_view name) {
-  return const_cast<ConsumerGroup*>(std::as_const(*this).group(name));
+  auto* found = const_cast<ConsumerGroup*>(std::as_const(*this).group(name));
+  Journal* journal = Journal::of(this);
+  if (found != nullptr && journal != nullptr) found->record_in(*journal);
+  return found;
 }
 
 ConsumerGroup* Stream::add_group(std::string_view name) {
   const auto [place, added] = groups_.try_emplace(std::string{name});
+  if (added) note_group(name, {});
   return added ? &place->second : nullptr;
 }
 
-bool Stream::remove_group(std::string_view name) { return groups_.erase(std::string{name}) != 0; }
+bool Stream::remove_group(std::string_view name) {
+  Groups::node_type removed = groups_.extract(std::string{name});
+  if (removed.empty()) return false;
+  note_group(name, std::move(removed));
+  return true;
+}
 
 void Stream::advance(ConsumerGroup& group, StreamId id) const {
   if (group.entries_read && group.last_delivered >= first_id() &&

@@ -83,10 +83,17 @@ class Stream final : public ObjectOf<Stream, Type::Stream> {
   [[nodiscard]] bool vanishes_when_empty() const override { return false; }
   [[nodiscard]] size_t memory_usage() const override;
   [[nodiscard]] std::unique_ptr<Object> clone() const override;
+  [[nodiscard]] bool keeps_journal() const override { return size() > kQuickToCopy; }
 
  private:
   /// By the id that each started with.
   using Blocks = std::map<StreamId, StreamBlock>;
+  static constexpr size_t kQuickToCopy = 16;
+
+  // For the journal, if there is one. Call them before the change.
+  void note_totals();
+  void note_block(StreamId id);
+  void note_group(std::string_view name, Groups::node_type removed);
 
   /// Runs `change` on a block, keeps the totals right and drops the block if that emptied it.
   void change_block(Blocks::iterator block, FunctionRef<void(StreamBlock&)> change);

@@ -109,9 +109,9 @@ Status acl_change(Call& call, Args args) {
 
 /// Each entry ends with the time of its last update.
 Status merge_denials(Replies logs, size_t limit, resp::Writer& out) {
-  if (!logs.front().starts_with('*')) return merge_first(logs, out);
+  if (!logs.front().starts_with('*')) return resp::merge_first(logs, out);
   std::multimap<int64_t, std::string_view, std::greater<>> entries;
-  for (const resp::Value& log : TRY(decode_all(logs))) {
+  for (const resp::Value& log : TRY(resp::decode_all(logs))) {
     for (const resp::Value& entry : log.elements) {
       entries.emplace(entry.elements.back().integer, entry.bytes);
     }
@@ -205,7 +205,7 @@ Status config_set(Call& call, Args args) {
       [pending = Pending{call.client}, request, reply] {
         if (is_error(*reply) || request.empty()) return pending.send(*reply);
         pending.backend().submit_all(pending.part_for_shards(request), [pending](Replies replies) {
-          send_merged(pending, replies, true, merge_first);
+          send_merged(pending, replies, true, resp::merge_first);
         });
       });
   return {};
@@ -225,7 +225,7 @@ Status config_resetstat(Call& call, Args args) {
         relay.backend().stats() = {};
       },
       [] {});
-  return ask_every_shard(call, args, merge_first);
+  return ask_every_shard(call, args, resp::merge_first);
 }
 
 }  // namespace

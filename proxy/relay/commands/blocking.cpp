@@ -1,4 +1,5 @@
-// Commands that block. Each waits on a link of its own, and goes on waiting at a new primary.
+// Commands that block. Each waits in a seat, or else on a link of its own, and goes on waiting at a
+// new primary.
 
 #include <algorithm>
 
@@ -11,16 +12,14 @@ using Words = std::vector<std::string>;
 
 std::vector<std::string_view> views_of(const Words& words) { return {words.begin(), words.end()}; }
 
-bool is_null_reply(std::string_view reply) {
-  return reply == null_array(Protocol::Resp2) || reply == null_array(Protocol::Resp3);
-}
-
-void make_blocking(Request& request, Args args, const BlockTimeout& timeout, Instant now) {
+void make_blocking(Request& request, Args args, const catalog::BlockTimeout& timeout,
+                   const Backend& backend) {
   RequestExtras& extras = request.extra();
-  extras.needs_own_link = true;
+  extras.needs_own_link = !backend.routes().has_transactions();
+  if (!extras.needs_own_link) request.envelope.kind = LinkKind::Waiting;
   extras.timeout = timeout;
   extras.words = OwnedArgs{args};
-  if (timeout.length != Duration{}) extras.blocks_until = now + timeout.length;
+  if (timeout.length != Duration{}) extras.blocks_until = backend.host().now() + timeout.length;
 }
 
 /// Blocking requests that run side by side for one client.
@@ -47,17 +46,22 @@ class Waits {
     replies_.emplace_back(reply);
     if (replies_.size() == open_.size()) {
       pending_.send_with([this](resp::Writer& out) { return merge_(replies_, out); });
-    } else if (first_wins_ && !is_null_reply(reply)) {
+    } else if (first_wins_ && !is_null_array(reply)) {
       cancel();
     }
   }
 
-  /// Closing its connection is what ends a wait at the node.
   void cancel() {
     for (Request* const& part : open_) {
       if (part == nullptr) continue;
       const std::shared_ptr<Link> link = part->extras->own_link;
-      if (link) link->abandon(null_array(part->envelope.protocol));
+      const std::string_view nothing = null_array(part->envelope.protocol);
+      // Without a seat, closing its connection is what ends a wait at the node.
+      if (link) {
+        link->abandon(nothing);
+      } else if (part->extras->link != nullptr) {
+        part->extras->link->cancel(*part, nothing);
+      }
     }
   }
 
@@ -71,25 +75,29 @@ class Waits {
 Request& blocking_part(const Pending& pending, const catalog::Command& command, Args args) {
   const bool writes = plan_for(command).writes;
   Request& part = pending.part(Footprint::of(command, args).slot(), encode_request(args), writes);
-  make_blocking(part, args, *BlockTimeout::find(command, args), pending.backend().host().now());
+  make_blocking(part, args, *catalog::BlockTimeout::find(command, args), pending.backend());
+  Client& client = pending.client();
+  if (writes) client.written.add(pending.backend().routes(), client.database, command, args);
   return part;
 }
 
+/// Whether no node could run it.
 bool lives_apart(const Client& client, const catalog::Command& command, Args args) {
-  return client.relay().routes().is_sharded(client.database) &&
+  const Routes& routes = client.relay().routes();
+  return !routes.has_transactions() && routes.is_sharded(client.database) &&
          Footprint::of(command, args).has_several();
 }
 
 Status block(Call& call, Args args) {
   if (lives_apart(call.client, call.command, args)) return cross_slot();
   const Pending pending{call.client};
-  Waits::start(pending, {&blocking_part(pending, call.command, args)}, false, merge_first);
+  Waits::start(pending, {&blocking_part(pending, call.command, args)}, false, resp::merge_first);
   return {};
 }
 
 /// XREAD as one command for each stream.
 std::vector<Words> one_for_each_stream(const catalog::Command& xread, const Words& words) {
-  const std::vector<size_t> streams = stream_positions(xread, views_of(words));
+  const std::vector<size_t> streams = catalog::stream_positions(xread, views_of(words));
   std::vector<Words> commands;
   for (const size_t stream : streams) {
     Words& one = commands.emplace_back(words.begin(), words.begin() + streams.front());
@@ -105,27 +113,27 @@ void wait_for_streams(Pending pending, const catalog::Command& xread,
   std::vector<Request*> parts;
   parts.reserve(commands.size());
   for (const Words& one : commands) parts.push_back(&blocking_part(pending, xread, views_of(one)));
-  Waits::start(pending, parts, true, merge_elements);
+  Waits::start(pending, parts, true, resp::merge_elements);
 }
 
 /// Reads every stream without blocking, so that all that has entries is in the reply; and only if
 /// none has, waits for the first.
 void read_streams_apart(Pending pending, const catalog::Command& xread, const Words& words) {
   const std::vector<Words> commands = one_for_each_stream(xread, words);
-  const auto timeout = BlockTimeout::find(xread, views_of(words));
+  const auto timeout = catalog::BlockTimeout::find(xread, views_of(words));
   std::vector<Request*> parts;
   for (const Words& one : commands) {
     std::vector<std::string_view> now = views_of(one);
-    while (const auto option = BlockTimeout::find(xread, now)) {
+    while (const auto option = catalog::BlockTimeout::find(xread, now)) {
       now.erase(now.begin() + option->index - 1, now.begin() + option->index + 1);
     }
     parts.push_back(&pending.part(slot_of(now[now.size() - 2]), encode_request(now)));
   }
   pending.backend().submit_all(parts, [=, &xread](Replies replies) {
-    if (timeout && std::ranges::all_of(replies, is_null_reply)) {
+    if (timeout && std::ranges::all_of(replies, is_null_array)) {
       return wait_for_streams(pending, xread, commands);
     }
-    pending.send_with([replies](resp::Writer& out) { return merge_elements(replies, out); });
+    pending.send_with([replies](resp::Writer& out) { return resp::merge_elements(replies, out); });
   });
 }
 
@@ -140,11 +148,11 @@ std::string newest_id(std::string_view reply) {
 /// "$" is fixed first: sent again after a failover, it would skip the entries added meanwhile.
 Status xread(Call& call, Args args) {
   const catalog::Command& command = call.command;
-  const std::vector<size_t> streams = stream_positions(command, args);
+  const std::vector<size_t> streams = catalog::stream_positions(command, args);
   const bool apart = lives_apart(call.client, command, args);
   const Pending pending{call.client};
   if (streams.empty()) {
-    pending.ask(pending.part(0, encode_request(args)),
+    pending.ask(pending.part(Footprint::of(command, args).slot(), encode_request(args)),
                 [pending](std::string_view reply) { pending.send(reply); });
     return {};
   }
@@ -169,14 +177,14 @@ Status xread(Call& call, Args args) {
 /// WAIT and WAITAOF: each shard that the client has written to is asked about all of its writes,
 /// and the worst answer counts.
 Status wait_for_copies(Call& call, Args args) {
-  const BlockTimeout timeout = *BlockTimeout::find(call.command, args);
+  const catalog::BlockTimeout timeout = *catalog::BlockTimeout::find(call.command, args);
   const Pending pending{call.client};
   std::vector<Request*> parts;
   for (const ShardId shard : call.client.written.to_ask(call.relay().routes())) {
     parts.push_back(&pending.part(Place{.shard = shard}, encode_request(args)));
-    make_blocking(*parts.back(), args, timeout, call.relay().host().now());
+    make_blocking(*parts.back(), args, timeout, pending.backend());
   }
-  Waits::start(pending, parts, false, merge_minimum);
+  Waits::start(pending, parts, false, resp::merge_minimum);
   return {};
 }
 

@@ -30,11 +30,11 @@ std::vector<Request*> Pending::part_for_shards(const std::string& bytes, bool wr
   return parts;
 }
 
-void Pending::ask(Request& request, std::function<void(std::string_view)> then) const {
+bool Pending::ask(Request& request, std::function<void(std::string_view)> then) const {
   request.extra().then = [then = std::move(then)](Request&, std::string_view reply) {
     then(reply);
   };
-  backend().submit(request);
+  return backend().submit(request);
 }
 
 void shorten_patience(std::span<Request* const> parts, const Backend& backend) {

@@ -28,8 +28,8 @@ class Pending {
   /// One for each shard.
   [[nodiscard]] std::vector<Request*> part_for_shards(const std::string& bytes,
                                                       bool writes = false) const;
-  /// Submits `request` and hands its reply to `then`.
-  void ask(Request& request, std::function<void(std::string_view)> then) const;
+  /// Submits `request` and hands its reply to `then`. Returns as Backend::submit() does.
+  bool ask(Request& request, std::function<void(std::string_view)> then) const;
 
  private:
   Client* client_;

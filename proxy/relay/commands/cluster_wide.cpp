@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/numbers.hpp"
+#include "common/catalog/split.hpp"
 #include "common/resp/error_code.hpp"
 #include "proxy/routing/scan.hpp"
 
@@ -49,7 +50,7 @@ struct Survey {
     if (stands && !*stands) return start(Reach::Cluster);
     pending.send_with([&](resp::Writer& out) -> Status {
       if (!stands) return resp::unanswered(resp::codes::kTryAgain, writes, stands.message());
-      if (writes) TRY(check_whole_write(replies));
+      if (writes) TRY(resp::check_whole_write(replies));
       return merge(replies, out);
     });
   }
@@ -58,8 +59,8 @@ struct Survey {
   Result<bool> check(Replies maps) {
     const Routes& routes = pending.backend().routes();
     const uint64_t expected = slots_version;
-    for (const resp::Value& map : TRY(decode_all(maps))) {
-      if (map.elements.size() != 2) return mismatched_replies();
+    for (const resp::Value& map : TRY(resp::decode_all(maps))) {
+      if (map.elements.size() != 2) return resp::mismatched_replies();
       const auto version = static_cast<uint64_t>(map.elements[0].integer);
       if (version > routes.slots_version() &&
           map.elements[1].integer > std::ssize(routes.serving())) {
@@ -72,26 +73,6 @@ struct Survey {
     return fail("slots keep moving while the shards are asked");
   }
 };
-
-/// Null for Merge::Special.
-Merge merge_of(const catalog::Command& command) {
-  switch (command.routing.merge) {
-    using enum catalog::Merge;
-    case AllSucceed:
-      return merge_first;
-    case OneSucceeds:
-      return merge_any;
-    case Sum:
-      return merge_sum;
-    case Minimum:
-      return merge_minimum;
-    case Elements:
-      return merge_elements;
-    case Special:
-      break;
-  }
-  return nullptr;
-}
 
 Status on_every_shard(Call& call, Args args) {
   return ask_every_shard(call, args, merge_of(call.command));
@@ -149,7 +130,7 @@ Status scan(Call& call, Args args) {
 
 /// `replies` are the shards' sizes, and then a key of each.
 Status pick_by_size(Replies replies, Random& random, resp::Writer& out) {
-  const std::vector<resp::Value> values = TRY(decode_all(replies));
+  const std::vector<resp::Value> values = TRY(resp::decode_all(replies));
   const size_t shards = values.size() / 2;
   size_t chosen = 0;
   uint64_t total = 0;
@@ -173,7 +154,14 @@ Status randomkey(Call& call, Args args) {
   return {};
 }
 
+Status flush(Call& call, Args args) {
+  if (!call.relay().routes().has_transactions()) return on_keys(call, args);
+  send_whole(Pending{call.client}, call.command, args);
+  return {};
+}
+
 Status swapdb(Call& call, Args args) {
+  if (call.relay().routes().has_transactions()) return flush(call, args);
   if (call.relay().routes().is_sharded(0)) {
     return fail("ERR SWAPDB is not possible with several shards");
   }
@@ -184,7 +172,7 @@ Status swapdb(Call& call, Args args) {
 
 void send_merged(const Pending& pending, Replies replies, bool writes, Merge merge) {
   pending.send_with([=](resp::Writer& out) -> Status {
-    if (writes) TRY(check_whole_write(replies));
+    if (writes) TRY(resp::check_whole_write(replies));
     return merge(replies, out);
   });
 }
@@ -207,7 +195,11 @@ void add_cluster_wide_commands(Plans& plans) {
     if (merge_of(command) == nullptr) continue;
     plans[command].handler = command.has(catalog::Category::Keyspace) ? on_keys : on_every_shard;
   }
-  plans.handle({{"randomkey", randomkey}, {"scan", scan}, {"swapdb", swapdb}});
+  plans.handle({{"flushall", flush},
+                {"flushdb", flush},
+                {"randomkey", randomkey},
+                {"scan", scan},
+                {"swapdb", swapdb}});
 }
 
 }  // namespace picket::proxy

@@ -1,23 +1,26 @@
-// Commands whose keys have different slots, and that need not be atomic.
+// Commands whose keys have different slots, where they are not atomic: with `proxy-split-commands`,
+// or below FeatureLevel::Transactions.
 
 #include "common/base/numbers.hpp"
+#include "common/catalog/split.hpp"
 #include "proxy/relay/commands/plan.hpp"
-#include "proxy/routing/split.hpp"
 
 namespace picket::proxy {
 namespace {
 
+/// Cutting by slot, not by shard, keeps each part valid however the slots move.
 Status split_by_slot(Call& call, Args args) {
-  const auto split = std::make_shared<Split>(TRY(Split::of(call.command, args)));
+  const auto split = std::make_shared<catalog::Split>(TRY(
+      catalog::Split::of(call.command, args, [](std::string_view key) { return slot_of(key); })));
   const bool writes = plan_for(call.command).writes;
   const Pending pending{call.client, writes ? Footprint{} : Footprint::several()};
   std::vector<Request*> parts;
-  for (Split::Part& part : split->parts()) {
-    parts.push_back(&pending.part(part.slot, std::move(part.request), writes));
+  for (const auto& [slot, words] : split->parts()) {
+    parts.push_back(&pending.part(static_cast<Slot>(slot), encode_request(words), writes));
   }
   pending.backend().submit_all(parts, [pending, split, writes](Replies replies) {
     pending.send_with([&](resp::Writer& out) -> Status {
-      if (writes) TRY(check_whole_write(replies));
+      if (writes) TRY(resp::check_whole_write(replies));
       return split->merge(replies, out);
     });
   });

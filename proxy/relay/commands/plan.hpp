@@ -48,6 +48,12 @@ inline const Plan& plan_for(const catalog::Command& command) {
 /// Lets EVALSHA find the script at any shard, from every thread.
 void remember_script(Relay& relay, std::string_view body);
 
+/// Sends a command as it is to the owner of its first key, which runs it across shards if need be.
+/// Returns as Backend::submit() does.
+bool send_whole(const Pending& pending, const catalog::Command& command, Args args);
+/// MGET or its kin: atomic, and a transaction only if its keys have just changed.
+void read_in_one_round(const Pending& pending, const catalog::Command& command, Args args);
+
 void add_admin_commands(Plans& plans);
 void add_blocking_commands(Plans& plans);
 void add_cluster_wide_commands(Plans& plans);

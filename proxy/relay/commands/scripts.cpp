@@ -27,7 +27,7 @@ void prepare_evalsha(Client& client, Args args, Request& request) {
 
 Status script_load(Call& call, Args args) {
   remember_script(call.relay(), args[2]);
-  return ask_every_shard(call, args, merge_first);
+  return ask_every_shard(call, args, resp::merge_first);
 }
 
 Status script_flush(Call& call, Args args) {
@@ -38,7 +38,7 @@ Status script_flush(Call& call, Args args) {
         pending.backend().host().on_every_relay(
             [](Relay& relay) { relay.scripts().clear(); },
             [pending, replies = std::vector(replies.begin(), replies.end())] {
-              send_merged(pending, replies, true, merge_first);
+              send_merged(pending, replies, true, resp::merge_first);
             });
       });
   return {};
@@ -51,19 +51,19 @@ Status function_delete(Call& call, Args args) {
       pending.part_for_shards(encode_request(args), true), [pending](Replies all) {
         std::vector<std::string> replies{all.begin(), all.end()};
         std::erase(replies, "-ERR Library not found\r\n");
-        send_merged(pending, replies.empty() ? all : Replies{replies}, true, merge_first);
+        send_merged(pending, replies.empty() ? all : Replies{replies}, true, resp::merge_first);
       });
   return {};
 }
 
 /// A script exists if EVALSHA would find it for any key.
 Status merge_existence(Replies replies, Args shas, const ScriptCache& cache, resp::Writer& out) {
-  const std::vector<resp::Value> shards = TRY(decode_all(replies));
+  const std::vector<resp::Value> shards = TRY(resp::decode_all(replies));
   out.array(shas.size());
   for (size_t i = 0; i < shas.size(); ++i) {
     size_t holders = 0;
     for (const resp::Value& shard : shards) {
-      if (shard.elements.size() != shas.size()) return mismatched_replies();
+      if (shard.elements.size() != shas.size()) return resp::mismatched_replies();
       holders += shard.elements[i].integer;
     }
     out.integer(holders == shards.size() || (holders > 0 && cache.find(shas[i])) ? 1 : 0);

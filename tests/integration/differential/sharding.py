@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import cycle
+from itertools import cycle, filterfalse
 from threading import Lock
 from typing import Self
 
@@ -16,32 +16,26 @@ from .sequence import Round, Script, Step
 
 LAYOUTS = ["one-slot", "many-slots", "database"]
 
-# What docs/use/proxy.md promises over several slots, and what it rules out with several shards.
-OVER_SLOTS = b"""
-    MGET MSET DEL UNLINK EXISTS TOUCH XREAD SUNION SINTER SDIFF SINTERCARD ZUNION ZINTER ZDIFF
-    ZINTERCARD PFCOUNT LCS
-""".split()
-OVER_DATABASES = [b"SWAPDB", b"MOVE"]
-
-Place = tuple[int, int]
-"""A database and, in database 0, a slot."""
-
 
 def name_of(command: Command) -> bytes:
     return command[0].upper()
 
 
+def publishes_to_itself(step: Step) -> bool:
+    """Those messages come by another connection, in no set place among the replies."""
+    names = set(map(name_of, step))
+    subscribes = names & {b"SUBSCRIBE", b"PSUBSCRIBE", b"SSUBSCRIBE"}
+    return bool(subscribes and names & {b"PUBLISH", b"SPUBLISH"})
+
+
 @dataclass
 class Fitter:
-    """Leaves out the steps that must be atomic over several places. Redis finds their keys, so the
-    proxy has no say in what it is spared."""
+    """Puts a sequence's keys where the layout says, and has Redis find their slots."""
 
     redis: Connection
     layout: str
     slots: set[int] = field(default_factory=set)
     """Those of the keys that were seen."""
-    _database: int = 0
-    _watched: set[Place] = field(default_factory=set)
 
     def fit(self, script: Script) -> Script:
         opening = [[[b"SELECT", b"1"]]] if self.layout == "database" else []
@@ -51,49 +45,19 @@ class Fitter:
         return Script(settings, [self._fit_round(each) for each in rounds])
 
     def _fit_round(self, current: Round) -> Round:
-        self._watched = set()
         tag = b"" if self.layout == "many-slots" else b"{k}"
         steps = [
             [[word.replace(b"{k}", tag) for word in command] for command in step]
             for step in current.steps
         ]
-        return Round([], [*filter(self._admits, steps), [[b"UNWATCH"]]])
+        for step in steps:
+            self.slots.update(*map(self._slots_of, step))
+        return Round([], [*filterfalse(publishes_to_itself, steps), [[b"UNWATCH"]]])
 
-    def _admits(self, step: Step) -> bool:
-        names = set(map(name_of, step))
-        # A client's messages to itself come by another connection, in no set place among replies.
-        if names & {b"PUBLISH", b"SPUBLISH"} and names & {
-            b"SUBSCRIBE",
-            b"PSUBSCRIBE",
-            b"SSUBSCRIBE",
-        }:
-            return False
-        if names & {b"MULTI", b"WATCH"}:
-            places = self._watched.union(*map(self._places, step))
-            if len(places) > 1:
-                return False
-            self._watched = places if b"WATCH" in names else self._watched
-        return all(map(self._admits_command, step))
-
-    def _admits_command(self, command: Command) -> bool:
-        name, options = name_of(command), {word.upper() for word in command[1:]}
-        if name == b"SELECT" and command[1:] in ([b"%d" % db] for db in range(16)):
-            self._database = int(command[1])
-        if name in OVER_DATABASES or (name == b"COPY" and b"DB" in options):
-            return False
-        if name.startswith(b"SORT") and options & {b"BY", b"GET"} and self.layout == "many-slots":
-            return False
-        return len(self._places(command)) < 2 or name in [*OVER_SLOTS, b"FLUSHDB"]
-
-    def _places(self, command: Command) -> set[Place]:
-        if name_of(command) == b"FLUSHDB":
-            slots = {0, 1}
-        else:
-            self.redis.send("COMMAND", "GETKEYS", *command)
-            keys = self.redis.read()
-            slots = set() if isinstance(keys, ReplyError) else set(map(key_slot, keys))
-            self.slots |= slots
-        return {(self._database, 0 if self._database else slot) for slot in slots}
+    def _slots_of(self, command: Command) -> set[int]:
+        self.redis.send("COMMAND", "GETKEYS", *command)
+        keys = self.redis.read()
+        return set() if isinstance(keys, ReplyError) else set(map(key_slot, keys))
 
 
 def gather_slots(cluster: Cluster) -> None:

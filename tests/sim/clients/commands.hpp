@@ -11,7 +11,11 @@ namespace picket::sim {
 /// A few keys that commands use together, and all that was done to them.
 struct Group {
   /// The key whose name ends in `suffix`.
-  [[nodiscard]] std::string key(std::string_view suffix) const { return tag + std::string{suffix}; }
+  [[nodiscard]] std::string key(std::string_view suffix) const {
+    const auto found = elsewhere.find(suffix);
+    return found != elsewhere.end() ? found->second : tag + std::string{suffix};
+  }
+  [[nodiscard]] bool is_spread() const { return !elsewhere.empty(); }
 
   int db = 0;
   std::string tag;  ///< Such as "{17}".
@@ -23,6 +27,8 @@ struct Group {
   std::array<size_t, 2> families{};
   History history;
   size_t open_writes = 0;
+  /// By suffix, the keys that have other groups' tags.
+  std::map<std::string, std::string, std::less<>> elsewhere;
 };
 
 /// Makes up commands. Every value that it writes is new, so a reply tells which write it saw.

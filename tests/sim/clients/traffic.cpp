@@ -12,6 +12,7 @@ using Form = Recorder::Form;
 constexpr size_t kMostCallersOfAServer = 8;
 /// More would make the search for an order slow.
 constexpr size_t kMostOpenWrites = 4;
+constexpr size_t kSpreadGroups = 2;
 constexpr int kOtherDatabase = 3;
 
 Evictable evictable_under(const Settings& settings) {
@@ -20,6 +21,17 @@ Evictable evictable_under(const Settings& settings) {
   if (settings.maxmemory == 0 || policy == NoEviction) return Evictable::None;
   const bool any_key = policy == AllKeysLru || policy == AllKeysLfu || policy == AllKeysRandom;
   return any_key ? Evictable::All : Evictable::WithDeadline;
+}
+
+/// Whether a proxy keeps the order of two requests of one pipeline, to keys on several shards.
+bool keep_their_order(const std::pair<Form, std::vector<Words>>& first,
+                      const std::pair<Form, std::vector<Words>>& second) {
+  if (first.first == Form::Transaction || second.first == Form::Transaction) return true;
+  // A script declares only one of its keys.
+  if (first.first == Form::Script || second.first == Form::Script) return false;
+  return std::ranges::any_of(first.second[0], [&](const std::string& word) {
+    return word.starts_with('{') && std::ranges::count(second.second[0], word) > 0;
+  });
 }
 
 }  // namespace
@@ -34,6 +46,9 @@ Traffic::Traffic(Site& site, std::deque<Node>& nodes, std::deque<Proxy>& proxies
       commands_(site.world, site.config) {
   for (const topology::Shard& shard : topology::spread_over(shard_names(site.config.shards))) {
     for (size_t count = 0; count < kGroupsPerShard; ++count) add_group(0, shard.slots[0].first);
+  }
+  if (features_.across_shards) {
+    for (size_t count = 0; count < kSpreadGroups; ++count) add_spread_group();
   }
   if (features_.other_database) add_group(kOtherDatabase, 0);
   if (features_.scanned_members > 0) {
@@ -56,6 +71,18 @@ Group& Traffic::add_group(int db, uint16_t near_slot) {
   Group& group = groups.emplace_back(Group{db, tag, slot_of(tag)});
   commands_.furnish(group);
   return group;
+}
+
+/// Its keys share the slots of other groups, and so move with them.
+void Traffic::add_spread_group() {
+  const size_t shards = site_.config.shards;
+  const size_t home = world_.random.below(shards);
+  Group& group = add_group(0, groups[home * kGroupsPerShard].slot & ~255);
+  const auto key_at = [&](size_t shard) {
+    return groups[shard % shards * kGroupsPerShard + world_.random.below(kGroupsPerShard)].tag +
+           group.tag;
+  };
+  group.elsewhere = {{"b", key_at(home + 1) + "b"}, {"c", key_at(home + 2) + "c"}};
 }
 
 const Caller* Traffic::waiting() const {
@@ -144,13 +171,17 @@ Caller* Traffic::idle_caller(uint16_t port, int db) {
 }
 
 Group& Traffic::group_for(const Node* node) {
+  const size_t first_spread = site_.config.shards * kGroupsPerShard;
+  if (node == nullptr && features_.across_shards && world_.chance(0.7)) {
+    return groups[first_spread + world_.random.below(kSpreadGroups)];
+  }
   // Large values are saved and moved in pieces, with writes in between.
   const bool has_large = features_.scanned_members >= Features::kLarge;
   Group* group = has_large && world_.chance(0.6) ? &groups.back() : &world_.pick(groups);
   for (int tries = 0; node != nullptr && node->up && tries < 3; ++tries) {
     if (!node->thinks_its_shard_owns(group->db, group->slot)) group = &world_.pick(groups);
   }
-  return *group;
+  return node != nullptr && group->is_spread() ? groups.front() : *group;
 }
 
 std::pair<Form, std::vector<Words>> Traffic::compose(const Group& group, bool writes) {
@@ -175,12 +206,16 @@ void Traffic::read(Caller& caller, Group& group) {
 void Traffic::write(Caller& caller, Group& group) {
   if (world_.chance(0.02)) caller.patience_ends = world_.elapsed() + world_.between(1ms, 500ms);
   const Operation* earlier = nullptr;
+  std::pair<Form, std::vector<Words>> last;
   do {
-    auto [form, commands] = compose(group, earlier == nullptr || world_.chance(0.6));
+    auto next = compose(group, earlier == nullptr || world_.chance(0.6));
     Operation& sent =
-        recorder.send(caller, group, form, std::move(commands),
+        recorder.send(caller, group, next.first, next.second,
                       [this, &group](const Operation& done) { read_at_rivals(done, group); });
-    sent.follows = std::exchange(earlier, &sent);
+    const bool is_ordered = !group.is_spread() || site_.config.settings.proxy_ordered_pipelines;
+    if (earlier != nullptr && (is_ordered || keep_their_order(last, next))) sent.follows = earlier;
+    earlier = &sent;
+    last = std::move(next);
   } while (features_.pipelines && group.open_writes < kMostOpenWrites && world_.chance(0.3));
 }
 
@@ -189,7 +224,7 @@ void Traffic::read_at_rivals(const Operation& write, Group& group) {
   const auto is_rival = [&](const Node& node) {
     return node.thinks_it_is_primary() && node.thinks_its_shard_owns(group.db, group.slot);
   };
-  if (write.outcome != Operation::Outcome::Answered || write.only_reads() ||
+  if (write.outcome != Operation::Outcome::Answered || write.only_reads() || group.is_spread() ||
       std::ranges::count_if(nodes_, is_rival) < 2) {
     return;
   }
@@ -205,7 +240,7 @@ void Traffic::read_at_rivals(const Operation& write, Group& group) {
 }
 
 void Traffic::write_under_watch(Caller& caller, Group& group) {
-  const Words get{"GET", group.key("a")};
+  const Words get{"GET", group.key(group.is_spread() && world_.chance(0.5) ? "b" : "a")};
   const auto watches = std::make_shared<bool>();
   caller.ask({"WATCH", get[1]},
              [watches](const resp::Value* reply) { *watches = reply && reply->text == "OK"; });

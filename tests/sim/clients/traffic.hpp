@@ -35,6 +35,7 @@ class Traffic {
 
  private:
   Group& add_group(int db, uint16_t near_slot);
+  void add_spread_group();
   void tick();
   void act();
   /// A connection with nothing to wait for, if there is one. It dials the next in advance.

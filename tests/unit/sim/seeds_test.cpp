@@ -24,6 +24,8 @@ struct Tally {
   void add(const Cluster& cluster) {
     elapsed += cluster.world.elapsed();
     for (const Group& group : cluster.traffic.groups) operations += group.history.size();
+    for (const Group& group : cluster.traffic.groups)
+      across_shards += group.is_spread() ? group.history.size() : 0;
     writes += cluster.traffic.recorder.acknowledged_writes();
     for (const topology::Shard& shard : cluster.committed().shards) promotions += shard.epoch - 1;
     attempts += cluster.committed().last_attempt;
@@ -32,6 +34,7 @@ struct Tally {
 
   Duration elapsed{};
   uint64_t operations = 0;
+  uint64_t across_shards = 0;
   uint64_t writes = 0;
   uint64_t promotions = 0;
   uint64_t attempts = 0;
@@ -67,10 +70,11 @@ TEST_CASE_METHOD(Quiet, "the promises hold under random faults") {
     if (cluster.quorum.latest()) tally.add(cluster);
   }
   fmt::print(
-      "{} seeds: {} simulated minutes, {} operations, {} acknowledged writes, {} promotions, "
+      "{} seeds: {} simulated minutes, {} operations ({} on keys of several shards), {} "
+      "acknowledged writes, {} promotions, "
       "{} of {} moves handed off\n",
-      count, tally.elapsed / 1min, tally.operations, tally.writes, tally.promotions,
-      tally.hand_offs, tally.attempts);
+      count, tally.elapsed / 1min, tally.operations, tally.across_shards, tally.writes,
+      tally.promotions, tally.hand_offs, tally.attempts);
 }
 
 TEST_CASE_METHOD(Quiet,

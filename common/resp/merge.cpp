@@ -1,24 +1,24 @@
-#include "proxy/routing/merge.hpp"
+#include "common/resp/merge.hpp"
 
 #include <algorithm>
 
-namespace picket::proxy {
+namespace picket::resp {
 namespace {
 
-using Type = resp::Value::Type;
+using Type = Value::Type;
 using Fold = int64_t (*)(int64_t, int64_t);
 
-Status fold_replies(Replies replies, resp::Writer& out, Fold fold) {
-  std::vector<resp::Value> values = TRY(decode_all(replies));
-  resp::Value& total = values.front();
-  for (const resp::Value& value : std::span{values}.subspan(1)) {
+Status fold_replies(Replies replies, Writer& out, Fold fold) {
+  std::vector<Value> values = TRY(decode_all(replies));
+  Value& total = values.front();
+  for (const Value& value : std::span{values}.subspan(1)) {
     if (value.elements.size() != total.elements.size()) return mismatched_replies();
     total.integer = fold(total.integer, value.integer);
     for (size_t i = 0; i < value.elements.size(); ++i) {
       total.elements[i].integer = fold(total.elements[i].integer, value.elements[i].integer);
     }
   }
-  const auto write = [&out](const resp::Value& value) {
+  const auto write = [&out](const Value& value) {
     value.type == Type::Integer ? out.integer(value.integer) : out.raw(value.bytes);
   };
   if (total.elements.empty()) {
@@ -32,49 +32,56 @@ Status fold_replies(Replies replies, resp::Writer& out, Fold fold) {
 
 }  // namespace
 
+Result<Value> decode(std::string_view reply) {
+  if (is_error(reply)) return fail(line_of(reply));
+  auto value = parse_reply(reply);
+  if (!value) return fail("ERR a node sent a {}", value.message());
+  return value;
+}
+
 Error mismatched_replies() { return fail("ERR the shards sent replies that do not fit together"); }
 
-Result<std::vector<resp::Value>> decode_all(Replies replies) {
-  std::vector<resp::Value> values;
+Result<std::vector<Value>> decode_all(Replies replies) {
+  std::vector<Value> values;
   values.reserve(replies.size());
   for (const std::string& reply : replies) values.push_back(TRY(decode(reply)));
   return values;
 }
 
-Status merge_first(Replies replies, resp::Writer& out) {
+Status merge_first(Replies replies, Writer& out) {
   const auto error = std::ranges::find_if(replies, is_error);
   if (error != replies.end()) return fail(line_of(*error));
   out.raw(replies.front());
   return {};
 }
 
-Status merge_any(Replies replies, resp::Writer& out) {
+Status merge_any(Replies replies, Writer& out) {
   const auto success = std::ranges::find_if_not(replies, is_error);
   if (success == replies.end()) return fail(line_of(replies.front()));
   out.raw(*success);
   return {};
 }
 
-Status merge_sum(Replies replies, resp::Writer& out) {
+Status merge_sum(Replies replies, Writer& out) {
   return fold_replies(replies, out, [](int64_t a, int64_t b) { return a + b; });
 }
 
-Status merge_minimum(Replies replies, resp::Writer& out) {
+Status merge_minimum(Replies replies, Writer& out) {
   return fold_replies(replies, out, [](int64_t a, int64_t b) { return std::min(a, b); });
 }
 
-Status merge_elements(Replies replies, resp::Writer& out) {
-  const std::vector<resp::Value> values = TRY(decode_all(replies));
+Status merge_elements(Replies replies, Writer& out) {
+  const std::vector<Value> values = TRY(decode_all(replies));
   Type type = Type::Null;
   size_t count = 0;
-  for (const resp::Value& value : values) {
+  for (const Value& value : values) {
     if (value.type != Type::Null) type = value.type;
     count += value.elements.size();
   }
   if (type == Type::Null) return merge_first(replies, out);
   type == Type::Map ? out.map(count / 2) : out.array(count);
-  for (const resp::Value& value : values) {
-    for (const resp::Value& element : value.elements) out.raw(element.bytes);
+  for (const Value& value : values) {
+    for (const Value& element : value.elements) out.raw(element.bytes);
   }
   return {};
 }
@@ -85,4 +92,4 @@ Status check_whole_write(Replies replies) {
   return fail("ERR the command was applied only in part: {}", line_of(*error));
 }
 
-}  // namespace picket::proxy
+}  // namespace picket::resp

@@ -1,11 +1,11 @@
-#include "proxy/routing/blocking.hpp"
+#include "common/catalog/blocking.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/base/numbers.hpp"
 
-namespace picket::proxy {
+namespace picket::catalog {
 namespace {
 
 /// Ten years. A longer wait counts as endless, which keeps deadlines from overflowing.
@@ -25,10 +25,10 @@ std::optional<size_t> block_option(Args args) {
 
 }  // namespace
 
-std::optional<BlockTimeout> BlockTimeout::find(const catalog::Command& command, Args args) {
+std::optional<BlockTimeout> BlockTimeout::find(const Command& command, Args args) {
   BlockTimeout timeout;
   switch (command.routing.timeout) {
-    using enum catalog::Timeout;
+    using enum Timeout;
     case None:
       return std::nullopt;
     case FirstInSeconds:
@@ -60,12 +60,11 @@ std::string BlockTimeout::text_for(Duration time) const {
   return fmt::format("{}.{:03}", millis / 1000, millis % 1000);
 }
 
-std::vector<size_t> stream_positions(const catalog::Command& command, Args args) {
+std::vector<size_t> stream_positions(const Command& command, Args args) {
   std::vector<size_t> positions;
-  catalog::for_each_key(command, args,
-                        [&](size_t index, catalog::KeyAccess) { positions.push_back(index); });
+  for_each_key(command, args, [&](size_t index, KeyAccess) { positions.push_back(index); });
   if (!positions.empty() && positions.front() + 2 * positions.size() != args.size()) return {};
   return positions;
 }
 
-}  // namespace picket::proxy
+}  // namespace picket::catalog
