@@ -329,13 +329,17 @@ def test_an_endless_function_is_reported_and_killed(node, client):
     assert isinstance(runner.read(), ReplyError)
 
 
-def test_a_script_that_has_written_ends_only_with_the_node_and_leaves_nothing(lab):
+def test_a_script_that_has_written_leaves_nothing_if_it_or_its_node_is_stopped(lab):
     node = lab.node(busy_reply_threshold=10)
     client, runner = node.connect(), node.connect()
     client("SET", "k", "before")
-    runner.send("EVAL", "redis.call('set', 'k', 'half') while true do end", 0)
+    script = "redis.call('set', 'k', 'half') while true do end"
+    runner.send("EVAL", script, 0)
     wait_busy(client)
-    assert client.error("SCRIPT", "KILL").startswith("UNKILLABLE")
+    client("SCRIPT", "KILL")
+    assert "killed" in str(runner.read()) and client("GET", "k") == "before"
+    runner.send("EVAL", script, 0)
+    wait_busy(client)
     client.send("SHUTDOWN", "NOSAVE")
     assert node.wait_exit() == 0
     assert node.start().call("GET", "k") == "before"

@@ -139,23 +139,6 @@ def test_it_describes_itself_as_a_standalone_primary(proxy, client):
     assert client("COMMAND", "GETKEYS", "MSET", A, 1, B, 2) == [A, B]
 
 
-def test_what_must_be_atomic_over_slots_is_refused_with_a_hint(client):
-    client("SADD", A, 1)
-    for words in commands("""
-        RENAME a b
-        MSETNX b 1 c 1
-        SUNIONSTORE b a
-        BLPOP b c 0
-        WATCH a b
-        EVAL return(1) 2 a b
-    """):
-        error = client.error(*words)
-        assert error.startswith("CROSSSLOT") and "hash tag" in error and "SELECT" in error
-    replies = client.pipeline(commands("WATCH a \n MULTI \n SET b 1 \n EXEC"))
-    assert [str(reply).split()[0] for reply in replies] == ["OK", "OK", "CROSSSLOT", "EXECABORT"]
-    assert client("KEYS", "*") == [A]
-
-
 def test_scan_and_randomkey_cover_every_shard(proxy):
     redis = proxy.redis()
     keys = {f"key{i}" for i in range(2000)}

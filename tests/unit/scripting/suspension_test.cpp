@@ -42,7 +42,6 @@ TEST_CASE("a long script inside a transaction is one unit and one reply") {
   CHECK(caller("EXEC").empty());
   CHECK(caller.session.state == Session::State::Suspended);
   CHECK(node.other("GET a").starts_with("-BUSY"));
-  CHECK(node.other("SCRIPT KILL").starts_with("-UNKILLABLE"));
   CHECK(node.rig.take_stream().empty());
 
   CHECK(node.finish_script() > 1);
@@ -50,6 +49,20 @@ TEST_CASE("a long script inside a transaction is one unit and one reply") {
   CHECK(caller.session.state == Session::State::Ready);
   CHECK_THAT(node.rig.take_effects(), Catch::EndsWith("incr n; incr n; SET b 2; EXEC"));
   CHECK(node.other("GET n") == "$1 2");
+}
+
+TEST_CASE("killing a script that has written undoes it, and its transaction") {
+  BusyRig node;
+  Client& caller = *node.caller;
+  for (const std::string_view line : {"MULTI", "SET a 1", kLongIncrement.data(), "SET b 2"}) {
+    caller(line);
+  }
+  CHECK(caller("EXEC").empty());
+  CHECK(node.other("SCRIPT KILL") == "+OK");
+  node.finish_script();
+  CHECK(caller.take_output().starts_with("-ERR Script killed"));
+  CHECK(node.rig.take_stream().empty());
+  CHECK(node.other("DBSIZE") == ":0");
 }
 
 TEST_CASE("when a script yields depends only on the clock and on its instructions") {

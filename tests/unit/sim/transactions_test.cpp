@@ -13,7 +13,7 @@ struct Spread : Quiet {
   Spread() {
     settle(cluster);
     user.emplace(cluster, cluster.proxies.front());
-    user->expect({{"MSET {b}warm 1 {c}up 1", "OK"}, {"DEL {c}up {b}warm", "2"}});
+    user->expect({{"MSET {b}warm 1 {c}up 1", "OK"}, {"FLUSHALL", "OK"}});
     cluster.world.run_for(100ms);
   }
 
@@ -214,7 +214,9 @@ TEST_CASE_METHOD(Spread, "a transaction that waits for a dead shard holds no loc
   for (Node& node : cluster.nodes) {
     if (node.shard() == 1) node.crash();
   }
-  const auto reply = send(*user, add_to_both());
+  const auto reply =
+      send(*user, eval("local n = redis.call('INCR', KEYS[1]) redis.call('INCR', KEYS[2]) return n",
+                       "2 {b}n {c}n"));
   cluster.world.run_for(50ms);
   const User neighbour = another_user();
   CHECK(cluster.ask(neighbour.caller, {"INCR", "{b}n"}, 20ms) == "1");
