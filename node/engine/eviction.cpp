@@ -12,14 +12,6 @@ bool evicts_any_key(EvictionPolicy policy) {
   return policy == AllKeysLru || policy == AllKeysLfu || policy == AllKeysRandom;
 }
 
-bool needs_memory(const Call& call) {
-  // Queueing takes memory, whatever the command.
-  const bool queued = call.origin == Origin::Client && call.session.transaction.open &&
-                      !call.command.has(catalog::Category::Transaction) &&
-                      !call.command.has(catalog::Flag::AllowBusy);
-  return queued || call.flags.has(catalog::Flag::DenyOom);
-}
-
 }  // namespace
 
 Eviction::Eviction(Engine& engine)
@@ -41,11 +33,16 @@ void Eviction::configure() {
                             .log_factor = static_cast<int64_t>(settings_.lfu_log_factor),
                             .decay_minutes = static_cast<int64_t>(settings_.lfu_decay_time)});
   pool_.clear();
+  last_used_ = used();
   engine_.out_of_memory = false;
 }
 
 bool Eviction::run_slice() {
-  if (engine_.busy() || !engine_.may_remove_keys() || !over_limit()) return false;
+  if (engine_.busy() || settings_.maxmemory == 0) return false;
+  if (const size_t now = used(); now <= settings_.maxmemory || !engine_.may_remove_keys()) {
+    last_used_ = now;
+    return false;
+  }
   Outcome outcome = Outcome::WithinLimit;
   engine_.in_unit([&] { outcome = make_room(0); });
   return outcome == Outcome::Unfinished;
@@ -57,36 +54,44 @@ Status Eviction::admit(const Call& call) {
   // vanishes in the middle. A read evicts nothing, or its reply would have to wait for replicas.
   const bool reads = call.command.has(Flag::ReadOnly) && !call.session.transaction.open;
   if (call.origin == Origin::Client && !reads && !call.command.has(Flag::AllowBusy)) {
-    // Freeing twice what the request brings keeps eviction ahead of any writer.
     engine_.out_of_memory =
-        engine_.may_remove_keys() && make_room(2 * call.bytes.size()) == Outcome::Full;
+        engine_.may_remove_keys() && make_room(call.bytes.size()) == Outcome::Full;
   }
-  if (!engine_.out_of_memory || !needs_memory(call)) return {};
+  if (!engine_.out_of_memory || !call.flags.has(Flag::DenyOom)) return {};
   return fail("OOM command not allowed when used memory > 'maxmemory'.");
 }
 
-Eviction::Outcome Eviction::make_room(size_t at_least) {
+Eviction::Outcome Eviction::make_room(size_t coming) {
+  const size_t now = used();
+  const size_t added = now - std::min(now, std::exchange(last_used_, now));
+  if (now <= settings_.maxmemory) return Outcome::WithinLimit;
+  const Outcome outcome = evict_some(now - std::min(now, 2 * std::max(added, coming)));
+  last_used_ = used();
+  return outcome;
+}
+
+Eviction::Outcome Eviction::evict_some(size_t goal) {
   constexpr size_t kKeysBetweenClockReadings = 16;
-  size_t freed = 0;
   Instant stop = Instant::max();
-  for (size_t keys = 1; over_limit(); ++keys) {
+  for (size_t keys = 1; used() > settings_.maxmemory; ++keys) {
     const Victim victim = choose();
     if (victim.entry == nullptr) return Outcome::Full;
-    freed += evict(victim);
+    evict(victim);
     if (keys % kKeysBetweenClockReadings != 0) continue;
     const Instant now = engine_.host().now();
-    if (now >= stop && freed >= at_least) return Outcome::Unfinished;
+    if (now >= stop && used() <= goal) return Outcome::Unfinished;
     stop = std::min(stop, now + kSlice);
   }
   return Outcome::WithinLimit;
 }
 
-bool Eviction::over_limit() {
+size_t Eviction::used() {
   if (freeing_ != 0 && freeing_marker_.expired()) freeing_ = 0;
-  return settings_.maxmemory != 0 && engine_.host().used_memory() > settings_.maxmemory + freeing_;
+  const size_t bytes = engine_.host().used_memory();
+  return bytes - std::min(bytes, freeing_);
 }
 
-size_t Eviction::evict(Victim victim) {
+void Eviction::evict(Victim victim) {
   const std::array<std::string_view, 2> effect{"DEL", victim.entry->key()};
   engine_.stream().append(victim.db, effect);
   engine_.changes().signal(victim.db, notify::kEvicted, "evicted", victim.entry->key());
@@ -102,23 +107,24 @@ size_t Eviction::evict(Victim victim) {
     freeing_marker_ = marker;
     engine_.host().discard(marker);
   }
-  return size;
 }
 
 Eviction::Victim Eviction::sample() {
   const bool any_key = evicts_any_key(settings_.maxmemory_policy);
-  std::array<size_t, kDatabaseCount> sizes{};
-  size_t total = 0;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  const auto size_of = [&](int db) -> size_t {
     const Dataset* data = keyspace_.db(db).dataset();
-    if (data != nullptr) total += sizes[db] = any_key ? data->size() : data->expiring().size();
-  }
+    if (data == nullptr) return 0;
+    return any_key ? data->size() : data->expiring().size();
+  };
+  size_t total = 0;
+  for (int db = 0; db < keyspace_.databases_in_use(); ++db) total += size_of(db);
   if (total == 0) return {};
   // Keys that are moving in or out are not this shard's to evict.
   constexpr int kAttempts = 256;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     int db = 0;
-    for (size_t rank = keyspace_.random.below(total); rank >= sizes[db]; ++db) rank -= sizes[db];
+    for (size_t rank = keyspace_.random.below(total); rank >= size_of(db); ++db)
+      rank -= size_of(db);
     const Dataset& data = *keyspace_.db(db).dataset();
     const Entry* entry =
         any_key ? data.pick(keyspace_.random) : data.expiring().pick(keyspace_.random);

@@ -43,11 +43,14 @@ class Eviction {
 
   void configure();
   Status admit(const Call& call);
-  /// Works for one slice, or for as long as it takes to free `at_least` bytes.
-  Outcome make_room(size_t at_least);
-  [[nodiscard]] bool over_limit();
-  /// Returns the bytes that this frees, now or soon.
-  size_t evict(Victim victim);
+  /// Evicts twice what has been added since the last call, or twice `coming` bytes if that is more.
+  /// So no writer gets ahead, however little its requests say of what they store.
+  Outcome make_room(size_t coming);
+  /// Works for one slice, or for as long as it takes used() to fall to `goal`.
+  Outcome evict_some(size_t goal);
+  /// But for what is about to be freed.
+  [[nodiscard]] size_t used();
+  void evict(Victim victim);
 
   /// These give a null entry if the policy allows no key to be evicted.
   Victim sample();
@@ -64,6 +67,8 @@ class Eviction {
   /// sent after them is gone. Without this, evicting one large value would evict many others too.
   size_t freeing_ = 0;
   std::weak_ptr<const void> freeing_marker_;
+  /// used(), when eviction last had its turn.
+  size_t last_used_ = 0;
 };
 
 }  // namespace picket::node

@@ -38,3 +38,12 @@ def test_a_large_value_that_is_freed_in_the_background_takes_no_others_with_it(n
     fill(client, "new", 100)
     assert client("EXISTS", "large") == 0
     assert client("DBSIZE") == 102
+
+
+def test_scripts_that_store_much_do_not_outrun_eviction(node, client):
+    script = """for i = 1, 2000 do redis.call('SET', ARGV[1] .. ':' .. i, ('x'):rep(200)) end
+                return tonumber(redis.call('INFO', 'memory'):match('used_memory:(%d+)'))"""
+    limit = used(node) + 3 * MEGABYTE
+    client("CONFIG", "SET", "maxmemory", limit, "maxmemory-policy", "allkeys-lru")
+    sha = client("SCRIPT", "LOAD", script)
+    assert max(client.pipeline(("EVALSHA", sha, 0, n) for n in range(30))) < limit + 2 * MEGABYTE

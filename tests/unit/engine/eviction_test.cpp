@@ -21,7 +21,7 @@ struct Cache {
 
   size_t count_keys() {
     size_t keys = 0;
-    for (int db = 0; db < kDatabaseCount; ++db) {
+    for (int db = 0; db < rig.engine.keyspace().databases_in_use(); ++db) {
       if (const Dataset* data = rig.engine.keyspace().db(db).dataset()) keys += data->size();
     }
     return keys;
@@ -50,7 +50,8 @@ TEST_CASE("without eviction a full node refuses new data, but reads and deletes"
   CHECK(cache.client("SET d 4") == kOutOfMemory);
   CHECK(cache.client("GET a") == "$1 1");
   cache.client("MULTI");
-  CHECK(cache.client("GET a") == kOutOfMemory);
+  CHECK(cache.client("GET a") == "+QUEUED");
+  CHECK(cache.client("SET d 4") == kOutOfMemory);
   CHECK(cache.client("EXEC").starts_with("-EXECABORT"));
   CHECK(cache.client("DEL a") == ":1");
   CHECK(cache.client("SET d 4") == "+OK");
@@ -65,6 +66,24 @@ TEST_CASE("a transaction runs whole, or not at all if memory ran out after it wa
   cache.each("SET", "k", 3, "v");
   CHECK(cache.client("EXEC") == "*3 +OK +OK +OK");
   CHECK(late("EXEC").starts_with("-EXECABORT Transaction discarded because of: OOM"));
+}
+
+TEST_CASE("eviction keeps up with short requests that store much, however slow it is") {
+  Cache cache{EvictionPolicy::AllKeysRandom, 1000};
+  int made = 0;
+  cache.rig.engine.registry().add("lolwut", [&made](Context& ctx, Args) {
+    for (int key = 0; key < 300; ++key) ctx.db.set(std::to_string(made++), "v");
+    ctx.reply.ok();
+    return Status{};
+  });
+  cache.rig.engine.registry().add("role", [](Context&, Args) { return Status{}; });
+  cache.rig.reading_takes = Eviction::kSlice;
+  const bool in_background = GENERATE(false, true);
+  for (int request = 0; request < 20; ++request) {
+    cache.client("LOLWUT");
+    in_background ? (void)cache.eviction->run_slice() : (void)cache.client("ROLE");
+    CHECK(cache.count_keys() <= 1000);
+  }
 }
 
 TEST_CASE("LRU and LFU keep the keys that are in use") {
