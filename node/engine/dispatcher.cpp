@@ -9,6 +9,15 @@ namespace picket::node {
 using catalog::Command;
 using catalog::Flag;
 
+namespace {
+
+Status check_may_be_queued(const Call& call) {
+  if (!call.session.transaction.open || !call.command.has(Flag::NoMulti)) return {};
+  return fail("ERR Command not allowed inside a transaction");
+}
+
+}  // namespace
+
 Dispatcher::Dispatcher(const Parts& parts)
     : settings_(parts.settings),
       host_(parts.host),
@@ -120,6 +129,7 @@ void Dispatcher::execute_while_busy(Session& session, const Request& request) {
 }
 
 Status Dispatcher::turn_away_as_busy(const Call& call) {
+  TRY(check_may_be_queued(call));
   // The later guards may evict keys, which must not happen under a script.
   TRY(guards_.admit_at(GuardStage::Access, call));
   return fail(busy_error);
@@ -154,10 +164,9 @@ bool Dispatcher::shed_fields(const Call& call) {
 Status Dispatcher::admit_request(const Call& call) {
   Session& session = call.session;
   if (session.tap) TRY(session.tap->admit(call));
+  TRY(check_may_be_queued(call));
   TRY(guards_.admit(call));
   if (session.transaction.open) [[unlikely]] {
-    if (call.command.has(Flag::NoMulti))
-      return fail("ERR Command not allowed inside a transaction");
     if (session.transaction.bytes > settings_.client_query_buffer_limit && !is_exec(call.command)) {
       return fail("ERR the transaction is larger than client-query-buffer-limit");
     }

@@ -20,6 +20,7 @@ def test_every_redis_command_has_the_same_row(lab, node, reference):
     theirs = command_table(reference.connect(protocol=3))
     assert theirs.keys() - ours.keys() == LEFT_OUT
     newer = command_table(lab.peer("redis").connect(protocol=3))
+    theirs["waitaof"][2].remove("noscript")  # As in later versions.
     for name, row in ours.items():
         if not name.startswith(OUR_OWN):
             assert comparable(row) == comparable(theirs.get(name) or newer[name])

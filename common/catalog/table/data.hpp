@@ -117,13 +117,7 @@ inline constexpr Row kDataRows[] = {
     {"type", 2, ReadOnly | Fast, kKeyspace, {key(1, kInspects)}},
     {"unlink", -2, Write | Fast, kKeyspace, {keys(1, -1, kRemoves)}, Split, kSplitSum},
     {"wait", 3, {}, kConnection, {}, waits(AllShards, Timeout::LastInMillis), kShardMinimum},
-    {"waitaof",
-     4,
-     NoScript,
-     kConnection,
-     {},
-     waits(AllShards, Timeout::LastInMillis),
-     kShardMinimum},
+    {"waitaof", 4, {}, kConnection, {}, waits(AllShards, Timeout::LastInMillis), kShardMinimum},
 
     // Lists
     {"blmove", 6, kGrows | Blocking, kList, {key(1, kTakes), key(2, kInserts)}, kBlocks},
