@@ -53,4 +53,7 @@ target_link_libraries(shards_bench PRIVATE tests_sim common_control proto)
 add_executable(audit_bench EXCLUDE_FROM_ALL bench/audit_steps/main.cpp)
 target_link_libraries(audit_bench PRIVATE node_audit)
 
+add_executable(defrag_bench EXCLUDE_FROM_ALL bench/defrag_slices/main.cpp)
+target_link_libraries(defrag_bench PRIVATE node_commands)
+
 add_subdirectory(fuzz)

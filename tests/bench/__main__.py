@@ -23,6 +23,8 @@ PARTS = {
     "sketches": "the error of Bloom filters and HyperLogLogs",
     "eviction": "hit rates of LRU and LFU under a skewed load",
     "pauses": "another client's longest wait during mass expiry and UNLINK",
+    "defrag": "the defragmenter's longest pause",
+    "greedy": "a proxy's well-behaved client beside each kind of greedy one",
     "replicated": "SET with a replica and the log, and GET through the proxy",
     "failover": "time without writes when a primary fails or hands over",
     "idle": "CPU time of each role in a cluster without clients",

@@ -3,19 +3,15 @@
 import json
 import time
 from collections.abc import Iterator
-from statistics import median
 
 from tests.harness import PICKET, wait_until
 from tests.harness import run as run_program
 
 from .frame import Bench, Table, cpu_seconds, fill, progress
+from .table import spread
 
 ITEMS = 1_000_000
 SECONDS = 4
-
-
-def spread(values: list[float]) -> str:
-    return f"{median(values):.2f} ({min(values):.2f}-{max(values):.2f})"
 
 
 def steps(bench: Bench) -> Table:

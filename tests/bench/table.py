@@ -1,6 +1,11 @@
 """Results as a Markdown table."""
 
 from dataclasses import dataclass, field
+from statistics import median
+
+
+def spread(values: list[float]) -> str:
+    return f"{median(values):.2f} ({min(values):.2f}-{max(values):.2f})"
 
 
 @dataclass
