@@ -31,20 +31,33 @@ Result<ImportTarget> ImportTarget::open(const Endpoint& endpoint, Selection sele
   target.server_ = TRY(RemoteServer::open(endpoint));
   target.selection_ = std::move(selection);
   target.merging_ = merging;
-  RemoteServer& server = *target.server_;
-  for (int db = kDatabaseCount - 1; db >= 0 && !merging; --db) {
-    if (const auto selected = server.call({"SELECT", NumberText{db}}); !selected) {
-      return fail("the target is neither a proxy nor a standalone node: {}", selected.message());
-    }
-    target.occupied_[db] = TRY(server.call({"DBSIZE"})).integer > 0;
-    if (target.occupied_[db] && !target.selection_.maps_databases()) return not_empty(db, server);
-  }
+  TRY(target.examine_databases());
   target.evictions_at_start_ = target.evictions();
   return target;
 }
 
+Status ImportTarget::examine_databases() {
+  for (int db = 0; db < kDatabaseCount; ++db) {
+    if (const auto selected = server_->call({"SELECT", NumberText{db}}); !selected) {
+      // A merge needs no SELECT, unless it has keys for another database.
+      if (merging_ || selected.message().ends_with("DB index is out of range")) break;
+      return fail("the target is neither a proxy nor a standalone node: {}", selected.message());
+    }
+    selected_ = db;
+    database_count_ = db + 1;
+    if (merging_) continue;
+    occupied_[db] = TRY(server_->call({"DBSIZE"})).integer > 0;
+    if (occupied_[db] && !selection_.maps_databases()) return not_empty(db, *server_);
+  }
+  return {};
+}
+
 Result<int> ImportTarget::claim(int db) {
   const int number = TRY(selection_.target_of(db));
+  if (number >= database_count_) {
+    return fail("{} offers no database {}: raise its setting `databases`, or add --db {}:N",
+                server_->name(), number, db);
+  }
   if (occupied_[number]) return not_empty(number, *server_);
   claimed_[db] = true;
   return number;

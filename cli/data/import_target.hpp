@@ -53,12 +53,14 @@ class ImportTarget {
 
  private:
   ImportTarget() = default;
+  Status examine_databases();
   Status enqueue(Args words, OnReply on_reply);
   uint64_t evictions();
 
   std::unique_ptr<RemoteServer> server_;
   Selection selection_;
   bool merging_ = false;
+  int database_count_ = 1;                ///< The target's.
   std::bitset<kDatabaseCount> occupied_;  ///< By the target's numbers.
   std::bitset<kDatabaseCount> claimed_;
   std::deque<OnReply> unanswered_;

@@ -32,7 +32,11 @@ Status RemoteStore::check_layout() {
 Result<std::set<int>> RemoteStore::databases() {
   // A proxy's INFO leaves out a shard that is slow to answer.
   std::set<int> found;
-  for (int db = 0; db < kDatabaseCount; ++db) found.insert(db);
+  for (int db = 0; db < kDatabaseCount; ++db) {
+    TRY(select(db));
+    if (!db_) break;
+    found.insert(db);
+  }
   for (const auto& server : servers_) {
     const InfoFields info = TRY(server->info("keyspace"));
     for (const auto& [field, counts] : info.fields) {

@@ -188,7 +188,8 @@ Status weigh_shard(const Address& primary, const Holdings& owned, const std::str
   // A node may have no password although the sentinels do.
   if (!password.empty()) (void)client.call({"AUTH", password});
   const resp::Value reply = TRY(client.call({"PICKET", "WEIGH"}));
-  if (reply.elements.size() != kSlotCount + kDatabaseCount - 1) return fail("an unknown reply");
+  const uint32_t last_database = owned.databases.empty() ? 0 : owned.databases.back();
+  if (reply.elements.size() < kSlotCount + last_database) return fail("an unknown reply");
   for (Slot slot = 0; slot < kSlotCount; ++slot) {
     if (contains(owned, 0, slot)) weights.slots[slot] = reply.elements[slot].integer;
   }

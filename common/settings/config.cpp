@@ -20,9 +20,7 @@ constexpr size_t kMaxIgnored = 512;
 
 /// Redis's settings that tools ask about, and that can only be one way here.
 constexpr std::pair<std::string_view, std::string_view> kFixedValues[] = {
-    {"databases", "16"},        {"daemonize", "no"}, {"replica-read-only", "yes"},
-    {"slave-read-only", "yes"}, {"io-threads", "1"}, {"hz", "10"},
-    {"rdbchecksum", "yes"}};
+    {"daemonize", "no"}, {"io-threads", "1"}, {"hz", "10"}, {"rdbchecksum", "yes"}};
 
 const Setting* find_visible(std::string_view name) {
   const Setting* setting = find(name);

@@ -18,6 +18,7 @@ constexpr Alias kAliases[] = {
     {"slaveof", "replicaof"},
     {"slave-priority", "replica-priority"},
     {"slave-serve-stale-data", "replica-serve-stale-data"},
+    {"slave-read-only", "replica-read-only"},
     {"min-slaves-to-write", "min-replicas-to-write"},
     {"min-slaves-max-lag", "min-replicas-max-lag"},
     {"primaryauth", "masterauth"},

@@ -107,6 +107,7 @@ struct Settings {
 
   // Clients
   size_t maxclients = 10000;
+  size_t databases = 16;
   std::chrono::seconds timeout{0};
   size_t proto_max_bulk_len = 512 << 20;
   size_t client_query_buffer_limit = 1 << 30;
@@ -184,6 +185,7 @@ struct Settings {
   size_t min_replicas_to_write = 0;
   std::chrono::seconds min_replicas_max_lag{10};
   bool replica_serve_stale_data = true;
+  bool replica_read_only = true;
 
   // Persistence
   std::vector<SaveRule> save{{3600s, 1}, {300s, 100}, {60s, 10000}};

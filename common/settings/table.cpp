@@ -60,6 +60,9 @@ constexpr Setting kProcess[] = {
 
 constexpr Setting kClients[] = {
   {"maxclients", &S::maxclients, kLiveOnAll, "The most connections at one time.", kPositive},
+  {"databases", &S::databases, kLiveOnNode | kForgiving,
+   "How many SELECT offers; more if a higher one has keys. A cluster has the most that any node "
+   "has ever asked for, and at least 16.", {1, 256}},
   {"timeout", &S::timeout, kLiveOnAll,
    "Seconds after which a node or a proxy closes an idle client. 0: never."},
   {"proto-max-bulk-len", &S::proto_max_bulk_len, kLiveOnAll | kBytes,
@@ -190,6 +193,8 @@ constexpr Setting kReplication[] = {
    "Seconds of lag beyond which a standalone node's replica does not count."},
   {"replica-serve-stale-data", &S::replica_serve_stale_data, kLiveOnNode,
    "Let a replica answer reads while it has no link to its primary."},
+  {"replica-read-only", &S::replica_read_only, kLiveOnNode | kForgiving,
+   "With no, a replica without sentinels takes writes, which stay on that replica."},
 };
 
 constexpr Setting kPersistence[] = {

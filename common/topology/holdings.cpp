@@ -8,7 +8,7 @@
 namespace picket::topology {
 namespace {
 
-Holdings all_but(const Holdings& holdings) {
+Holdings other_slots(const Holdings& holdings) {
   Holdings rest;
   int next = 0;
   for (const SlotRange range : holdings.slots) {
@@ -16,9 +16,6 @@ Holdings all_but(const Holdings& holdings) {
     next = range.last + 1;
   }
   if (next < kSlotCount) rest.slots.push_back({Slot(next), kSlotCount - 1});
-  for (int database = 1; database < kDatabaseCount; ++database) {
-    if (!contains(holdings, database, 0)) rest.databases.push_back(database);
-  }
   return rest;
 }
 
@@ -42,11 +39,14 @@ Holdings operator+(const Holdings& first, const Holdings& second) {
 }
 
 Holdings operator-(const Holdings& first, const Holdings& second) {
-  return all_but(all_but(first) + second);
+  Holdings rest = other_slots(other_slots(first) + second);
+  std::ranges::set_difference(first.databases, second.databases,
+                              std::back_inserter(rest.databases));
+  return rest;
 }
 
 Holdings operator&(const Holdings& first, const Holdings& second) {
-  return first - all_but(second);
+  return first - (first - second);
 }
 
 bool contains(const Holdings& holdings, int database, Slot slot) {

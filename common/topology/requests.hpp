@@ -32,6 +32,7 @@ struct Report {
   uint64_t differences = 0;
   std::string last_difference;  ///< A short text on the latest of them.
   FeatureLevel supports = kTopFeatureLevel;
+  uint32_t databases = 0;  ///< How many it needs the cluster to have.
 
   bool operator==(const Report&) const = default;
 };

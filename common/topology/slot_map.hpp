@@ -16,7 +16,7 @@ class SlotMap {
   explicit SlotMap(const Topology& topology);
 
   [[nodiscard]] size_t owner_of_slot(Slot slot) const { return slots_[slot]; }
-  /// For databases 1 to 15.
+  /// For the databases from 1 up that the topology has.
   [[nodiscard]] size_t owner_of_database(int database) const { return databases_[database]; }
   [[nodiscard]] size_t owner(int database, Slot slot) const {
     return database == 0 ? owner_of_slot(slot) : owner_of_database(database);

@@ -53,11 +53,14 @@ Status validate_owners(const Topology& topology) {
     next = range.last + 1;
   }
   if (next != kSlotCount) return fail("the shards hold {} slots", next);
-  for (uint32_t database = 1; database < kDatabaseCount; ++database) {
+  const bool may_have_more = topology.feature_level >= FeatureLevel::MoreDatabases;
+  const size_t count = std::clamp<size_t>(databases.size() + 1, kUsualDatabaseCount,
+                                          may_have_more ? kDatabaseCount : kUsualDatabaseCount);
+  for (uint32_t database = 1; database < count; ++database) {
     if (std::ranges::count(databases, database) != 1)
       return fail("database {} does not have exactly one owner", database);
   }
-  if (databases.size() != kDatabaseCount - 1) return fail("a shard holds an unknown database");
+  if (databases.size() != count - 1) return fail("a shard holds an unknown database");
   return {};
 }
 
@@ -114,6 +117,12 @@ const NodeRecord* Topology::primary_of(const Shard& shard) const {
   return shard.primary ? node(shard.primary->id) : nullptr;
 }
 
+int Topology::database_count() const {
+  size_t count = 1;
+  for (const Shard& owner : shards) count += owner.databases.size();
+  return static_cast<int>(count);
+}
+
 std::vector<const NodeRecord*> Topology::replicas_of(const Shard& shard) const {
   const NodeRecord* primary = primary_of(shard);
   std::vector<const NodeRecord*> replicas;
@@ -144,7 +153,7 @@ std::vector<Shard> spread_over(const std::vector<std::string>& names) {
     const SlotRange range{static_cast<uint16_t>(start(i)), static_cast<uint16_t>(start(i + 1) - 1)};
     shards.push_back({.name = names[i], .revision = 1, .slots = {range}});
   }
-  for (uint32_t database = 1; database < kDatabaseCount; ++database)
+  for (uint32_t database = 1; database < kUsualDatabaseCount; ++database)
     shards[(database - 1) % count].databases.push_back(database);
   return shards;
 }

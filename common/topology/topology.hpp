@@ -47,7 +47,7 @@ struct SlotRange {
   auto operator<=>(const SlotRange&) const = default;
 };
 
-/// Some slots of database 0, and some of the databases 1 to 15. Both lists are in order, and no two
+/// Some slots of database 0, and some of the other databases. Both lists are in order, and no two
 /// ranges touch. holdings.hpp has the arithmetic.
 struct Holdings {
   std::vector<SlotRange> slots;
@@ -107,7 +107,7 @@ struct Shard {
   /// This epoch began with a HandOver, so the primary before it holds no lease.
   bool handed_over = false;
   std::vector<SlotRange> slots;     ///< Of database 0, in order.
-  std::vector<uint32_t> databases;  ///< Those of 1 to 15 that live here.
+  std::vector<uint32_t> databases;  ///< Those from 1 up that live here.
   /// All that moves have ever sent to or from this shard. Whatever of it the shard does not own, it
   /// hides, and frees unless it is being imported.
   Holdings moved;
@@ -168,6 +168,8 @@ struct Topology {
   /// The record of the shard's primary. It may be down, or have restarted: see is_current().
   [[nodiscard]] const NodeRecord* primary_of(const Shard& shard) const;
 
+  /// Database 0, and those that the shards list. It never falls.
+  [[nodiscard]] int database_count() const;
   /// The shard's nodes but for its primary and lost disks, in sync or not.
   [[nodiscard]] std::vector<const NodeRecord*> replicas_of(const Shard& shard) const;
   /// False once the member's node is known to have restarted or lost its disk.

@@ -12,7 +12,7 @@ const Dataset& Copy::data(uint64_t db) const {
 
 uint64_t Copy::count_keys() const {
   uint64_t keys = 0;
-  for (int db = 0; db < kDatabaseCount; ++db) keys += data(db).size();
+  for (int db = 0; db < keyspace.databases_in_use(); ++db) keys += data(db).size();
   return keys;
 }
 
@@ -24,7 +24,7 @@ uint64_t Copy::digest_libraries() const {
 
 uint64_t digest_keys(Keyspace& keyspace) {
   Digest all{""};
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < keyspace.databases_in_use(); ++db) {
     const Dataset& data = keyspace.db(db).all();
     for (size_t slot = data.next_occupied(0); slot < kSlotCount;
          slot = data.next_occupied(slot + 1)) {

@@ -121,9 +121,16 @@ class Examination {
 
 Findings examine(const Copy& copy, const Probe& probe) {
   Findings findings = Examination{copy.data(probe.db), probe}.run();
-  if (!probe.libraries.empty() && probe.libraries.front() != copy.digest_libraries()) {
+  if (probe.libraries.empty()) return findings;
+  const auto add = [&findings](std::string line) {
     ++findings.count;
-    findings.lines.emplace_back("the function libraries differ");
+    findings.lines.push_back(std::move(line));
+  };
+  if (probe.libraries.front() != copy.digest_libraries()) add("the function libraries differ");
+  for (int db = static_cast<int>(probe.db) + 1; db < copy.keyspace.databases_in_use(); ++db) {
+    if (copy.data(db).size() == 0) continue;
+    add(fmt::format("database {} has keys only on the replica", db));
+    break;
   }
   return findings;
 }

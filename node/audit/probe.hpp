@@ -47,7 +47,8 @@ struct Probe {
   uint64_t rest = Unknown;
   uint64_t sum = 0;
   std::vector<NamedKey> keys;
-  /// The digest of the function libraries, in one probe of each survey.
+  /// The digest of the function libraries, in the last probe of each survey. That one also says
+  /// that no later database has keys.
   std::vector<uint64_t> libraries;
 
   [[nodiscard]] std::string encode() const;

@@ -36,7 +36,8 @@ Probe Survey::next(const Copy& copy) {
   }
   if (slot_ == kSlotCount && large_.empty()) {
     slot_ = 0;
-    if (++db_ == kDatabaseCount) probe.libraries = {copy.digest_libraries()};
+    done_ = ++db_ >= std::max(copy.keyspace.databases_in_use(), kUsualDatabaseCount);
+    if (done_) probe.libraries = {copy.digest_libraries()};
   }
   return probe;
 }

@@ -26,7 +26,7 @@ class Survey {
   /// Takes about kProbeBudget of work. The survey must not be done().
   Probe next(const Copy& copy);
 
-  [[nodiscard]] bool done() const { return db_ == kDatabaseCount; }
+  [[nodiscard]] bool done() const { return done_; }
   [[nodiscard]] uint64_t keys_seen() const { return keys_seen_; }
 
  private:
@@ -47,6 +47,7 @@ class Survey {
   }
 
   Detail detail_;
+  bool done_ = false;
   int db_ = 0;
   size_t slot_ = 0;
   TableCursor cursor_ = 0;

@@ -45,9 +45,10 @@ Result<long double> parse_long_double(std::string_view text) {
   return fail("ERR value is not a valid float");
 }
 
-Result<int> parse_database(std::string_view text) {
+Result<int> parse_database(const Context& ctx, std::string_view text) {
   const int64_t index = TRY(parse_integer(text, INT32_MIN, INT32_MAX));
-  if (index < 0 || index >= kDatabaseCount) return fail("ERR DB index is out of range");
+  const int count = ctx.is_replayed() ? kDatabaseCount : ctx.keyspace.database_count();
+  if (index < 0 || index >= count) return fail("ERR DB index is out of range");
   return static_cast<int>(index);
 }
 

@@ -21,7 +21,7 @@ Result<int64_t> parse_integer(std::string_view text, int64_t lowest, int64_t hig
 Result<int64_t> parse_count(std::string_view text);
 Result<double> parse_double(std::string_view text);
 Result<long double> parse_long_double(std::string_view text);
-Result<int> parse_database(std::string_view text);
+Result<int> parse_database(const Context& ctx, std::string_view text);
 
 enum class TimeUnit { Seconds, Milliseconds };
 

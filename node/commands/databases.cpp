@@ -89,7 +89,7 @@ Status flushdb(Context& ctx, Args args) {
 }
 
 Status flushall(Context& ctx, Args args) {
-  return flush_databases(ctx, args, 0, kDatabaseCount - 1);
+  return flush_databases(ctx, args, 0, ctx.keyspace.databases_in_use() - 1);
 }
 
 Status swapdb(Context& ctx, Args args) {
@@ -98,8 +98,8 @@ Status swapdb(Context& ctx, Args args) {
   }
   TRY(parse_integer(args[1], INT32_MIN, INT32_MAX, "ERR invalid first DB index"));
   TRY(parse_integer(args[2], INT32_MIN, INT32_MAX, "ERR invalid second DB index"));
-  const int first = TRY(parse_database(args[1]));
-  const int second = TRY(parse_database(args[2]));
+  const int first = TRY(parse_database(ctx, args[1]));
+  const int second = TRY(parse_database(ctx, args[2]));
   ctx.replace_databases([&] { ctx.keyspace.swap_databases(first, second); });
   ctx.replicate();
   ctx.reply.ok();
@@ -107,7 +107,7 @@ Status swapdb(Context& ctx, Args args) {
 }
 
 Status select_database(Context& ctx, Args args) {
-  ctx.session.db = TRY(parse_database(args[1]));
+  ctx.session.db = TRY(parse_database(ctx, args[1]));
   ctx.reply.ok();
   return {};
 }

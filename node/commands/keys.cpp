@@ -50,7 +50,7 @@ Status rename_key(Context& ctx, Args args) {
 
 Status move_key(Context& ctx, Args args) {
   if (ctx.databases_are_apart()) return fail("ERR MOVE is not allowed in cluster mode");
-  Database& target = ctx.keyspace.db(TRY(parse_database(args[2])));
+  Database& target = ctx.keyspace.db(TRY(parse_database(ctx, args[2])));
   if (&target == &ctx.db) return same_object();
   const bool moves = ctx.db.find(args[1]) != nullptr && target.find(args[1]) == nullptr;
   ctx.reply.integer(moves);
@@ -67,7 +67,7 @@ Status copy_key(Context& ctx, Args args) {
     if (options.take("replace")) {
       replace = true;
     } else if (const auto index = options.take_value("db")) {
-      target = &ctx.keyspace.db(TRY(parse_database(*index)));
+      target = &ctx.keyspace.db(TRY(parse_database(ctx, *index)));
     } else {
       return syntax_error();
     }

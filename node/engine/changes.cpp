@@ -6,6 +6,8 @@ void Changes::signal(int db, uint32_t event_class, std::string_view event, std::
   ++count_;
   told_.watches.on_changed(db, key);
   told_.waiters.on_changed(db, key);
+  if (units_.is_replica() && keyspace_.expiry == Expiry::Remove && on_own_write) [[unlikely]]
+    on_own_write(db, key);
   if (observer != nullptr) {
     const bool by_itself = (event_class & (notify::kExpired | notify::kEvicted)) != 0;
     observer->on_key_changed(by_itself ? nullptr : units_.session(), db, key);
@@ -26,11 +28,11 @@ void Changes::notify(int db, uint32_t event_class, std::string_view event, std::
 
 void Changes::replace_databases(FunctionRef<void()> replace) {
   std::array<const Dataset*, kDatabaseCount> before{};
-  for (int db = 0; db < kDatabaseCount; ++db) before[db] = keyspace_.db(db).dataset();
+  for (int db = 0; db < keyspace_.databases_in_use(); ++db) before[db] = keyspace_.db(db).dataset();
   const auto were_present = told_.watches.present_keys();
   replace();
   ++count_;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < keyspace_.databases_in_use(); ++db) {
     if (before[db] != keyspace_.db(db).dataset()) told_.waiters.on_replaced(db);
   }
   for (const auto& keys : {were_present, told_.watches.present_keys()}) {

@@ -34,6 +34,8 @@ class Changes final : public KeyspaceObserver {
   void count_one() { ++count_; }
 
   CallObserver* observer = nullptr;
+  /// Hears of each key that a replica changes by itself.
+  std::function<void(int db, std::string_view key)> on_own_write;
 
  private:
   void on_created(int db, std::string_view key) override;

@@ -21,7 +21,8 @@ Duration Defragmenter::run_slice() {
   if (!pass_) pass_ = Pass{.moves_before = slabs::usage().moves};
 
   ++pass_->slices;
-  for (const Instant stop = engine_.host().now() + kSlice; pass_->db < kDatabaseCount;) {
+  for (const Instant stop = engine_.host().now() + kSlice;
+       pass_->db < engine_.keyspace().databases_in_use();) {
     step(*pass_);
     // Resting as long as it works leaves clients half of the thread.
     if (engine_.host().now() >= stop) return kSlice;

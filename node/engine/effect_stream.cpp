@@ -61,6 +61,12 @@ void EffectStream::close_unit() {
   closed_ = {taken_ + bytes_.size(), db_};
 }
 
+void EffectStream::drop_unit() {
+  bytes_.truncate(closed_.offset - taken_);
+  unit_commands_ = 0;
+  db_ = closed_.db;
+}
+
 void EffectStream::append_unit(std::string_view unit, int db) {
   INVARIANT(!unit_has_effects());
   bytes_.append(unit);

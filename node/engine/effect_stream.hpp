@@ -58,6 +58,8 @@ class EffectStream {
 
   [[nodiscard]] bool unit_has_effects() const { return unit_commands_ > 0; }
   void close_unit();
+  /// Forgets the open unit's effects.
+  void drop_unit();
 
   /// Adds a whole unit as another node made it, after which `db` is selected.
   void append_unit(std::string_view unit, int db);

@@ -47,6 +47,10 @@ class Engine final {
   /// the keyspace, the stream's open unit and the role alone then, and try again later.
   [[nodiscard]] bool busy() const { return units_.is_open(); }
   [[nodiscard]] bool is_replica() const { return units_.is_replica(); }
+  /// Whether this node takes writes while it is a replica.
+  [[nodiscard]] bool is_writable_as_replica() const {
+    return !settings_.replica_read_only && settings_.sentinels.empty();
+  }
   [[nodiscard]] bool may_remove_keys() const { return units_.may_remove_keys(); }
   void in_unit(FunctionRef<void()> changes) { dispatcher_.in_unit(changes); }
 

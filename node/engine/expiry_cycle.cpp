@@ -10,7 +10,7 @@ void ExpiryCycle::end_turn() {
 bool ExpiryCycle::run_slice() {
   if (engine_.busy() || !engine_.may_remove_keys() || !engine_.expires_actively) return false;
   const Instant stop = engine_.host().now() + kSlice;
-  for (; db_ < kDatabaseCount; ++db_) {
+  for (; db_ < engine_.keyspace().databases_in_use(); ++db_) {
     Database& db = engine_.keyspace().db(db_);
     for (bool again = db.dataset() != nullptr; again;) {
       if (engine_.host().now() >= stop) return true;

@@ -16,6 +16,9 @@ Status Runner::run(const Call& call, resp::Writer& reply) {
   const size_t start = reply.mark();
   keyspace.set_known_keys(call.keys);
   keyspace.counts_hits = call.command.has(catalog::Flag::ReadOnly);
+  // A write must not meet a hidden key, and a writable replica lets writes in.
+  if (units_.is_replica() && call.origin != Origin::Stream) [[unlikely]]
+    keyspace.expiry = call.command.has(catalog::Flag::Write) ? Expiry::Remove : Expiry::Hide;
 
   Context ctx{reach_, call, reply};
   stream.separate_commands();

@@ -15,6 +15,10 @@ void Units::open(Session* session) {
 }
 
 void Units::close() {
+  if (replica_ && stream_.unit_has_effects()) [[unlikely]] {
+    stream_.drop_unit();
+    has_own_writes = true;
+  }
   const bool wrote = stream_.unit_has_effects();
   if (wrote) stream_.close_unit();
   open_ = false;

@@ -10,7 +10,7 @@ namespace picket::node {
 /// instant. It notes on each session what the output of its units depends on.
 ///
 /// Invariant: at most one unit is open. While none is, the keyspace is exactly what the stream
-/// makes it.
+/// makes it, unless has_own_writes.
 class Units {
  public:
   Units(Host& host, Keyspace& keyspace, EffectStream& stream, Holds& holds)
@@ -39,6 +39,8 @@ class Units {
   [[nodiscard]] bool may_remove_keys() const { return !replica_ && !holds_.any(); }
   /// In which this node is a cluster's primary; otherwise 0. Output is marked with it.
   uint64_t epoch = 0;
+  /// A replica has changed its data by itself. Its stream stays its primary's, and lacks that.
+  bool has_own_writes = false;
 
  private:
   Host& host_;

@@ -32,7 +32,7 @@ bool Watches::intact(const Session& session) {
 
 std::vector<std::pair<int, std::string_view>> Watches::present_keys() const {
   std::vector<std::pair<int, std::string_view>> present;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < keyspace_.databases_in_use(); ++db) {
     const Dataset* data = keyspace_.db(db).dataset();
     for (const auto& [key, sessions] : watchers_[db]) {
       if (data != nullptr && data->find(Key::of(key)) != nullptr) present.emplace_back(db, key);

@@ -27,9 +27,11 @@ Result<uint64_t> parse_sequence(std::string_view word) {
   return static_cast<uint64_t>(*sequence);
 }
 
-Result<int> parse_link_database(std::string_view word) {
+/// The proxy may hear of a new database first. It tries again until this node knows the owner too.
+Result<int> parse_link_database(const Context& ctx, std::string_view word) {
   const auto index = to_unsigned(word);
-  if (!index || *index >= kDatabaseCount) return fail("ERR DB index is out of range");
+  if (!index || std::cmp_greater_equal(*index, ctx.keyspace.database_count()))
+    return fail("ERR DB index is out of range");
   return static_cast<int>(*index);
 }
 
@@ -268,7 +270,7 @@ void Links::attach(Context& ctx, LinkRecord& link, int database, uint64_t last_s
 
 Status Links::open(Context& ctx, Args args) {
   TRY(check_can_attach(ctx, args[2]));
-  const int database = TRY(parse_link_database(args[3]));
+  const int database = TRY(parse_link_database(ctx, args[3]));
   if (table_.find(args[2]) != nullptr) return fail("ERR there is such a link already");
   attach(ctx, table_.find_or_add(args[2]), database, 0);
   if (table_.is_overfull(budget()) || ctx.now() - last_sweep_ > kSweepPeriod.count()) make_room();
@@ -278,7 +280,7 @@ Status Links::open(Context& ctx, Args args) {
 
 Status Links::resume(Context& ctx, Args args) {
   TRY(check_can_attach(ctx, args[2]));
-  const int database = TRY(parse_link_database(args[3]));
+  const int database = TRY(parse_link_database(ctx, args[3]));
   const uint64_t settled = TRY(parse_sequence(args[4]));
   const uint64_t last_sent = TRY(parse_sequence(args[5]));
   LinkRecord* link = table_.find(args[2]);
@@ -296,7 +298,7 @@ Status Links::resume(Context& ctx, Args args) {
 
 Status Links::open_reader(Context& ctx, Args args) {
   if (ctx.session.tap) return fail("ERR this connection is a link already");
-  ctx.session.db = TRY(parse_link_database(args[2]));
+  ctx.session.db = TRY(parse_link_database(ctx, args[2]));
   ctx.session.reads_from_replica = true;
   ctx.session.tap = std::make_unique<Tap>(*this, ctx.session, nullptr, 0);
   ctx.reply.ok();

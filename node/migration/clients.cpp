@@ -94,7 +94,7 @@ size_t estimate_size(Keyspace& keyspace, const Holdings& holdings, Random random
   constexpr size_t kSamples = 256;
   std::vector<const Table<Entry>*> tables;
   size_t keys = 0;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < keyspace.databases_in_use(); ++db) {
     const Dataset* data = keyspace.db(db).dataset();
     const SlotMask slots = slots_in(holdings, db);
     if (slots.none()) continue;
@@ -120,12 +120,13 @@ size_t estimate_size(Keyspace& keyspace, const Holdings& holdings, Random random
 Status weigh(Context& ctx, Args /*args*/) {
   constexpr size_t kSamplesInSlot = 3;
   constexpr size_t kSamplesInDatabase = 256;
-  ctx.reply.array(kSlotCount + kDatabaseCount - 1);
+  const int count = ctx.keyspace.database_count();
+  ctx.reply.array(kSlotCount + count - 1);
   const Dataset& sharded = ctx.keyspace.db(0).all();
   for (Slot slot = 0; slot < kSlotCount; ++slot) {
     ctx.reply.integer(estimate_bytes(sharded.slot(slot), kSamplesInSlot, ctx.random()));
   }
-  for (int db = 1; db < kDatabaseCount; ++db) {
+  for (int db = 1; db < count; ++db) {
     ctx.reply.integer(estimate_bytes(ctx.keyspace.db(db).all(), kSamplesInDatabase, ctx.random()));
   }
   return {};

@@ -17,7 +17,7 @@ bool concerns(const Call& call, const Holdings& batch);
 /// be idle, and its guards must know the new owner.
 void dismiss_clients(Engine& engine, const Holdings& lost);
 
-/// PICKET WEIGH: the estimated bytes of each slot of database 0, then of databases 1 to 15.
+/// PICKET WEIGH: the estimated bytes of each slot of database 0, then of each other database.
 Status weigh(Context& ctx, Args args);
 
 /// About the bytes that the keys of `holdings` take, from a few hundred samples. A rare large value

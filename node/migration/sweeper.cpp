@@ -10,7 +10,7 @@ void Sweeper::clear(Holdings leftovers) {
 }
 
 void Sweeper::turn_to(int db) {
-  db_ = db;
+  db_ = db < engine_.keyspace().databases_in_use() ? db : kDatabaseCount;
   slots_ = slots_in(leftovers_, db);
   slot_ = position_ = 0;
 }

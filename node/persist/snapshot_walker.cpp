@@ -52,7 +52,7 @@ void SnapshotWalker::write_start(const SnapshotHeader& header) {
 bool SnapshotWalker::step() {
   if (!large_.empty()) {
     step_large();
-  } else if (walked_db_ < kDatabaseCount) {
+  } else if (walked_db_ < keyspace_.databases_in_use()) {
     walk();
   } else {
     append_number(main_.bytes, rdb::Tag::End);

@@ -113,6 +113,8 @@ Status Follower::on_audit(const Audit& audit) {
       audit.offset != local_.copy->offset()) {
     return fail("an audit out of turn");
   }
+  // Its next greeting says so.
+  if (!local_.takes_audits()) return fail("a replica with writes of its own takes no audit");
   partial_probe_.append(audit.bytes);
   if (audit.bytes_left > 0) return {};
   const Buffer bytes = std::exchange(partial_probe_, {});
@@ -182,7 +184,7 @@ Instant Follower::step() {
     if (local_.differences.unhealed) local_.history = {};
     received_ = primary_end_ = local_.end();
     send(Hello{target_.cluster_id, local_.self.shard, target_.epoch, local_.self.member,
-               local_.self.port, local_.history.current().id, local_.end(), local_.copy != nullptr,
+               local_.self.port, local_.history.current().id, local_.end(), local_.takes_audits(),
                local_.self.host});
   } else if (phase_ == Phase::Streaming) {
     acknowledge();

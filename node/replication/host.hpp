@@ -58,6 +58,11 @@ class Host {
   /// means that one of them could not be executed as its primary did.
   virtual Result<size_t> apply(std::string_view bytes) = 0;
 
+  /// Whether the data holds writes that this node took as a replica, which no stream has.
+  [[nodiscard]] virtual bool has_own_writes() const = 0;
+  /// Makes those part of the data that the stream goes on from.
+  virtual void adopt_own_writes() = 0;
+
   [[nodiscard]] virtual LogState log_state() const = 0;
   /// Starts an fsync of all that is written.
   virtual void sync_log() = 0;

@@ -66,6 +66,7 @@ struct Local {
   const audit::Copy* copy = nullptr;
 
   [[nodiscard]] bool in_cluster() const { return !self.shard.empty(); }
+  [[nodiscard]] bool takes_audits() const { return copy != nullptr && !host.has_own_writes(); }
   [[nodiscard]] Offset end() const { return backlog.end(); }
 
   /// How much of the stream this node may say it has: what outlives its process.

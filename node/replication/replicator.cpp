@@ -61,7 +61,7 @@ Result<uint64_t> Replicator::verify() {
 }
 
 bool Replicator::may_audit() const {
-  return local_.copy != nullptr &&
+  return local_.takes_audits() &&
          (!local_.in_cluster() ||
           (topology_ && topology_->feature_level >= topology::FeatureLevel::Audits));
 }
@@ -201,6 +201,12 @@ void Replicator::set_role(Role role) {
   // Whatever a primary holds is, from now on, what its shard holds.
   if (role == Role::Primary) local_.differences.unhealed = false;
   local_.host.set_role(role);
+  if (role == Role::Primary && local_.host.has_own_writes()) {
+    // No other node has them, so none may go on from where it stands.
+    feeds_.dismiss();
+    local_.history = {};
+    local_.host.adopt_own_writes();
+  }
 }
 
 void Replicator::hold_commands(bool on) {

@@ -26,7 +26,7 @@ Status ScriptRunner::check_flags(const Context& ctx, const ScriptFlags& flags) c
   }
   if (flags.no_writes) return {};
   // The guards have not seen the flags of a script that was loaded in the same transaction.
-  if (engine_.is_replica())
+  if (engine_.is_replica() && !engine_.is_writable_as_replica())
     return fail("READONLY Can not run script with write flag on readonly replica");
   if (ctx.command.has(Flag::ReadOnly)) {
     return fail("ERR Can not execute a script with write flag using *_ro command.");

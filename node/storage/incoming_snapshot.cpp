@@ -53,7 +53,7 @@ void IncomingSnapshot::load(std::string path, Done done) {
 
 uint64_t IncomingSnapshot::spare_memory() const {
   bool has_keys = false;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < engine_.keyspace().databases_in_use(); ++db) {
     const Dataset* data = engine_.keyspace().db(db).dataset();
     has_keys |= data != nullptr && data->size() > 0;
   }

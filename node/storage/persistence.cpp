@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view kSnapshotRefusal =
     "MISCONF Errors writing the snapshot: writes are refused until one succeeds, because "
     "stop-writes-on-bgsave-error is set. The server's log has the cause.";
+constexpr std::string_view kUnloggedRefusal =
+    "MISCONF Errors writing the snapshot: it must first hold what this node was sent as a replica";
 /// A replica whose disk fails stops reading when this much of the stream waits to be written.
 constexpr uint64_t kMostUnwritten = 64 << 20;
 /// A burst of writes can fill a small disk between two ticks.
@@ -79,6 +81,7 @@ struct Persistence::State final : Snapshots::Owner {
   std::optional<uint64_t> sync_goal;
   /// Whether the running snapshot started after the log did.
   bool snapshot_anchors_log = false;
+  bool has_unlogged_changes = false;
   uint64_t loaded_keys = 0;
   std::string replay_failure;
   Instant last_periodic_sync;
@@ -274,12 +277,13 @@ std::string_view Persistence::write_refusal() const { return state_->write_refus
 
 std::string_view Persistence::State::write_refusal() const {
   if (snapshots.stops_writes()) return kSnapshotRefusal;
+  if (has_unlogged_changes) return kUnloggedRefusal;
   return log.problem().empty() ? heeded_problem : log.problem();
 }
 
 std::string Persistence::write_problem() const {
   if (write_refusal().empty()) return {};
-  const bool of_snapshot = state_->snapshots.stops_writes();
+  const bool of_snapshot = state_->snapshots.stops_writes() || state_->has_unlogged_changes;
   const std::string_view error = of_snapshot ? state_->snapshots.failure() : write_refusal();
   // A disk's error ends with its cause, after a path of any length.
   const size_t colon = error.rfind(": ");
@@ -321,6 +325,7 @@ void Persistence::State::tick() {
   trim_log();
   snapshots.apply_save_rules();
   if (log.is_open() && (log.wants_rescue() || !log.anchored())) snapshots.request_compaction();
+  if (has_unlogged_changes) snapshots.request_compaction();
   consider_compaction();
 }
 
@@ -367,6 +372,7 @@ SnapshotHeader Persistence::State::on_snapshot_starting(bool compacts) {
 
 void Persistence::State::on_snapshot_saved(LogPosition position, bool compacts) {
   snapshot_offset = position.offset;
+  has_unlogged_changes = false;
   // Unless space is the aim, a backlog's worth stays, for replicas that return after a restart.
   const uint64_t spared = compacts || !logging() ? 0 : settings.repl_backlog_size;
   obsolete_before = std::max(obsolete_before, position.offset - std::min(position.offset, spared));
@@ -391,6 +397,10 @@ Status Persistence::reload() {
   replace_data(state.engine, loaded);
   state.snapshots.note_loaded(loaded.facts.bytes);
   return {};
+}
+
+void Persistence::save_unlogged_changes() {
+  state_->has_unlogged_changes = state_->log.is_open() && !state_->snapshots.save_now().ok();
 }
 
 // Receiving a snapshot.

@@ -75,6 +75,9 @@ class Persistence {
 
   /// Saves a snapshot and loads it again, for DEBUG RELOAD.
   Status reload();
+  /// The data has changes that the log lacks, so nothing more may be logged on top of them until a
+  /// snapshot has them. Saves one now; if that fails, writes are refused until one succeeds.
+  void save_unlogged_changes();
 
   // The log. All offsets are the stream's.
 

@@ -276,7 +276,10 @@ void Database::store(const Key& key, Entry* old, EntryPtr entry) {
 }
 
 void Database::add(const Key& key, EntryPtr entry) {
-  if (!data_) data_ = std::make_shared<Dataset>();
+  if (!data_) {
+    data_ = std::make_shared<Dataset>();
+    keyspace_.note_in_use(index_);
+  }
   entry->set_stamp(keyspace_.stamp_);
   if (entry->usage() == 0) entry->set_usage(keyspace_.usage.fresh());
   data_->mark(key.slot) = keyspace_.write_mark_;

@@ -15,7 +15,7 @@ Error wrong_type();
 
 using SlotMask = std::bitset<kSlotCount>;
 
-/// One of the 16 databases, as commands see it: expired keys are absent, and every way to a mutable
+/// One of the databases, as commands see it: expired keys are absent, and every way to a mutable
 /// value runs the hooks. Keyspace thread only.
 ///
 /// A pointer to an Object stays valid until its key is erased, overwritten, or gains or loses its

@@ -11,6 +11,7 @@ Keyspace::Keyspace(KeyspaceObserver* observer, Random seeded)
 void Keyspace::swap_databases(int first, int second) {
   std::swap(db(first).data_, db(second).data_);
   db(first).mark_ = db(second).mark_ = write_mark_;
+  if (db(first).data_ || db(second).data_) note_in_use(std::max(first, second));
 }
 
 void Keyspace::swap_contents(Keyspace& other) {
@@ -19,6 +20,8 @@ void Keyspace::swap_contents(Keyspace& other) {
     std::swap(mine.data_, other.db(mine.index()).data_);
     std::swap(mine.mark_, other.db(mine.index()).mark_);
   }
+  databases_in_use_ = other.databases_in_use_ =
+      std::max(databases_in_use_, other.databases_in_use_);
   std::swap(stamp_, other.stamp_);
 }
 

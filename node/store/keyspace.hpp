@@ -37,6 +37,12 @@ class Keyspace {
   Keyspace(const Keyspace&) = delete;
 
   Database& db(int index) { return databases_[index]; }
+  /// No database from this one up has ever had a key here, so a walk may stop there.
+  [[nodiscard]] int databases_in_use() const { return databases_in_use_; }
+  /// How many a client may choose from. One that has keys is always among them.
+  [[nodiscard]] int database_count() const {
+    return std::max(offered_databases, databases_in_use_);
+  }
   void swap_databases(int first, int second);
   /// Exchanges all data with `other`, such as a snapshot that was loaded on the side. No snapshot
   /// may be running.
@@ -69,6 +75,7 @@ class Keyspace {
   void announce_created();
   [[nodiscard]] bool has_unannounced() const { return !created_.empty(); }
 
+  int offered_databases = kUsualDatabaseCount;
   Expiry expiry = Expiry::Remove;
   /// False for a client with CLIENT NO-TOUCH.
   bool touches = true;
@@ -81,12 +88,14 @@ class Keyspace {
  private:
   friend class Database;
 
+  void note_in_use(int index) { databases_in_use_ = std::max(databases_in_use_, index + 1); }
   void settle_created();
   void discard(Garbage garbage);
 
   KeyspaceObserver* observer_;
   SnapshotHook* snapshot_ = nullptr;
   std::vector<Database> databases_;
+  int databases_in_use_ = 1;
   std::vector<std::pair<int, std::string>> created_;
   KnownKeys known_keys_;
   UnixMillis now_ = 0;

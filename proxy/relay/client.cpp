@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/log.hpp"
+#include "common/base/numbers.hpp"
 #include "common/resp/error_code.hpp"
 #include "proxy/relay/commands/plan.hpp"
 #include "proxy/relay/subscriber.hpp"
@@ -15,6 +16,11 @@ using catalog::Flag;
 
 /// A client that waits for a shard is not read beyond this.
 constexpr size_t kMaxWaitingInput = 1 << 20;
+
+bool needs_topology(const catalog::Command& command, Args args) {
+  return command.routing.needs_topology ||
+         (command.name == "select" && to_integer(args[1]) >= kUsualDatabaseCount);
+}
 
 }  // namespace
 
@@ -131,7 +137,7 @@ Status Client::admit(const catalog::Command& command, Args args) {
 
 bool Client::start_admitted(const catalog::Command& command, Args args, std::string_view bytes) {
   const Plan& plan = plan_for(command);
-  if (command.routing.needs_topology && !backend_.routes().ready()) [[unlikely]] {
+  if (!backend_.routes().ready() && needs_topology(command, args)) [[unlikely]] {
     if (backend_.now() < relay_.started() + backend_.hold_time()) return false;
     // Whatever its reply, an EXEC ends the transaction.
     if (in_transaction()) command.name == "exec" ? transaction_->discard() : transaction_->spoil();

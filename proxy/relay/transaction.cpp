@@ -44,7 +44,8 @@ Status Transaction::add_step(const catalog::Command& command, Args args) {
   }
   if (treatment == InMulti::Local) {
     const int64_t index = command.name == "select" ? to_integer(args[1]).value_or(-1) : -1;
-    if (index >= 0 && index < kDatabaseCount) batch_.selected = static_cast<uint8_t>(index);
+    if (index >= 0 && index < routes.database_count())
+      batch_.selected = static_cast<uint8_t>(index);
     batch_.steps.push_back({&command, share(args)});
     return {};
   }

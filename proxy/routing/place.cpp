@@ -17,7 +17,7 @@ Footprint Footprint::of(const catalog::Command& command, Args args) {
 Error cross_slot() {
   return fail(
       "CROSSSLOT Keys in request don't hash to the same slot. Give them one hash tag, as in "
-      "{user1}:a and {user1}:b, or SELECT one of the unsharded databases 1 to 15");
+      "{user1}:a and {user1}:b, or SELECT another database, which is not sharded");
 }
 
 }  // namespace picket::proxy

@@ -22,6 +22,7 @@ void Routes::update(const topology::Topology& topology) {
   listed_.clear();
   nodes_.clear();
   feature_level_ = topology.feature_level;
+  database_count_ = topology.database_count();
   sharded_ = topology::is_sharded(topology);
   era_ = slots_version_ = topology.slots_version;
   for (const topology::Shard& shard : topology.shards) {
@@ -46,7 +47,7 @@ void Routes::update(const topology::Topology& topology) {
     changed |= std::exchange(owner, listed_[index]) != listed_[index];
   };
   for (Slot slot = 0; slot < kSlotCount; ++slot) assign(slots_[slot], map.owner_of_slot(slot));
-  for (int db = 1; db < kDatabaseCount; ++db) assign(databases_[db], map.owner_of_database(db));
+  for (int db = 1; db < database_count_; ++db) assign(databases_[db], map.owner_of_database(db));
   if (changed) ++generation_;
 }
 

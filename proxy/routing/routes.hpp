@@ -30,6 +30,7 @@ class Routes {
   void follow(std::string_view redirection, Place place);
 
   [[nodiscard]] bool ready() const { return !listed_.empty(); }
+  [[nodiscard]] int database_count() const { return database_count_; }
   /// Whether keys of `database` that have different slots may live apart.
   [[nodiscard]] bool is_sharded(int database) const { return database == 0 && sharded_; }
   [[nodiscard]] ShardId owner(Place place) const {
@@ -63,6 +64,7 @@ class Routes {
   std::array<ShardId, kDatabaseCount> databases_{};
   /// Where each node listens, for peers and for clients: a redirection may name either.
   std::vector<std::pair<topology::Addresses, ShardId>> nodes_;
+  int database_count_ = kUsualDatabaseCount;
   bool sharded_ = false;
   uint64_t generation_ = 0;
   uint64_t slots_version_ = 0;

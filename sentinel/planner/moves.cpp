@@ -22,6 +22,9 @@ Outcome compare_orders(const Topology& draft, uint64_t order) {
 
 Status add_transfer(std::vector<Move>& moves, const Transfer& transfer, const Topology& draft) {
   TRY(validate(transfer.holdings));
+  const uint32_t count = draft.database_count();
+  if (!transfer.holdings.databases.empty() && transfer.holdings.databases.back() >= count)
+    return fail("the cluster's databases are 0 to {}", count - 1);
   const Shard* target = draft.shard(transfer.target);
   if (!target) {
     return fail("there is no shard {}; start a node with that --shard first",

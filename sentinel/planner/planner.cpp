@@ -1,5 +1,6 @@
 #include "sentinel/planner/planner.hpp"
 
+#include "sentinel/planner/databases.hpp"
 #include "sentinel/planner/features.hpp"
 #include "sentinel/planner/membership.hpp"
 #include "sentinel/planner/moves.hpp"
@@ -43,6 +44,7 @@ void plan(Topology& draft, const Topology& committed, Succession& succession, co
   succession.plan(draft, view);
   clear_away(draft, view);
   plan_moves(draft, view);
+  plan_databases(draft, view);
   plan_voters(draft, committed, view);
   plan_feature_level(draft, view);
 }

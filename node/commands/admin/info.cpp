@@ -62,7 +62,7 @@ int64_t average_ttl(const Dataset& data, UnixMillis now) {
 }
 
 void describe_keyspace(Keyspace& keyspace, Figures& figures) {
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < keyspace.databases_in_use(); ++db) {
     const Dataset* data = keyspace.db(db).dataset();
     const size_t keys = data != nullptr ? data->size() : 0;
     // An empty node still has the series of database 0.
@@ -255,7 +255,7 @@ Status Admin::memory_stats(Context& ctx, Args) {
   const size_t dataset = used - std::min(used, startup_memory_);
   const size_t resident = process_.resident_bytes();
   size_t keys = 0;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < ctx.keyspace.databases_in_use(); ++db) {
     if (const Dataset* data = ctx.keyspace.db(db).dataset()) keys += data->size();
   }
   const std::pair<std::string_view, size_t> counts[] = {

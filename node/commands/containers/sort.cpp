@@ -33,7 +33,7 @@ Status check_sort_pattern(const Context& ctx, std::string_view option, std::stri
       !keeps_to_slot(pattern, ctx.call.args[1])) {
     return fail(
         "ERR {} option of SORT denied in Cluster mode. Put the key's hash tag before the pattern's "
-        "*, or SELECT one of the unsharded databases 1 to 15",
+        "*, or SELECT another database, which is not sharded",
         option);
   }
   if (!ctx.session.identity.user->reads_every_key(ctx.command, ctx.call.args)) {

@@ -39,6 +39,7 @@ Status Cluster::start() {
   if (settings_.sentinels.empty()) {
     stand_alone();
   } else {
+    warn_of_settings({});
     TRY(begin_incarnation());
     TRY(join());
   }
@@ -58,6 +59,8 @@ void Cluster::stand_alone() {
   state_.shard = "default";
   holdings_.begin(0);
   topology::Topology lone{.shards = topology::spread_over({state_.shard}), .nodes = {own_record()}};
+  for (uint32_t db = kUsualDatabaseCount; db < kDatabaseCount; ++db)
+    lone.shards[0].databases.push_back(db);
   lone.shards[0].primary = view_.self;
   lone.shards[0].in_sync = {view_.self};
   set_view(std::make_shared<const topology::Topology>(std::move(lone)));
@@ -131,6 +134,26 @@ void Cluster::set_view(const topology::TopologyPtr& topology) {
   view_.topology = topology;
   view_.listed = settings_.move_ask_milliseconds > 0ms ? before_hand_offs(topology) : topology;
   view_.shard = topology->shard(state_.shard);
+  offer_databases();
+}
+
+void Cluster::offer_databases() {
+  int& offered = engine_.keyspace().offered_databases;
+  if (settings_.sentinels.empty()) {
+    offered = static_cast<int>(settings_.databases);
+  } else if (view_.topology) {
+    offered = view_.topology->database_count();
+  }
+}
+
+void Cluster::warn_of_settings(const Settings& before) const {
+  if (settings_.databases < kUsualDatabaseCount && settings_.databases != before.databases) {
+    log::warning("a cluster has at least {} databases; the ACL rule -select keeps a user to 0",
+                 kUsualDatabaseCount);
+  }
+  if (!settings_.replica_read_only && before.replica_read_only) {
+    log::warning("replica-read-only has no effect with sentinels; send writes to the primary");
+  }
 }
 
 void Cluster::pin_cluster() {
@@ -167,6 +190,8 @@ Status Cluster::on_settings_changed(const Settings& before) {
     return fail("cluster-enabled cannot be off while there are several shards");
   }
   if (sentinels_ && settings_.replica_priority != before.replica_priority) enroll();
+  if (sentinels_) warn_of_settings(before);
+  offer_databases();
   return {};
 }
 
@@ -227,12 +252,14 @@ topology::Report Cluster::report() const {
           .commands_per_second = static_cast<uint64_t>(commands_per_second()),
           .write_problem = persistence_.write_problem(),
           .differences = core.local().differences.count,
-          .last_difference = core.local().differences.last};
+          .last_difference = core.local().differences.last,
+          .databases = static_cast<uint32_t>(
+              std::max<size_t>(settings_.databases, engine_.keyspace().databases_in_use()))};
 }
 
 uint64_t Cluster::count_keys() const {
   uint64_t keys = 0;
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < engine_.keyspace().databases_in_use(); ++db) {
     if (const Dataset* data = engine_.keyspace().db(db).dataset()) keys += data->size();
   }
   return keys;

@@ -51,6 +51,9 @@ class Cluster {
   void on_topology(const topology::TopologyPtr& topology);
   void set_view(const topology::TopologyPtr& topology);
   void pin_cluster();
+  void offer_databases();
+  /// Warns of settings that mean less, or nothing, with sentinels.
+  void warn_of_settings(const Settings& before) const;
   Status on_settings_changed(const Settings& before);
   [[nodiscard]] topology::NodeRecord own_record() const;
   [[nodiscard]] topology::Report report() const;

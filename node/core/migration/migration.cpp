@@ -65,7 +65,7 @@ void Migration::follow_topology() {
   if (!std::exchange(guarding_, true)) {
     engine_.guards().add(GuardStage::Placement, [this](const Call& call) { return admit(call); });
   }
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0, count = topology_->database_count(); db < count; ++db) {
     engine_.keyspace().db(db).hide(migration::slots_in(duties_.hidden, db));
   }
   if (const Holdings lost = owned_before - owned_; !lost.empty()) {
@@ -90,7 +90,8 @@ void Migration::depart(const topology::Move& move) {
                        topology_->primary_of(target)->addresses.peer, move.remaining,
                        topology_->feature_level};
   if (holdings_of(target).empty()) plan.preparations = [this] { return programs_of(scripting_); };
-  if (count_slots(owned_) == kSlotCount && owned_.databases.size() == kDatabaseCount - 1)
+  if (count_slots(owned_) == kSlotCount &&
+      std::ssize(owned_.databases) == topology_->database_count() - 1)
     plan.notice = kFirstMoveNotice;
   departure_.emplace(loop_, engine_, sentinels_, std::move(plan));
 }

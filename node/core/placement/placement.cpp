@@ -135,7 +135,7 @@ Status Placement::check_owner(const Call& call) const {
 }
 
 Status Placement::check_replica(const Call& call) const {
-  if (call.flags.has(Flag::Write)) {
+  if (call.flags.has(Flag::Write) && !engine_.is_writable_as_replica()) {
     return fail("READONLY You can't write against a read only replica.");
   }
   if (!engine_.settings().replica_serve_stale_data && !call.flags.has(Flag::Stale) &&

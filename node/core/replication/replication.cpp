@@ -26,6 +26,8 @@ Replication::Replication(io::Loop& loop, Engine& engine, Persistence& persistenc
                            history() = TRY(repl::History::decode(text));
                            return {};
                          }});
+  persistence.add_extra({"own-writes", [this] { return own_writes_.save(); },
+                         [this](std::string_view saved) { return own_writes_.load(saved); }});
   engine.registry().add("picket|epoch", [this](Context& ctx, Args args) -> Status {
     if (!ctx.is_replayed()) return fail("ERR only a primary's stream may open an epoch");
     history().add(TRY(repl::Epoch::from_marker(args)));
@@ -62,6 +64,7 @@ void Replication::end_turn() {
   // A script is suspended. Another turn follows its end.
   if (engine_.busy()) return;
   if (!primary_is_foreign_) redis_follower_.reset();
+  if (has_own_writes() && !own_writes_timer_.pending()) expire_own_writes();
   const Instant now = loop_.now();
   wake_at(core_->step(now), now);
   if (primary_is_foreign_ && !redis_follower_) {
@@ -71,6 +74,15 @@ void Replication::end_turn() {
   }
   if (on_left_ && core_->has_left()) tasks_.post(std::exchange(on_left_, nullptr));
   connections_.retry_input();
+}
+
+void Replication::expire_own_writes() {
+  own_writes_timer_.after(own_writes_.run_slice(), [this] { request_turn(); });
+}
+
+void Replication::adopt_own_writes() {
+  own_writes_.forget();
+  persistence_.save_unlogged_changes();
 }
 
 void Replication::wake_at(Instant time, Instant now) {
@@ -86,6 +98,8 @@ void Replication::wake_at(Instant time, Instant now) {
 void Replication::follow(const Address& primary) {
   primary_is_foreign_ = false;
   engine_.settings().replicaof = primary;
+  // A replica's own writes are noticed by their effects.
+  if (!primary.host.empty()) engine_.stream().set_enabled(true);
   core_->follow(primary.host.empty() ? std::nullopt : std::optional{primary});
   request_turn();
 }

@@ -6,6 +6,7 @@
 
 #include "node/core/replication/peer_connections.hpp"
 #include "node/core/replication/sync_files.hpp"
+#include "node/engine/own_writes.hpp"
 #include "node/engine/replayer.hpp"
 #include "node/replication/replicator.hpp"
 #include "node/storage/redis_follower.hpp"
@@ -62,6 +63,8 @@ class Replication final : private repl::Host, private PeerConnections::Observer 
   Result<size_t> apply(std::string_view bytes) override {
     return replayer_.apply_faithfully(bytes);
   }
+  [[nodiscard]] bool has_own_writes() const override { return engine_.units().has_own_writes; }
+  void adopt_own_writes() override;
   [[nodiscard]] repl::LogState log_state() const override;
   void sync_log() override { persistence_.request_sync(); }
   void retain(std::optional<repl::Offset> offset) override { files_.retain(offset); }
@@ -90,6 +93,7 @@ class Replication final : private repl::Host, private PeerConnections::Observer 
 
   [[nodiscard]] repl::History& history() { return core_ ? core_->history() : recovered_history_; }
   void request_turn() { engine_.host().request_turn(); }
+  void expire_own_writes();
   void wake_at(Instant time, Instant now);
 
   io::Loop& loop_;
@@ -98,6 +102,8 @@ class Replication final : private repl::Host, private PeerConnections::Observer 
   Persistence& persistence_;
   const audit::Copy& copy_;
   Replayer replayer_{engine_};
+  OwnWrites own_writes_{engine_};
+  io::Timer own_writes_timer_{loop_};
   PeerConnections connections_{loop_, engine_.settings(), *this};
   SyncFiles files_{loop_, engine_, persistence_};
   repl::History recovered_history_;

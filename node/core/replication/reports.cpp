@@ -108,7 +108,8 @@ void describe_upstream(const Engine& engine, const Replication& replication, Fig
     figures.add("master_link_error", printable(follower->problem()));
   }
   figures.add("slave_priority", engine.settings().replica_priority);
-  figures.add("slave_read_only", 1);
+  figures.add("slave_read_only", engine.is_writable_as_replica() ? 0 : 1);
+  figures.add("replica_has_own_writes", replication.core().local().host.has_own_writes() ? 1 : 0);
   figures.add("replica_announced", 1);
 }
 

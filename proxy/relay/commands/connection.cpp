@@ -19,7 +19,8 @@ Status select(Call& call, Args args) {
   if (*index != static_cast<int32_t>(*index)) {
     return fail("ERR value is out of range, value must between {} and {}", INT32_MIN, INT32_MAX);
   }
-  if (*index < 0 || *index >= kDatabaseCount) return fail("ERR DB index is out of range");
+  if (*index < 0 || *index >= call.relay().routes().database_count())
+    return fail("ERR DB index is out of range");
   call.client.database = static_cast<uint8_t>(*index);
   call.reply.ok();
   return {};

@@ -175,7 +175,7 @@ void proxy_section(InfoText& info) {
 }
 
 void keyspace_section(InfoText& info) {
-  for (int index = 0; index < kDatabaseCount; ++index) {
+  for (int index = 0; index < info.relay.routes().database_count(); ++index) {
     const std::string db = fmt::format("db{}", index);
     const int64_t keys = info.shards.sum(db, "keys=");
     if (keys == 0) continue;

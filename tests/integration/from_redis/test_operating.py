@@ -43,12 +43,11 @@ def test_a_signal_stands_for_the_chosen_shutdown(lab, number, option, rules, kep
 
 
 def test_a_setting_whose_loss_matters_says_what_to_do_instead(lab):
-    node = lab.node(io_threads=4, databases=64, replica_read_only=True, daemonize=False)
+    node = lab.node(io_threads=4, daemonize=False)
     assert "io-threads has no effect: one thread" in node.log()
-    assert "databases has no effect: there are always 16" in node.log()
-    assert "replica-read-only has" not in node.log() and "daemonize has" not in node.log()
-    node.call("CONFIG", "SET", "replica-read-only", "no")
-    assert "send writes to the primary" in node.log()
+    assert "daemonize has" not in node.log()
+    node.call("CONFIG", "SET", "replica-ignore-maxmemory", "no")
+    assert "a replica never evicts by itself" in node.log()
 
 
 def test_a_bad_value_of_a_setting_that_was_once_ignored_stops_nothing(lab):

@@ -283,7 +283,8 @@ def test_a_target_without_room_refuses_and_one_with_room_is_evened_out_by_memory
     for arguments, cause in [
         (["--slots", "5-1", "--to", "shard1"], "not a slot"),
         (["--slots", "16384", "--to", "shard1"], "not a slot"),
-        (["--databases", "0", "--to", "shard1"], "from 1 to 15"),
+        (["--databases", "0", "--to", "shard1"], "from 1 to 255"),
+        (["--databases", "16", "--to", "shard1"], "databases are 0 to 15"),
         (["--slots", "1", "--to", "nowhere"], "nowhere"),
         (["--to", "shard1"], "--slots"),
     ]:

@@ -91,7 +91,7 @@ TEST_CASE("equal copies agree, whatever their encodings and however they change 
   };
   for (const Detail detail : {Detail::Sums, Detail::Names}) {
     CHECK(pair.audit(detail, write) == kNothing);
-    CHECK(pair.probes > kDatabaseCount + 10);
+    CHECK(pair.probes > kUsualDatabaseCount + 10);
   }
   CHECK(digest_keys(pair.primary.keyspace) == digest_keys(pair.replica.keyspace));
 }
@@ -205,6 +205,16 @@ TEST_CASE("a HyperLogLog is the same sparse or dense") {
 
 TEST_CASE("the digest of a key never changes, since other releases compare theirs with it") {
   CHECK(digest_of(*Entry::make("key", "value", 1000)).sum() == 0x5879c6ce61de3079);
+}
+
+TEST_CASE("a pass covers the databases in use, and finds keys in any other") {
+  Pair pair;
+  CHECK(pair.audit(Detail::Sums) == kNothing);
+  CHECK(pair.probes == kUsualDatabaseCount);
+  pair.replica.keyspace.db(200).set("k", "v");
+  CHECK(pair.audit(Detail::Sums) == Lines{"database 200 has keys only on the replica"});
+  pair.primary.keyspace.db(200).set("k", "w");
+  CHECK(pair.audit(Detail::Names) == Lines{"database 200, key \"k\" differs"});
 }
 
 TEST_CASE("a probe that is cut short or out of range is refused") {
