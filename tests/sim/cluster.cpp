@@ -259,8 +259,11 @@ void Cluster::check_memory(Node& node) {
   // XREADGROUP may return an entry of the large stream.
   const size_t members = config.features.scanned_members;
   const size_t largest_reply = kLargestRequest + members * members / 24;
+  // A pipeline that has arrived whole runs whole, before its replies count as held.
+  const size_t courses = config.features.glutton ? 1 + config.proxies : 0;
   check("held output", node.figure("memory", "mem_held_output"),
-        settings.held_output_limit + node.session_count() * largest_reply);
+        settings.held_output_limit + node.session_count() * largest_reply +
+            courses * Glutton::kRequests * Glutton::kBytesEach);
   if (config.proxies == 0) return;
   check("stored replies", node.figure("stats", "proxy_link_bytes"),
         node.figure("stats", "proxy_links") * kUnacknowledgedOfALink);

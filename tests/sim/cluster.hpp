@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/sim/clients/glutton.hpp"
 #include "tests/sim/clients/traffic.hpp"
 
 namespace picket::sim {
@@ -50,6 +51,7 @@ class Cluster : public Site {
   std::deque<Node> nodes;
   std::deque<Proxy> proxies;
   Traffic traffic{*this, nodes, proxies};
+  Glutton glutton{*this, traffic, nodes, proxies};
 
  private:
   [[nodiscard]] std::string flaw_of(Node& node);

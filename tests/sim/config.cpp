@@ -112,7 +112,18 @@ Config Config::drawn_from(uint64_t seed) {
   // Every node and every seed shares the slabs, so their state must not decide when a pass runs.
   settings.activedefrag = dice.chance(0.5);
   settings.active_defrag_ignore_bytes = settings.active_defrag_threshold_lower = 0;
+  if (config.features.other_database && dice.chance(0.5)) settings.databases = 20;
+  if (config.features.scanned_members != Features::kLarge && dice.chance(0.15))
+    config.add_glutton();
   return config;
+}
+
+void Config::add_glutton() {
+  features.glutton = true;
+  network_window = std::min<size_t>(network_window, 8 << 10);
+  settings.proxy_buffer_limit = std::min<size_t>(settings.proxy_buffer_limit, 64 << 10);
+  settings.maxmemory_stored_replies = 64 << 10;
+  settings.maxmemory_clients = {48 << 10};
 }
 
 }  // namespace picket::sim

@@ -20,6 +20,8 @@ struct Features {
   bool rarities = false;
   /// Snapshots, compactions, messages, reports and other commands without keys.
   bool chores = false;
+  /// Beside the others, a Glutton asks for too much.
+  bool glutton = false;
   /// The size of a hash, a set and a sorted set that are scanned all the while; 0 for none.
   size_t scanned_members = 0;
 };
@@ -44,6 +46,8 @@ struct Config {
 
   /// The defaults, with times and sizes that suit a run of seconds and kilobytes.
   static Settings usual_settings();
+  /// Adds a Glutton, and budgets that its kilobytes pass.
+  void add_glutton();
   /// The cluster that a seed stands for.
   static Config drawn_from(uint64_t seed);
 };

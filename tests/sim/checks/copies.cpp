@@ -79,7 +79,7 @@ Digest digest_of(const node::Entry& entry) {
 
 void for_each_entry(Node& holder, FunctionRef<void(int db, const node::Entry&)> visit) {
   holder.with_engine([&](node::Engine& engine) {
-    for (int db = 0; db < kDatabaseCount; ++db) {
+    for (int db = 0; db < engine.keyspace().databases_in_use(); ++db) {
       const node::Dataset* data = engine.keyspace().db(db).dataset();
       if (data == nullptr) continue;
       node::Cursor cursor = 0;

@@ -21,6 +21,8 @@ class Caller final : private io::Socket::Handler {
   /// From now on it is never idle, and what comes unasked is `heard`.
   void subscribe(const Words& command);
   void hang_up();
+  /// It must be connected.
+  void stop_reading() { socket_->pause_reading(); }
 
   [[nodiscard]] bool is_idle() const { return socket_ && awaited_.empty() && !subscribed_; }
   [[nodiscard]] bool is_waiting() const { return !awaited_.empty(); }

@@ -12,7 +12,6 @@ using Form = Recorder::Form;
 constexpr size_t kMostCallersOfAServer = 8;
 /// More would make the search for an order slow.
 constexpr size_t kMostOpenWrites = 4;
-constexpr int kOtherDatabase = 3;
 
 Evictable evictable_under(const Settings& settings) {
   using enum EvictionPolicy;
@@ -35,7 +34,7 @@ Traffic::Traffic(Site& site, std::deque<Node>& nodes, std::deque<Proxy>& proxies
   for (const topology::Shard& shard : topology::spread_over(shard_names(site.config.shards))) {
     for (size_t count = 0; count < kGroupsPerShard; ++count) add_group(0, shard.slots[0].first);
   }
-  if (features_.other_database) add_group(kOtherDatabase, 0);
+  if (features_.other_database) add_group(static_cast<int>(site.config.settings.databases) - 1, 0);
   if (features_.scanned_members > 0) {
     Group& scanned = add_group(0, 0);
     scanned.is_scanned = true;

@@ -21,6 +21,7 @@ class Traffic {
   Traffic(Site& site, std::deque<Node>& nodes, std::deque<Proxy>& proxies);
 
   void set_resting(bool resting) { resting_ = resting; }
+  [[nodiscard]] bool is_resting() const { return resting_; }
   /// A client that waits for a node or a proxy that is there to answer; or null.
   [[nodiscard]] const Caller* waiting() const;
   /// Commands that must have worked before it first wakes up.

@@ -117,7 +117,7 @@ bool Node::thinks_its_shard_owns(int db, uint16_t slot) const {
 
 size_t Node::used_memory() const {
   size_t bytes = 0;
-  for (int db = 0; core_ && db < kDatabaseCount; ++db) {
+  for (int db = 0; core_ && db < core_->engine().keyspace().databases_in_use(); ++db) {
     const node::Dataset* data = core_->engine().keyspace().db(db).dataset();
     if (data == nullptr) continue;
     node::Cursor cursor = 0;

@@ -62,6 +62,8 @@ struct Proxy::Life {
 Proxy::Proxy(Site& site, uint16_t own_port) : Server(site, own_port, ProcessRole::Proxy) {}
 Proxy::~Proxy() { bury(); }
 
+proxy::Tally Proxy::tally() const { return proxy::Tally::of(life_->relay); }
+
 void Proxy::boot() {
   flush_posted_ = false;
   life_ = std::make_unique<Life>(*this);

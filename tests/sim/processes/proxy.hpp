@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/relay/host.hpp"
+#include "proxy/relay/tally.hpp"
 #include "tests/sim/machine/loop.hpp"
 #include "tests/sim/processes/server.hpp"
 
@@ -11,6 +12,9 @@ class Proxy final : public Server, private proxy::Host {
  public:
   Proxy(Site& site, uint16_t own_port);
   ~Proxy();
+
+  /// The figures of its INFO, while it is up.
+  [[nodiscard]] proxy::Tally tally() const;
 
  private:
   struct Life;
