@@ -17,6 +17,8 @@ enum class FeatureLevel : uint32_t {
   /// Transactions across shards, with their records in the stream. A request on a proxy's link can
   /// wait alone, and be answered out of turn.
   Transactions = 2,
+  /// The document may list databases beyond 15.
+  MoreDatabases = 2,
 };
 
 /// The highest level that this binary supports.

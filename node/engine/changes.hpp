@@ -64,6 +64,8 @@ class Changes final : public KeyspaceObserver {
   CallObserver* observer = nullptr;
   /// While it is set, nobody is told of anything: the draft keeps it for later.
   Draft* draft = nullptr;
+  /// Hears of each key that a replica changes by itself.
+  std::function<void(int db, std::string_view key)> on_own_write;
 
  private:
   void on_created(int db, std::string_view key) override;

@@ -39,7 +39,7 @@ std::vector<std::pair<int, std::string>> Watches::present_keys() const {
     const Dataset* data = keyspace_.db(db).dataset();
     if (data != nullptr && data->find(Key::of(key)) != nullptr) present.emplace_back(db, key);
   };
-  for (int db = 0; db < kDatabaseCount; ++db) {
+  for (int db = 0; db < keyspace_.databases_in_use(); ++db) {
     for (const auto& [key, sessions] : watchers_[db]) add_if_present(db, key);
   }
   versions.for_each(add_if_present);

@@ -13,9 +13,11 @@ namespace {
 constexpr size_t kLongestLinkId = 64;
 constexpr Millis kSweepPeriod = 1min;
 
-Result<int> parse_link_database(std::string_view word) {
+/// The proxy may hear of a new database first. It tries again until this node knows the owner too.
+Result<int> parse_link_database(const Context& ctx, std::string_view word) {
   const auto index = to_unsigned(word);
-  if (!index || *index >= kDatabaseCount) return fail("ERR DB index is out of range");
+  if (!index || std::cmp_greater_equal(*index, ctx.keyspace.database_count()))
+    return fail("ERR DB index is out of range");
   return static_cast<int>(*index);
 }
 
@@ -42,7 +44,7 @@ Status expect_versions(Context& ctx, Args args) {
   if (args.size() % 3 != 2) return fail("ERR syntax error");
   std::vector<Transaction::Expected> expected;
   for (size_t i = 2; i < args.size(); i += 3) {
-    const int db = TRY(parse_link_database(args[i]));
+    const int db = TRY(parse_link_database(ctx, args[i]));
     expected.push_back({db, std::string{args[i + 1]}, TRY(parse_sequence(args[i + 2]))});
   }
   ctx.session.transaction.expected = std::move(expected);
@@ -106,7 +108,7 @@ void Links::attach(Context& ctx, LinkRecord& link, int database, uint64_t last_s
 
 Status Links::open(Context& ctx, Args args) {
   TRY(check_can_attach(ctx, args[2]));
-  const int database = TRY(parse_link_database(args[3]));
+  const int database = TRY(parse_link_database(ctx, args[3]));
   if (table_.find(args[2]) != nullptr) return fail("ERR there is such a link already");
   attach(ctx, table_.find_or_add(args[2]), database, 0);
   if (table_.is_overfull(budget()) || ctx.now() - last_sweep_ > kSweepPeriod.count()) make_room();
@@ -116,7 +118,7 @@ Status Links::open(Context& ctx, Args args) {
 
 Status Links::resume(Context& ctx, Args args) {
   TRY(check_can_attach(ctx, args[2]));
-  const int database = TRY(parse_link_database(args[3]));
+  const int database = TRY(parse_link_database(ctx, args[3]));
   const uint64_t settled = TRY(parse_sequence(args[4]));
   const uint64_t last_sent = TRY(parse_sequence(args[5]));
   LinkRecord* link = table_.find(args[2]);
@@ -134,7 +136,7 @@ Status Links::resume(Context& ctx, Args args) {
 
 Status Links::open_reader(Context& ctx, Args args) {
   if (ctx.session.tap) return fail("ERR this connection is a link already");
-  ctx.session.db = TRY(parse_link_database(args[2]));
+  ctx.session.db = TRY(parse_link_database(ctx, args[2]));
   ctx.session.reads_from_replica = true;
   ctx.session.tap = std::make_unique<Tap>(*this, ctx.session, nullptr, 0);
   ctx.reply.ok();

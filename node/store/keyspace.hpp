@@ -42,6 +42,12 @@ class Keyspace {
   Keyspace(const Keyspace&) = delete;
 
   Database& db(int index) { return databases_[index]; }
+  /// No database from this one up has ever had a key here, so a walk may stop there.
+  [[nodiscard]] int databases_in_use() const { return databases_in_use_; }
+  /// How many a client may choose from. One that has keys is always among them.
+  [[nodiscard]] int database_count() const {
+    return std::max(offered_databases, databases_in_use_);
+  }
   void swap_databases(int first, int second);
   /// Exchanges all data with `other`, such as a snapshot that was loaded on the side. No snapshot
   /// may be running.
@@ -86,6 +92,7 @@ class Keyspace {
   /// Kept only where there can be transactions across shards.
   std::optional<RecentExpiries> recent_expiries;
 
+  int offered_databases = kUsualDatabaseCount;
   Expiry expiry = Expiry::Remove;
   /// False for a client with CLIENT NO-TOUCH.
   bool touches = true;
@@ -99,6 +106,7 @@ class Keyspace {
   friend class Database;
   friend class Undo;
 
+  void note_in_use(int index) { databases_in_use_ = std::max(databases_in_use_, index + 1); }
   void settle_command();
   void note_expiry(const Key& key, UnixMillis deadline) {
     if (recent_expiries) recent_expiries->add(key.hash, deadline);
@@ -119,6 +127,7 @@ class Keyspace {
   SnapshotHook* snapshot_ = nullptr;
   Undo* undo_ = nullptr;
   std::vector<Database> databases_;
+  int databases_in_use_ = 1;
   std::vector<std::pair<int, std::string>> created_;
   KnownKeys known_keys_;
   UnixMillis now_ = 0;

@@ -20,7 +20,7 @@ bool is_of_this_node(const Claim& claim) {
 }  // namespace
 
 Layout::Layout(const topology::Topology& topology, std::string_view own_shard)
-    : slots_version_(topology.slots_version), owners_(topology) {
+    : slots_version_(topology.slots_version), database_count_(topology.database_count()), owners_(topology) {
   for (const topology::Shard& shard : topology.shards) {
     if (!shard.slots.empty()) slot_owners_.push_back(names_.size());
     if (shard.name == own_shard) {
@@ -32,7 +32,7 @@ Layout::Layout(const topology::Topology& topology, std::string_view own_shard)
 }
 
 bool Layout::describes(const topology::Topology& topology) const {
-  return slots_version_ == topology.slots_version &&
+  return slots_version_ == topology.slots_version && database_count_ == topology.database_count() &&
          std::ranges::equal(names_, topology.shards, {}, {}, &topology::Shard::name);
 }
 
@@ -40,6 +40,7 @@ bool Layout::has(std::string_view shard) const { return std::ranges::count(names
 
 void Layout::for_each_owner(const Claim& claim, FunctionRef<void(ShardIndex)> visit) const {
   if (is_of_this_node(claim)) return visit(self_);
+  if (claim.db >= database_count_) return;
   if (const auto slot = only_slot_of(claim)) return visit(owner(claim.db, *slot));
   std::ranges::for_each(slot_owners_, visit);
 }

@@ -31,6 +31,7 @@ class Layout {
 
  private:
   uint64_t slots_version_;
+  int database_count_;
   topology::SlotMap owners_;
   std::vector<std::string> names_;
   std::vector<ShardIndex> slot_owners_;

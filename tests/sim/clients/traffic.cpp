@@ -13,7 +13,6 @@ constexpr size_t kMostCallersOfAServer = 8;
 /// More would make the search for an order slow.
 constexpr size_t kMostOpenWrites = 4;
 constexpr size_t kSpreadGroups = 2;
-constexpr int kOtherDatabase = 3;
 
 Evictable evictable_under(const Settings& settings) {
   using enum EvictionPolicy;
@@ -50,7 +49,7 @@ Traffic::Traffic(Site& site, std::deque<Node>& nodes, std::deque<Proxy>& proxies
   if (features_.across_shards) {
     for (size_t count = 0; count < kSpreadGroups; ++count) add_spread_group();
   }
-  if (features_.other_database) add_group(kOtherDatabase, 0);
+  if (features_.other_database) add_group(static_cast<int>(site.config.settings.databases) - 1, 0);
   if (features_.scanned_members > 0) {
     Group& scanned = add_group(0, 0);
     scanned.is_scanned = true;
