@@ -29,7 +29,7 @@ constexpr std::string_view kModulePrefixes[] = {
 };
 
 constexpr std::string_view kForeignCategories[] = {
-  "array", "cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk",
+  "array", "search", "timeseries",
 };
 
 constexpr std::string_view kSentinelQueries[] = {

@@ -95,9 +95,18 @@ enum class Category : uint8_t {
   Transaction,
   Scripting,
   Bloom,
+  Json,
+  Cuckoo,
+  CountMin,
+  TopK,
+  TDigest,
 };
 using Categories = EnumSet<Category>;
 constexpr Categories operator|(Category a, Category b) { return Categories{a} | b; }
+
+/// The types that Redis has in modules, but for Bloom filters, which the first release had too.
+inline constexpr Categories kJsonAndSketches =
+    Category::Json | Category::Cuckoo | Category::CountMin | Category::TopK | Category::TDigest;
 
 /// Indexed by Category, without the "@".
 std::span<const std::string_view> category_names();

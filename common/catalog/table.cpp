@@ -6,12 +6,14 @@
 #include "common/catalog/command.hpp"
 #include "common/catalog/renames.hpp"
 #include "common/catalog/table/data.hpp"
+#include "common/catalog/table/modules.hpp"
 #include "common/catalog/table/server.hpp"
 
 namespace picket::catalog {
 namespace {
 
-constexpr size_t kCommandCount = std::size(table::kDataRows) + std::size(table::kServerRows);
+constexpr size_t kCommandCount =
+    std::size(table::kDataRows) + std::size(table::kModuleRows) + std::size(table::kServerRows);
 static_assert(kCommandCount <= kMaxCommands);
 
 constexpr Categories implied_categories(const table::Row& row) {
@@ -66,6 +68,7 @@ constexpr auto kCommands = [] {
     derive_key_range(commands[next++]);
   };
   std::for_each(std::begin(table::kDataRows), std::end(table::kDataRows), add);
+  std::for_each(std::begin(table::kModuleRows), std::end(table::kModuleRows), add);
   std::for_each(std::begin(table::kServerRows), std::end(table::kServerRows), add);
   return commands;
 }();
@@ -134,11 +137,11 @@ std::span<const Command> all() { return kCommands; }
 
 std::span<const std::string_view> category_names() {
   static constexpr std::string_view kNames[] = {
-      "keyspace",   "read",        "write",     "set",         "sortedset", "list",
-      "hash",       "string",      "bitmap",    "hyperloglog", "geo",       "stream",
-      "pubsub",     "admin",       "fast",      "slow",        "blocking",  "dangerous",
-      "connection", "transaction", "scripting", "bloom"};
-  static_assert(std::size(kNames) == static_cast<size_t>(Category::Bloom) + 1);
+      "keyspace", "read",   "write",       "set",       "sortedset",  "list",        "hash",
+      "string",   "bitmap", "hyperloglog", "geo",       "stream",     "pubsub",      "admin",
+      "fast",     "slow",   "blocking",    "dangerous", "connection", "transaction", "scripting",
+      "bloom",    "json",   "cuckoo",      "cms",       "topk",       "tdigest"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Category::TDigest) + 1);
   return kNames;
 }
 

@@ -10,6 +10,13 @@ void add_data_commands(Registry& registry) {
   add_bitmap_commands(registry);
   add_hyperloglog_commands(registry);
   add_bloom_commands(registry);
+  add_json_read_commands(registry);
+  add_json_write_commands(registry);
+  add_json_edit_commands(registry);
+  add_cuckoo_commands(registry);
+  add_count_min_commands(registry);
+  add_top_k_commands(registry);
+  add_t_digest_commands(registry);
   add_throttle_command(registry);
   add_stream_entry_commands(registry);
   add_stream_read_commands(registry);

@@ -5,7 +5,10 @@
 #include "node/commands/arguments.hpp"
 #include "node/commands/streams/common.hpp"
 #include "node/commands/transfer_commands.hpp"
+#include "node/persist/rdb/value_reader.hpp"
 #include "node/store/types/bloom.hpp"
+#include "node/store/types/json/document.hpp"
+#include "node/store/types/json/text.hpp"
 
 namespace picket::node {
 namespace {
@@ -124,6 +127,37 @@ Status items_piece(Context& ctx, std::string_view key, Args words) {
   return filter->set_items(layer, TRY(piece_number(words[1])));
 }
 
+/// (depth name text)...: the next values of a document, in its order. The first makes the document.
+Status json_piece(Context& ctx, std::string_view key, Args words) {
+  if (words.size() % 3 != 0) return syntax_error();
+  json::Document* document = TRY(ctx.db.edit<json::Document>(key));
+  for (; !words.empty(); words = words.subspan(3)) {
+    const size_t depth = TRY(piece_number(words[0], json::kMaxDepth));
+    json::Value value = TRY(json::parse(words[2]));
+    if ((document == nullptr) != (depth == 0)) return syntax_error();
+    if (document == nullptr) {
+      document = TRY(ctx.db.find_or_create<json::Document>(key, std::move(value)));
+    } else {
+      TRY(document->extend(depth, words[1], std::move(value)));
+    }
+  }
+  return {};
+}
+
+/// bytes: the key holds a string of so many, which is a module's value in RDB, and becomes that.
+Status load_piece(Context& ctx, std::string_view key, Args words) {
+  const Entry* form = TRY(ctx.db.find_string(key));
+  if (form == nullptr || words.size() != 1 || to_unsigned(words[0]) != form->string().size()) {
+    return syntax_error();
+  }
+  rdb::Input in{form->string()};
+  rdb::ValueReader reader{in, rdb::kSharedVersion, {}};
+  Result<EntryPtr> value = reader.read(rdb::Tag::Module, key, kNever);
+  if (!value) return fail("ERR Bad data format: {}", value.message());
+  ctx.db.put(value.take());
+  return {};
+}
+
 struct PieceKind {
   std::string_view name;
   Status (*apply)(Context& ctx, std::string_view key, Args words);
@@ -132,7 +166,8 @@ struct PieceKind {
 constexpr PieceKind kPieceKinds[] = {
     {"PENDING", pending_piece}, {"CONSUMER", consumer_piece}, {"GROUP", group_piece},
     {"HISTORY", history_piece}, {"LAYER", layer_piece},       {"BITS", bits_piece},
-    {"MARK", mark_piece},       {"ITEMS", items_piece},
+    {"MARK", mark_piece},       {"ITEMS", items_piece},       {"JSON", json_piece},
+    {"LOAD", load_piece},
 };
 
 }  // namespace

@@ -14,7 +14,8 @@ uint32_t event_class_of(const catalog::Command& command) {
   if (command.has(Set)) return notify::kSet;
   if (command.has(Hash)) return notify::kHash;
   if (command.has(Stream)) return notify::kStream;
-  return command.has(Bloom) ? notify::kModule : notify::kGeneric;
+  return command.categories.any(catalog::kJsonAndSketches | Bloom) ? notify::kModule
+                                                                   : notify::kGeneric;
 }
 
 }  // namespace

@@ -26,5 +26,8 @@ class PieceCopy {
 
 std::unique_ptr<PieceCopy> copy_of_stream();
 std::unique_ptr<PieceCopy> copy_of_bloom();
+std::unique_ptr<PieceCopy> copy_of_json();
+/// A cuckoo filter, a count-min sketch, a Top-K list or a t-digest.
+std::unique_ptr<PieceCopy> copy_of_sketch();
 
 }  // namespace picket::node::migration

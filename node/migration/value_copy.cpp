@@ -12,6 +12,9 @@ const CopyInParts* parts_of(Type type) { return traits_of(type).in_parts; }
 /// Null for a type that has no pieces.
 auto piece_copier(Type type) -> std::unique_ptr<PieceCopy> (*)() {
   if (type == Type::Stream) return copy_of_stream;
+  if (type == Type::Json) return copy_of_json;
+  if (type == Type::Cuckoo || type == Type::CountMin || type == Type::TopK || type == Type::TDigest)
+    return copy_of_sketch;
   return type == Type::Bloom ? copy_of_bloom : nullptr;
 }
 

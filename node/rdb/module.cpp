@@ -13,6 +13,11 @@ void write_module_number(Output& out, uint64_t number) {
   out.length(number);
 }
 
+void write_module_real(Output& out, double number) {
+  out.fixed(ModuleField::Double);
+  out.fixed(number);
+}
+
 Result<uint64_t> ModuleReader::number() {
   TRY(expect(ModuleField::Unsigned));
   return in_.length();

@@ -27,6 +27,7 @@ constexpr uint64_t module_id(std::string_view name, uint64_t version) {
 std::string module_name(uint64_t id);
 
 void write_module_number(Output& out, uint64_t number);
+void write_module_real(Output& out, double number);
 
 /// Reads the fields of one value, which its errors call `what`.
 class ModuleReader {

@@ -23,6 +23,16 @@ const TypeTraits* row_of(Type type) {
       return &traits::kStream;
     case Type::Bloom:
       return &traits::kBloom;
+    case Type::Json:
+      return &traits::kJson;
+    case Type::Cuckoo:
+      return &traits::kCuckoo;
+    case Type::CountMin:
+      return &traits::kCountMin;
+    case Type::TopK:
+      return &traits::kTopK;
+    case Type::TDigest:
+      return &traits::kTDigest;
   }
   return nullptr;
 }

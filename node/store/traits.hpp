@@ -84,6 +84,11 @@ extern const TypeTraits kSortedSet;
 extern const TypeTraits kHash;
 extern const TypeTraits kStream;
 extern const TypeTraits kBloom;
+extern const TypeTraits kJson;
+extern const TypeTraits kCuckoo;
+extern const TypeTraits kCountMin;
+extern const TypeTraits kTopK;
+extern const TypeTraits kTDigest;
 }  // namespace traits
 
 const TypeTraits& traits_of(Type type);

@@ -58,6 +58,7 @@ void Cluster::stand_alone() {
   state_.shard = "default";
   holdings_.begin(0);
   topology::Topology lone{.shards = topology::spread_over({state_.shard}), .nodes = {own_record()}};
+  lone.feature_level = topology::kTopFeatureLevel;
   lone.shards[0].primary = view_.self;
   lone.shards[0].in_sync = {view_.self};
   set_view(std::make_shared<const topology::Topology>(std::move(lone)));

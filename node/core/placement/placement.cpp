@@ -5,6 +5,7 @@
 #include "common/base/numbers.hpp"
 #include "common/topology/audience.hpp"
 #include "common/topology/holdings.hpp"
+#include "node/core/placement/new_types.hpp"
 
 namespace picket::node {
 
@@ -100,6 +101,7 @@ Status Placement::admit(const Call& call) const {
   const Settings& settings = engine_.settings();
   if (settings.cluster_enabled) TRY(check_owner(call));
   if (engine_.is_replica()) return check_replica(call);
+  TRY(check_new_types(call, view_));
   if (settings.min_replicas_to_write > 0 && call.flags.has(Flag::Write) &&
       replication_.core().good_replicas(settings.min_replicas_max_lag) <
           settings.min_replicas_to_write) {

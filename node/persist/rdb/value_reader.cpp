@@ -12,6 +12,7 @@ Result<EntryPtr> ValueReader::read(Tag tag, std::string_view key, UnixMillis dea
   const Form form{tag, tag == Tag::Module ? TRY(loading_.in.length()) : 0};
   if (const TypeTraits* row = foreign_number ? nullptr : traits_for(form)) {
     loading_.tag = tag;
+    loading_.module = form.module;
     loading_.key = key;
     loading_.deadline = deadline;
     loading_.active_times = active_times;

@@ -7,6 +7,8 @@ namespace picket::node {
 namespace {
 
 constexpr uint64_t kBloomModule = rdb::module_id("picket-bf", 1);
+/// Only loaded. Picket has the same hashes and the same order of bits.
+constexpr uint64_t kRedisBloomModule = rdb::module_id("MBbloom--", 4);
 
 bool save_bloom(const Entry& entry, Saving& saving, rdb::Output& out) {
   const auto& bloom = entry.as<Bloom>();
@@ -20,8 +22,7 @@ bool save_bloom(const Entry& entry, Saving& saving, rdb::Output& out) {
     write_module_number(out, layer.capacity);
     write_module_number(out, layer.items);
     write_module_number(out, layer.hashes);
-    out.fixed(rdb::ModuleField::Double);
-    out.fixed(layer.error_rate);
+    write_module_real(out, layer.error_rate);
     out.fixed(rdb::ModuleField::String);
   }
   if (!saving.write_string(out, layer.bits) || ++saving.cursor < bloom.layers().size())
@@ -30,20 +31,63 @@ bool save_bloom(const Entry& entry, Saving& saving, rdb::Output& out) {
   return true;
 }
 
-bool is_bloom_form(Form form) { return form.module == kBloomModule; }
+bool is_bloom_form(Form form) {
+  return form.module == kBloomModule || form.module == kRedisBloomModule;
+}
+
+/// The expansion, and the number of layers.
+Result<std::pair<uint64_t, uint64_t>> read_redis_bloom_head(rdb::ModuleReader& fields) {
+  constexpr uint64_t kLongHashes = 4;
+  constexpr uint64_t kNonScaling = 8;
+  TRY(fields.number());  // The items, which the layers tell.
+  const uint64_t count = TRY(fields.number());
+  const uint64_t options = TRY(fields.number());
+  const uint64_t expansion = TRY(fields.number());
+  if ((options & kLongHashes) == 0) {
+    return fail("Picket does not support its type, MBbloom-- with hashes of 32 bits");
+  }
+  return std::pair{(options & kNonScaling) != 0 ? 0 : expansion, count};
+}
+
+Status read_redis_bloom_layer(rdb::ModuleReader& fields, Loading& from, Bloom::Layer& layer) {
+  layer.capacity = TRY(fields.number());
+  layer.error_rate = TRY(fields.real());
+  layer.hashes = std::min<uint64_t>(TRY(fields.number()), UINT32_MAX);
+  TRY(fields.real());  // The bits for each item.
+  const uint64_t bits = TRY(fields.number());
+  const uint64_t power = TRY(fields.number());
+  layer.bits = TRY(fields.string(from.first));
+  layer.items = TRY(fields.number());
+  const uint64_t used = power == 0 ? bits : uint64_t{1} << std::min<uint64_t>(power, 63);
+  if (used != 8 * layer.bits.size()) {
+    return fail("Picket does not support its type, MBbloom-- with unused bits");
+  }
+  return {};
+}
+
+Result<std::pair<uint64_t, uint64_t>> read_bloom_head(rdb::ModuleReader& fields) {
+  const uint64_t expansion = TRY(fields.number());
+  const uint64_t count = TRY(fields.number());
+  return std::pair{expansion, count};
+}
+
+Status read_bloom_layer(rdb::ModuleReader& fields, Loading& from, Bloom::Layer& layer) {
+  layer.capacity = TRY(fields.number());
+  layer.items = TRY(fields.number());
+  layer.hashes = std::min<uint64_t>(TRY(fields.number()), UINT32_MAX);
+  layer.error_rate = TRY(fields.real());
+  layer.bits = TRY(fields.string(from.first));
+  return {};
+}
 
 Result<EntryPtr> load_bloom(Loading& from) {
   rdb::ModuleReader fields{from.in, "a Bloom filter"};
-  const uint64_t expansion = TRY(fields.number());
-  const uint64_t count = TRY(fields.number());
+  const bool is_own = from.module == kBloomModule;
+  const auto [expansion, count] = TRY((is_own ? read_bloom_head : read_redis_bloom_head)(fields));
   if (count > Bloom::kMaxLayers) return fail("a Bloom filter has too many layers");
   std::vector<Bloom::Layer> layers(count);
   for (Bloom::Layer& layer : layers) {
-    layer.capacity = TRY(fields.number());
-    layer.items = TRY(fields.number());
-    layer.hashes = std::min<uint64_t>(TRY(fields.number()), UINT32_MAX);
-    layer.error_rate = TRY(fields.real());
-    layer.bits = TRY(fields.string(from.first));
+    TRY((is_own ? read_bloom_layer : read_redis_bloom_layer)(fields, from, layer));
   }
   TRY(fields.end());
   const auto bloom =

@@ -57,6 +57,7 @@ struct Loading {
   rdb::Input& in;
   ContainerLimits limits;
   rdb::Tag tag{};
+  uint64_t module = 0;  ///< As in Form.
   std::string_view key;
   UnixMillis deadline = kNever;
   /// The kActiveTimesAux that came before the key, if any.
@@ -70,6 +71,10 @@ struct Loading {
 template <rdb::Tag kTag>
 rdb::Tag always(const Entry&, const Saving&) {
   return kTag;
+}
+template <uint64_t kId>
+bool is_module(Form form) {
+  return form.module == kId;
 }
 inline void no_aux(const Entry&, rdb::Output&) {}
 

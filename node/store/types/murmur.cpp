@@ -24,4 +24,19 @@ uint64_t murmur_hash(std::string_view bytes, uint64_t seed) {
   return fold(fold(hash) * kMultiplier);
 }
 
+uint32_t short_murmur_hash(std::string_view bytes, uint32_t seed) {
+  constexpr uint32_t kMultiplier = 0x5bd1e995;
+  const auto fold = [](uint32_t word, int shift) { return word ^ (word >> shift); };
+
+  uint32_t hash = seed ^ static_cast<uint32_t>(bytes.size());
+  while (!bytes.empty()) {
+    uint32_t word = 0;
+    const size_t taken = bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
+    hash = taken == sizeof word ? hash * kMultiplier ^ fold(word * kMultiplier, 24) * kMultiplier
+                                : (hash ^ word) * kMultiplier;
+    bytes.remove_prefix(taken);
+  }
+  return fold(fold(hash, 13) * kMultiplier, 15);
+}
+
 }  // namespace picket::node

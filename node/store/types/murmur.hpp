@@ -9,4 +9,7 @@ namespace picket::node {
 /// hash_bytes(), it is the same in every process, so what it decides can be stored and replicated.
 uint64_t murmur_hash(std::string_view bytes, uint64_t seed);
 
+/// MurmurHash2, which the formats of count-min sketches and Top-K lists prescribe.
+uint32_t short_murmur_hash(std::string_view bytes, uint32_t seed);
+
 }  // namespace picket::node
