@@ -157,6 +157,13 @@ class Nursery:
         words = {word for text in inputs for word in text.split() if word.isupper()}
         return Seeds(inputs, [b" %b " % word for word in (*words, *NUMBERS) if len(word) < 30])
 
+    def json_path(self) -> Seeds:
+        paths = ["$.a[0,-1,1:3:2]", "$..*", ".b.a", "b['c']", '$..["a","\\u0062"]', "$[?@.a.b]"]
+        paths += ["$..[?(@ > 1 && !(@ == $.b.c) || @ =~ 't.*')]", "$.b[?match(@, 'a.+')]"]
+        paths += ["$[?count(@.*) >= length(value(@..a))]", '$.x[::-1]\0{"x":[1e3,"\\n",{}]}']
+        signs = ".. [? ] @ $ * == != <= =~ && || true null length( count( value( search("
+        return Seeds([path.encode() for path in paths], [*signs.encode().split(), *NUMBERS])
+
     def lua(self) -> Seeds:
         values = ["1, -200, 2^40, 1.5, 'text', true", "{1, {a = {}}, 'b'}", "{map = {a = 1}}"]
         values += ["{set = {a = true}}, {double = 1.5}", "{err = 'e'}, {big_number = '1'}"]

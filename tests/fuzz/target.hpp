@@ -16,6 +16,7 @@ void stream(std::string_view input);
 void config(std::string_view input);
 void hyperloglog(std::string_view input);
 void commands(std::string_view input);
+void json_path(std::string_view input);
 void lua(std::string_view input);
 
 /// Takes the first byte off `input`, for a target to choose by.

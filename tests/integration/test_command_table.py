@@ -7,7 +7,7 @@ from tests.harness import peer_program, run
 from tests.harness.compare import assert_same_replies, requests_in
 
 LEFT_OUT = {"module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest"}
-OUR_OWN = ("bf.", "cl.", "picket")
+OUR_OWN = ("bf.", "cf.", "cl.", "cms.", "json.", "picket", "tdigest.", "topk.")
 
 
 def comparable(row):

@@ -19,11 +19,13 @@ node::Process absent_process() {
           .release_free_memory = [] {}};
 }
 
-/// Such a filter is within the limits, but takes seconds to compare.
+/// Such a sketch is within the limits, but takes seconds to compare.
 bool makes_large_filter(std::string_view line) {
   const auto words = split_words(line);
-  if (!words || words->empty() || !to_lower(words->front()).starts_with("bf.")) return false;
-  return std::ranges::any_of(*words, [](const std::string& word) {
+  if (!words || words->empty() || words->front().find('.') == std::string::npos) return false;
+  const bool divides = iequals(words->front(), "cms.initbyprob");
+  return std::ranges::any_of(*words, [&](const std::string& word) {
+    if (divides) return to_double(word).value_or(1) < 0.001;
     const int64_t number = to_integer(word).value_or(0);
     return number > 1000 && number < int64_t{1} << 44;
   });

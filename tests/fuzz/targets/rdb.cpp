@@ -39,6 +39,18 @@ std::vector<std::string_view> commands_for(Type type) {
               "XGROUP DELCONSUMER k g1 ann"};
     case Type::Bloom:
       return {"BF.INFO k", "BF.MADD k a b c", "BF.EXISTS k a", "BF.CARD k"};
+    case Type::Json:
+      return {"JSON.RESP k", "JSON.NUMINCRBY k $..* 1", "JSON.ARRPOP k $..*", "JSON.DEL k $.*"};
+    case Type::Cuckoo:
+      return {"CF.INFO k", "CF.INSERT k ITEMS a b", "CF.DEL k a", "CF.COMPACT k",
+              "CF.SCANDUMP k 1"};
+    case Type::CountMin:
+      return {"CMS.INCRBY k a 5", "CMS.QUERY k a", "CMS.MERGE k 2 k k", "CMS.INFO k"};
+    case Type::TopK:
+      return {"TOPK.INCRBY k a 5 b 9", "TOPK.LIST k", "TOPK.COUNT k a", "TOPK.QUERY k a"};
+    case Type::TDigest:
+      return {"TDIGEST.RANK k 1", "TDIGEST.ADD k 1 2", "TDIGEST.MERGE k 1 k",
+              "TDIGEST.QUANTILE k 0.5", "TDIGEST.TRIMMED_MEAN k 0.1 0.9"};
   }
   return {};
 }

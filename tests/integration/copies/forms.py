@@ -35,6 +35,25 @@ SAMPLES: dict[str, str] = {
     "stream": "XADD k 1-1 a 1; XADD k 2-1 a 2; XADD k 3-1 a 3; XGROUP CREATE k a 0; "
     "XREADGROUP GROUP a a COUNT 2 STREAMS k >",
     "bloom": "BF.ADD k a",
+    "json": 'JSON.SET k $ {"a":[1,2,3],"b":"text","c":true,"d":2}',
+    "cuckoo": "CF.INSERT k CAPACITY 4 ITEMS a a b c d e",
+    "cms": "CMS.INITBYDIM k 4 2; CMS.INCRBY k a 1",
+    "topk": "TOPK.RESERVE k 2 2 2 0.9; TOPK.ADD k a b",
+    "tdigest": "TDIGEST.CREATE k COMPRESSION 1; TDIGEST.ADD k 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15",
+}
+
+#: What follows the first key of some commands that Redis has only in a module, by a pattern for
+#: their names. Each is a name in WORDS, or "key".
+MODULE_ARGUMENTS = {
+    "json.arrinsert": "path integer json",
+    "json.arrtrim": "path integer integer",
+    "json.mset": "path json key path json",
+    "json.(arrpop|clear|del|forget|toggle)": "path",
+    "json.": "path json",
+    "cf.loadchunk": "iterator string",
+    "cf.del": "string",
+    "cms.initbyprob": "fraction fraction",
+    "(cms|tdigest).merge": "numkeys key",
 }
 
 #: By an argument's token, name or type, whichever comes first.
@@ -51,6 +70,10 @@ WORDS: dict[str, list[Word]] = {
     "timeout": [0.001, 1000],
     "BLOCK": [1],
     "function-code": [LIBRARY],
+    "path": ["$", "$.*", "$.*", "$.new"],
+    "json": [2, '"more"', '{"a":null}'],
+    "iterator": [2],
+    "fraction": [0.1],
 }
 
 
@@ -142,8 +165,10 @@ class Sentence:
             yield self._random.choice(self._words[known])
 
 
-def guessed_grammar(arity: int) -> Grammar:
-    """For a command that Redis has only in a module: a key, and then anything."""
+def guessed_grammar(name: str, arity: int) -> Grammar:
+    """For a command that Redis has only in a module: a key, and then mostly anything."""
+    if known := [words for names, words in MODULE_ARGUMENTS.items() if re.match(names, name)]:
+        return [{"name": word, "type": word} for word in ["key", *known[0].split()]]
     anything = {"name": "anything", "type": "string"}
     more = [anything | {"flags": ["optional"]}] if arity < 0 else []
     return [{"name": "key", "type": "key"}, *[anything] * (abs(arity) - 2), *more]
@@ -168,7 +193,7 @@ class Search:
         name, arity, categories = row[0], row[1], row[6]
         docs = self._docs.get(name.partition("|")[0], {})
         docs = docs.get("subcommands", {}).get(name, docs)
-        grammar = docs.get("arguments", []) if docs else guessed_grammar(arity)
+        grammar = docs.get("arguments", []) if docs else guessed_grammar(name, arity)
         samples = [s for s in SAMPLES if f"@{s}" in categories and s != "string"] or list(SAMPLES)
         if {"@string", "@bitmap"} & set(categories):
             samples = ["string"]

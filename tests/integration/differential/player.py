@@ -21,6 +21,7 @@ READ_VALUE = {
     "zset": "ZRANGE {} 0 -1 WITHSCORES",
     "stream": "XINFO STREAM {} FULL COUNT 0",
     "MBbloom--": "DUMP {}",
+    **dict.fromkeys(["ReJSON-RL", "MBbloomCF", "CMSk-TYPE", "TopK-TYPE", "TDIS-TYPE"], "DUMP {}"),
 }
 
 
@@ -113,7 +114,10 @@ def contents(server: Server, normalise: Callable[[Command, Reply], Reply]) -> li
         for db in range(16):
             connection("SELECT", db)
             for key in sorted(connection("KEYS", "*")):
-                for template in (READ_VALUE[connection("TYPE", key)], "PEXPIRETIME {}"):
+                # KEYS still lists a hash whose last field has only just expired.
+                if (kind := connection("TYPE", key)) == "none":
+                    continue
+                for template in (READ_VALUE[kind], "PEXPIRETIME {}"):
                     command = [key if word == "{}" else word.encode() for word in template.split()]
                     connection.send(*command)
                     reply = normalise(command, parse(connection.read_raw()))

@@ -15,6 +15,7 @@ using Answer = Result<std::string>;
 
 constexpr const char* kNil = "nil";
 constexpr std::string_view kBloomType = "MBbloom--";
+constexpr std::string_view kJsonType = "ReJSON-RL";
 
 std::string listed(const std::vector<std::string>& parts) {
   return fmt::format("[{}]", fmt::join(parts, " "));
@@ -137,13 +138,14 @@ Answer rpush(const Step& step) {
   return number(std::ssize(items));
 }
 
-Answer lpop(const Step& step) {
-  auto& items = TRY(step.open("list"))->items;
+std::string pop_first(std::vector<std::string>& items) {
   if (items.empty()) return kNil;
   std::string first = items.front();
   items.erase(items.begin());
   return first;
 }
+
+Answer lpop(const Step& step) { return pop_first(TRY(step.open("list"))->items); }
 
 Answer blpop(const Step& step) {
   const std::string popped = TRY(lpop(step));
@@ -310,6 +312,32 @@ Answer bzpopmin(const Step& step) {
 /// The few members that clients use cause no false positive.
 Answer bf_add(const Step& step) { return put_member(step, kBloomType, step.words[2]); }
 
+// JSON documents, each of which is one array. Its text keeps an empty one from vanishing.
+
+/// JSON.SET key . [] NX
+Answer json_set(const Step& step) {
+  return std::exchange(TRY(step.open(kJsonType))->text, "array").empty() ? "OK" : kNil;
+}
+
+Answer json_get(const Step& step) {
+  const Value* document = TRY(step.find(kJsonType));
+  return document != nullptr ? fmt::format("[{}]", fmt::join(document->items, ",")) : kNil;
+}
+
+/// JSON.ARRAPPEND key . value
+Answer json_arrappend(const Step& step) {
+  Value* document = TRY(step.find(kJsonType));
+  if (document == nullptr) return fail("ERR");
+  document->items.push_back(step.words[3]);
+  return number(std::ssize(document->items));
+}
+
+/// JSON.ARRPOP key . 0
+Answer json_arrpop(const Step& step) {
+  if (TRY(step.find(kJsonType)) == nullptr) return fail("ERR");
+  return pop_first(step.any()->items);
+}
+
 struct Rule {
   Answer (*run)(const Step&);
   bool only_reads = false;
@@ -335,6 +363,10 @@ const Rule& rule_for(const Words& command) {
       {"HPEXPIRE", {hpexpire}},
       {"HSET", {hset}},
       {"INCRBY", {incrby}},
+      {"JSON.ARRAPPEND", {json_arrappend}},
+      {"JSON.ARRPOP", {json_arrpop}},
+      {"JSON.GET", {json_get, kReads}},
+      {"JSON.SET", {json_set}},
       {"LMOVE", {lmove}},
       {"LPOP", {lpop}},
       {"LRANGE", {lrange, kReads}},

@@ -25,15 +25,21 @@ std::vector<Words> Scanner::preparation() const {
   const Words filter{"BF.INSERT", group_.key("filter"),
                      "CAPACITY",  std::to_string(members_ * members_ / 10),
                      "ITEMS",     "first"};
+  const Words leaders{
+      "TOPK.RESERVE", group_.key("leaders"), "3", std::to_string(members_ * members_ / 64), "1",
+      "0.9"};
+  Words document{"JSON.SET", group_.key("document"), ".", "[0"};
   for (size_t index = 0; index < members_; ++index) {
     const std::string name = fmt::format("{}{:027}", kStaying, index);
     hash.insert(hash.end(), {name, "1"});
     set.push_back(name);
     sorted_set.insert(sorted_set.end(), {"1", name});
     list.push_back(name);
+    document.back() += ",1";
     if (index < kStayingKeys) keys.insert(keys.end(), {group_.key(name), "1"});
   }
-  return {hash, set, sorted_set, keys, list, text, entry, entry, entry, filter};
+  document.back() += "]";
+  return {hash, set, sorted_set, keys, list, text, entry, entry, entry, filter, leaders, document};
 }
 
 void Scanner::step(Caller& caller, bool is_proxy) {

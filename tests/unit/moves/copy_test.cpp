@@ -222,6 +222,47 @@ TEST_CASE("a stream and a filter that are in use go in pieces, and arrive exactl
   CHECK(client("XINFO GROUPS x") == passage.at_target("XINFO GROUPS x"));
 }
 
+TEST_CASE("documents and sketches that are in use go in pieces, and arrive exactly") {
+  constexpr std::array kUses{
+      "JSON.SET j $.m{0} [{0}]",
+      "JSON.DEL j $.m{0}",
+      "JSON.ARRPOP j $.m{0}",
+      "JSON.MSET j $.a {0} small $ 1",
+      "CF.ADD c {0}",
+      "CF.DEL c old{0}",
+      "CMS.INCRBY m {0} 3",
+      "TOPK.ADD t {0} old{0}",
+      "TDIGEST.ADD d {0}",
+  };
+  const uint64_t uses_in_step = GENERATE(0, 1, 6);
+  CAPTURE(uses_in_step);
+  Random random{uses_in_step};
+  Passage passage{{.databases = {3}}};
+  Client& client = passage.at_source;
+  for (const char* line : {"JSON.SET j $ {}", "CF.RESERVE c 400000", "CMS.INITBYDIM m 30000 3",
+                           "TOPK.RESERVE t 500 9000 2 0.9", "TDIGEST.CREATE d COMPRESSION 2000"}) {
+    client(line);
+  }
+  fill(client, "JSON.MSET", R"( j $.m{0} '[{0},{{"a":[]}},"text"]')", 1500);
+  fill(client, "CF.INSERT c ITEMS", " old{0}", 1500);
+  fill(client, "TOPK.ADD t", " old{0}", 600);
+  fill(client, "TDIGEST.ADD d", " {0}", 9000);
+
+  passage.begin();
+  for (int steps = 0; !passage.exporter->is_complete(); ++steps) {
+    REQUIRE(steps < 1000);
+    for (uint64_t uses = 0; uses < uses_in_step; ++uses) {
+      client(fmt::format(fmt::runtime(kUses[random.below(kUses.size())]), random.below(1500)));
+    }
+    if (uses_in_step > 1 && steps % 100 == 50) client("CMS.MERGE m 2 m m");
+    REQUIRE(passage.step() < 60'000);
+  }
+  for (const std::string key : {"j", "c", "m", "t", "d"}) {
+    CAPTURE(key);
+    CHECK((client("DUMP " + key) == passage.at_target("DUMP " + key)));
+  }
+}
+
 TEST_CASE("no piece is sent to a target that may be of the first release, or taken from a client") {
   Passage passage{{.databases = {3}}};
   passage.at_source("BF.RESERVE b 0.01 200000");

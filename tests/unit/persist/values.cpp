@@ -5,11 +5,17 @@
 #include <fmt/format.h>
 
 #include "node/store/types/bloom.hpp"
+#include "node/store/types/count_min.hpp"
+#include "node/store/types/cuckoo.hpp"
 #include "node/store/types/hash.hpp"
+#include "node/store/types/json/document.hpp"
+#include "node/store/types/json/text.hpp"
 #include "node/store/types/list.hpp"
 #include "node/store/types/set.hpp"
 #include "node/store/types/sorted_set.hpp"
 #include "node/store/types/stream.hpp"
+#include "node/store/types/t_digest.hpp"
+#include "node/store/types/top_k.hpp"
 
 namespace picket::node {
 namespace {
@@ -23,6 +29,16 @@ void grow(Random& random, List& list) { list.push(End::Front, random_word(random
 void grow(Random& random, Set& set) { set.add(random_word(random), {}); }
 void grow(Random& random, SortedSet& set) { set.set(random_word(random), random.fraction(), {}); }
 void grow(Random& random, Bloom& bloom) { INVARIANT(bloom.add(random_word(random)).ok()); }
+void grow(Random& random, Cuckoo& filter) { filter.add(random_word(random)); }
+void grow(Random& random, CountMin& sketch) { sketch.add(random_word(random), random.below(99)); }
+void grow(Random& random, TopK& list) { list.add(random_word(random), 1 + random.below(9)); }
+void grow(Random& random, TDigest& digest) { digest.add(std::array{random.fraction()}); }
+void grow(Random& random, json::Document& document) {
+  const std::string text = fmt::format(R"({{"{}":[{},{},null]}})", random_word(random),
+                                       random.next(), random.fraction());
+  json::Value element = json::parse(text).take();
+  document.insert(document.root(), document.root().size(), {&element, 1});
+}
 void grow(Random& random, LongString& string) {
   string.resize(string.view().size() + 1 + random.below(200));
   string.bytes()[random.below(string.view().size())] = 'x';
@@ -80,11 +96,46 @@ void describe_stream(const Stream& stream, ConsumerTimes times, std::string& tex
   }
 }
 
+template <class T>
+std::unique_ptr<T> boxed(Result<T> made) {
+  return std::make_unique<T>(made.take());
+}
+
+std::string described(const json::Document& document) {
+  Buffer text;
+  json::Printer{text}.print(document.root());
+  return std::string{text.view()};
+}
+
+std::string described(const CuckooState& filter) {
+  return fmt::format("{} {} {} {} {} {}", filter.bucket_size, filter.max_iterations,
+                     filter.expansion, filter.items, filter.deletions,
+                     fmt::join(filter.layers, " "));
+}
+
+std::string described(const CountMinState& sketch) {
+  return fmt::format("{} {} {}", sketch.width, sketch.total, fmt::join(sketch.counters, " "));
+}
+
+std::string described(const TopKState& list) {
+  std::string text = fmt::format("{} {} {}", list.width, list.decay, list.chance);
+  for (const auto& it : list.buckets) text += fmt::format(" {}={}", it.fingerprint, it.count);
+  for (const auto& it : list.leaders) text += fmt::format(" {}={}", it.item, it.count);
+  return text;
+}
+
+std::string described(const TDigestState& digest) {
+  std::string text =
+      fmt::format("{} {} {} {}", digest.compression, digest.compressions, digest.min, digest.max);
+  for (const auto& [mean, weight] : digest.centroids) text += fmt::format(" {}*{}", mean, weight);
+  return text;
+}
+
 }  // namespace
 
 EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
   const size_t count = 1 + random.below(most);
-  switch (random.below(8)) {
+  switch (random.below(13)) {
     case 0:
       return filled(random, key, std::make_unique<List>(), count);
     case 1:
@@ -99,6 +150,17 @@ EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
       return filled(random, key, Bloom::create({.capacity = most * 50}).take(), count);
     case 6:
       return filled(random, key, std::make_unique<LongString>(""), 2 * count);
+    case 7:
+      return filled(random, key, std::make_unique<json::Document>(json::Value::of_elements({})),
+                    count / 4);
+    case 8:
+      return filled(random, key, boxed(Cuckoo::create({.buckets = 2, .expansion = 4})), count);
+    case 9:
+      return filled(random, key, boxed(CountMin::create(most, 3)), count);
+    case 10:
+      return filled(random, key, boxed(TopK::create(count / 8 + 1, {most, 2})), count);
+    case 11:
+      return filled(random, key, boxed(TDigest::restore({count / 8 + 1})), count);
     default:
       return Entry::make(key, random_word(random));
   }
@@ -120,6 +182,16 @@ void edit_randomly(Random& random, Database& db, std::string_view key) {
       return grow(random, **db.edit<Stream>(key));
     case Type::Bloom:
       return grow(random, **db.edit<Bloom>(key));
+    case Type::Json:
+      return grow(random, **db.edit<json::Document>(key));
+    case Type::Cuckoo:
+      return grow(random, **db.edit<Cuckoo>(key));
+    case Type::CountMin:
+      return grow(random, **db.edit<CountMin>(key));
+    case Type::TopK:
+      return grow(random, **db.edit<TopK>(key));
+    case Type::TDigest:
+      return grow(random, **db.edit<TDigest>(key));
   }
 }
 
@@ -158,6 +230,21 @@ std::string describe(const Entry& entry, ConsumerTimes times) {
         text += fmt::format(" {} {} {} {} {}", layer.capacity, layer.items, layer.error_rate,
                             layer.hashes, layer.bits);
       }
+      break;
+    case Type::Json:
+      text += " " + described(entry.as<json::Document>());
+      break;
+    case Type::Cuckoo:
+      text += " " + described(entry.as<Cuckoo>().state());
+      break;
+    case Type::CountMin:
+      text += " " + described(entry.as<CountMin>().state());
+      break;
+    case Type::TopK:
+      text += " " + described(entry.as<TopK>().state());
+      break;
+    case Type::TDigest:
+      text += " " + described(entry.as<TDigest>().state());
       break;
   }
   for (const std::string& element : unordered) text += " " + element;

@@ -180,6 +180,23 @@ TEST_CASE_METHOD(TwoShards, "a large stream with a group, and a large filter, mo
                {"BF.MEXISTS {b}f kept 101 120 140 other", "1 1 1 1 0"}});
 }
 
+TEST_CASE_METHOD(TwoShards, "a large document and a large sketch move while in use") {
+  const User user = at(proxy);
+  user.expect(
+      {{"EVAL \"redis.call('JSON.SET', KEYS[1], '.', '[' .. ('7,'):rep(2999) .. '7]')\" 1 {b}j",
+        "nil"},
+       {"CMS.INITBYDIM {b}m 20000 2", "OK"}});
+  at(cluster.primary(0)).expect({{"CONFIG SET move-rate-limit 100000", "OK"}});
+  const uint16_t slot = slot_of("b");
+  cluster.request(topology::StartMoves{0, {{{.slots = {{slot, slot}}}, "shard1"}}});
+  for (int count = 1; count <= 30; ++count) {
+    user.expect({{"JSON.ARRPOP {b}j . 0", "7"}, {"CMS.INCRBY {b}m a 1", std::to_string(count)}});
+    cluster.world.run_for(150ms);
+  }
+  settle(cluster);
+  at(cluster.primary(1)).expect({{"JSON.ARRLEN {b}j", "2970"}, {"CMS.QUERY {b}m a", "30"}});
+}
+
 TEST_CASE_METHOD(TwoShards, "subscriptions at a proxy outlive a failover and a move") {
   const User listener = at(proxy);
   listener.caller.subscribe({"SUBSCRIBE", "news"});
