@@ -29,7 +29,11 @@ Result<Split> Split::of(const Command& command, Args args,
 
 Status Split::merge(resp::Replies replies, resp::Writer& out) const {
   if (replies.front().starts_with(':')) return resp::merge_sum(replies, out);
-  if (!replies.front().starts_with('*')) return resp::merge_first(replies, out);
+  if (!replies.front().starts_with('*')) {
+    // The answer is OK only if every part's is. That of JSON.MSET may be null.
+    while (replies.size() > 1 && replies.front().starts_with('+')) replies = replies.subspan(1);
+    return resp::merge_first(replies, out);
+  }
 
   const std::vector<resp::Value> values = TRY(resp::decode_all(replies));
   std::vector<size_t> taken(values.size());

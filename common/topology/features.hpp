@@ -19,6 +19,8 @@ enum class FeatureLevel : uint32_t {
   Transactions = 2,
   /// The document may list databases beyond 15.
   MoreDatabases = 2,
+  /// JSON documents, cuckoo filters, count-min sketches, Top-K lists and t-digests.
+  JsonAndSketches = 2,
 };
 
 /// The highest level that this binary supports.

@@ -20,7 +20,9 @@ bool is_of_this_node(const Claim& claim) {
 }  // namespace
 
 Layout::Layout(const topology::Topology& topology, std::string_view own_shard)
-    : slots_version_(topology.slots_version), database_count_(topology.database_count()), owners_(topology) {
+    : slots_version_(topology.slots_version),
+      database_count_(topology.database_count()),
+      owners_(topology) {
   for (const topology::Shard& shard : topology.shards) {
     if (!shard.slots.empty()) slot_owners_.push_back(names_.size());
     if (shard.name == own_shard) {

@@ -89,7 +89,9 @@ std::optional<Round> in_one_round(const Task& task) {
         task.errand(shards.empty() ? task.attempt.layout().self() : shards[0], task.call.args));
     return round;
   }
-  if (command.routing.route == catalog::Route::Split) return split_by_shard(task);
+  // JSON.MSET may fail at one key, and must then have changed none.
+  if (command.routing.route == catalog::Route::Split && command.name != "json.mset")
+    return split_by_shard(task);
   if (command.name == "scan" || command.name == "swapdb" || !claims_a_database(task))
     return std::nullopt;
   return at_every_shard(task, shards);

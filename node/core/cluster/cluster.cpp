@@ -63,6 +63,7 @@ void Cluster::stand_alone() {
   topology::Topology lone{.shards = topology::spread_over({state_.shard}), .nodes = {own_record()}};
   for (uint32_t db = kUsualDatabaseCount; db < kDatabaseCount; ++db)
     lone.shards[0].databases.push_back(db);
+  lone.feature_level = topology::kTopFeatureLevel;
   lone.shards[0].primary = view_.self;
   lone.shards[0].in_sync = {view_.self};
   set_view(std::make_shared<const topology::Topology>(std::move(lone)));
