@@ -27,6 +27,7 @@ PARTS = {
     "defrag": "the defragmenter's longest pause",
     "greedy": "a proxy's well-behaved client beside each kind of greedy one",
     "replicated": "SET with a replica and the log, and GET through the proxy",
+    "transactions": "scripts, MGET and LMOVE across three shards, beside their like on one",
     "failover": "time without writes when a primary fails or hands over",
     "idle": "CPU time of each role in a cluster without clients",
     "audit": "the pauses and CPU time of copies that check each other",

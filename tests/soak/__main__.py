@@ -21,6 +21,7 @@ def commands(minutes: float | None, scale: float) -> dict[str, str]:
     programs = shlex.quote(str(PICKET.parent / "tests"))
     return {
         "chaos": f"{python} -m tests.soak.chaos --minutes {minutes or 20 * scale}",
+        "transactions": f"{python} -m tests.soak.transactions --minutes {minutes or 20 * scale}",
         "steady": f"{python} -m tests.soak.steady --minutes {minutes or 10 * scale}",
         "limits": f"LARGE_LIMITS=1 {integration}/test_limits.py",
         "mixed": f"{python} -m tests.soak.mixed --minutes {minutes or 30 * scale}",
@@ -43,7 +44,7 @@ def main() -> None:
     known = ", ".join(commands(None, 1))
     parser = argparse.ArgumentParser(prog="./run soak", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {known} (all)")
-    parser.add_argument("--minutes", type=float, help="of chaos (20), steady (10) and mixed (30)")
+    parser.add_argument("--minutes", type=float, help="of each timed part (10 to 30)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies rounds and seeds (1)")
     options = parser.parse_args()
     parts = commands(options.minutes, options.scale)

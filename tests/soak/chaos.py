@@ -75,11 +75,13 @@ def cling(name: str, server: Server, stopping: threading.Event) -> list[Operatio
 class Nemesis:
     """Each fault takes a victim. Rounds of one or two faults follow each other."""
 
-    def __init__(self, lab: Lab, seed: int, durability: str) -> None:
+    def __init__(
+        self, lab: Lab, seed: int, durability: str, shards: int = 2, replicas: int = 2
+    ) -> None:
         # In cluster mode a replica redirects reads, so every answer comes from a would-be primary.
         self.cluster: Cluster = lab.cluster(
-            shards=2,
-            replicas=2,
+            shards=shards,
+            replicas=replicas,
             start=False,
             down_after_milliseconds=1000,
             protected_mode=False,
@@ -95,6 +97,8 @@ class Nemesis:
         self.dice = random.Random(seed)
         self.tally: Counter[str] = Counter()
         self.whole = True
+        self.slots = [key_slot(key.encode()) for key in KEYS]
+        self.spared: Server | None = None
 
     def kill(self, victim: Server) -> None:
         victim.kill()
@@ -138,7 +142,7 @@ class Nemesis:
 
     def move_slots(self, victim: Server) -> None:
         """The sentinels go on with the move after the command is ended, through the next fault."""
-        slots = ",".join(str(key_slot(key.encode())) for key in self.dice.sample(KEYS, 3))
+        slots = ",".join(map(str, self.dice.sample(self.slots, 3)))
         move = ["move", "--slots", slots, "--to", victim.settings.get("shard", "shard0")]
         sentinels = self.cluster.sentinel_addresses
         run("timeout", 0.3, PICKET, *move, "--sentinels", sentinels, check=False)
@@ -159,7 +163,7 @@ class Nemesis:
         primaries: list[str] = []
         with suppress(OSError):
             primaries = [shard["primary"] for shard in self.cluster.status()["shards"]]
-        running = [server for server in self.cluster.servers if server.running]
+        running = [s for s in self.cluster.servers if s.running and s is not self.spared]
         favoured = [server for server in running if server.address in primaries]
         return self.dice.choice(favoured if favoured and self.dice.random() < 0.5 else running)
 
@@ -213,17 +217,22 @@ def judge(history: list[Operation], proxy: Server) -> list[str]:
     return found
 
 
+def enter_own_namespace() -> None:
+    """Starts this program anew, where its hosts disturb nobody."""
+    os.environ["PATH"] += ":/usr/sbin"
+    if not is_in_empty_namespace():
+        assert not os.environ.get("CHAOS_UNSHARED"), "a new network namespace is not empty here"
+        os.environ["CHAOS_UNSHARED"] = "1"
+        os.execvp("unshare", [*IN_OWN_NAMESPACE, sys.executable, *sys.orig_argv[1:]])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the faults")
     parser.add_argument("--durability", choices=("sync", "async"), default="sync")
     options = parser.parse_args()
-    os.environ["PATH"] += ":/usr/sbin"
-    if not is_in_empty_namespace():
-        assert not os.environ.get("CHAOS_UNSHARED"), "a new network namespace is not empty here"
-        os.environ["CHAOS_UNSHARED"] = "1"
-        os.execvp("unshare", [*IN_OWN_NAMESPACE, sys.executable, *sys.orig_argv[1:]])
+    enter_own_namespace()
 
     folder = Path(tempfile.mkdtemp(prefix="picket-chaos-"))
     print(f"seed {options.seed}; logs are in {folder}", flush=True)
