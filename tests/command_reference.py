@@ -17,6 +17,7 @@ TITLES = {
     "bitmap": "Bitmaps",
     "generic": "Keys",
     "list": "Lists",
+    "array": "Arrays",
     "hash": "Hashes",
     "set": "Sets",
     "sorted-set": "Sorted sets",

@@ -50,6 +50,14 @@ Status dry_run_sentinel(const Caller& caller, const User& user, const std::strin
   return {};
 }
 
+std::string refused_action(Denial denial, const catalog::Command& command, Args request) {
+  using enum Denial::Reason;
+  const std::string_view object = request[denial.index];
+  if (denial.reason == Command) return fmt::format("run the '{}' command", command.name);
+  if (denial.reason == Database) return fmt::format("access database {}", object);
+  return fmt::format("access the '{}' {}", object, denial.reason == Key ? "key" : "channel");
+}
+
 Status acl_dryrun(const Caller& caller, Args args) {
   const auto user = caller.acl.find(args[2]);
   if (!user) return fail("ERR User '{}' not found", args[2]);
@@ -61,13 +69,9 @@ Status acl_dryrun(const Caller& caller, Args args) {
   if (command == nullptr) return fail("ERR Command '{}' not found", request[0]);
   if (!command->accepts(request.size())) return catalog::wrong_arity(*command);
 
-  const auto denial = user->check(*command, request);
+  const auto denial = user->check(*command, request, caller.db);
   if (!denial) return confirm({}, caller);
-  const std::string action =
-      denial->reason == Denial::Reason::Command
-          ? fmt::format("run the '{}' command", command->name)
-          : fmt::format("access the '{}' {}", request[denial->index],
-                        denial->reason == Denial::Reason::Key ? "key" : "channel");
+  const std::string action = refused_action(*denial, *command, request);
   caller.reply.bulk(fmt::format("User {} has no permissions to {}", user->name(), action));
   return {};
 }

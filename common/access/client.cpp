@@ -14,6 +14,7 @@ Error deny(const Caller& caller, Denial::Reason reason, std::string_view object)
   if (reason == Denial::Reason::Command) {
     return fail("NOPERM User {} has no permissions to run the '{}' command", user, object);
   }
+  if (reason == Denial::Reason::Database) return fail("NOPERM No permissions to access database");
   return fail("NOPERM No permissions to access a {}",
               reason == Denial::Reason::Key ? "key" : "channel");
 }
@@ -30,10 +31,9 @@ void ClientIdentity::reset(const Acl& acl) {
 
 Status authorize(const Caller& caller, const catalog::Command& command, Args args) {
   if (caller.must_log_in() && !command.has(catalog::Flag::NoAuth)) return fail(kLogInFirst);
-  const auto denial = caller.client.user->check(command, args);
+  const auto denial = caller.client.user->check(command, args, caller.db);
   if (!denial) return {};
-  const bool whole_command = denial->reason == Denial::Reason::Command;
-  return deny(caller, denial->reason, whole_command ? command.name : args[denial->index]);
+  return deny(caller, denial->reason, denial->index == 0 ? command.name : args[denial->index]);
 }
 
 Status authorize_sentinel(const Caller& caller, std::string_view subcommand) {

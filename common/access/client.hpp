@@ -11,9 +11,6 @@
 /// expects arguments that catalog::resolve() accepted, and leaves an error for its caller to send.
 namespace picket::access {
 
-/// The version that clients are told, and choose their features by.
-inline constexpr std::string_view kRedisVersion = "7.2.0";
-
 struct ClientIdentity {
   ClientIdentity() = default;
   ClientIdentity(uint64_t id, const Acl& acl)
@@ -26,7 +23,8 @@ struct ClientIdentity {
 
   std::shared_ptr<const User> user;
   bool authenticated = false;
-  bool knows_secret = false;  ///< It logged in as kClusterUser.
+  bool knows_secret = false;       ///< It logged in as kClusterUser.
+  bool follows_redirects = false;  ///< It has sent CLIENT CAPA REDIRECT.
   resp::Protocol protocol = resp::Protocol::Resp2;
   uint64_t id = 0;
   std::string name;
@@ -44,6 +42,7 @@ struct Caller {
   UnixMillis now;
   FunctionRef<std::string()> describe;  ///< The client's line of CLIENT LIST, for ACL LOG.
   Scope scope = Scope::TopLevel;
+  int db = 0;  ///< Where the request is to run: in a transaction, after the SELECTs queued so far.
 };
 
 /// Refuses a command with NOAUTH or NOPERM, and logs the latter.

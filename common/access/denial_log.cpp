@@ -34,7 +34,7 @@ void DenialLog::add(Event event, std::string client_info, UnixMillis now) {
 }
 
 void DenialLog::write(size_t limit, UnixMillis now, resp::Writer& reply) const {
-  static constexpr std::string_view kReasons[] = {"command", "key", "auth", "channel"};
+  static constexpr std::string_view kReasons[] = {"database", "command", "key", "auth", "channel"};
   static constexpr std::string_view kScopes[] = {"toplevel", "multi", "lua"};
   const auto text = [&reply](std::string_view name, std::string_view value) {
     reply.bulk(name);

@@ -52,7 +52,7 @@ class DenialLog {
   std::deque<Entry> entries_;
   size_t capacity_ = 0;
   int64_t next_id_ = 0;
-  std::array<uint64_t, 4> totals_{};
+  std::array<uint64_t, 5> totals_{};
 };
 
 }  // namespace picket::access

@@ -10,17 +10,11 @@ namespace {
 
 // clang-format off
 constexpr std::string_view kForeignCommands[] = {
-  "arcount", "ardel", "ardelrange", "arget", "argetrange", "argrep", "arinfo", "arinsert",
-  "arlastitems", "arlen", "armget", "armset", "arnext", "arop", "arring", "arscan", "arseek",
-  "arset", "bf.debug", "bf.load", "bf.loadchunk", "bf.scandump", "client|capa",
-  "client|import-source", "clusterscan", "cluster|cancelslotmigrations", "cluster|flushslot",
-  "cluster|getslotmigrations", "cluster|migrateslots", "cluster|migration", "cluster|slot-stats",
-  "cluster|syncslots", "commandlog", "commandlog|get", "commandlog|help", "commandlog|len",
-  "commandlog|reset", "delex", "delifeq", "digest", "hotkeys", "hotkeys|get", "hotkeys|help",
-  "hotkeys|reset", "hotkeys|start", "hotkeys|stop", "increx", "module|load", "module|loadex",
-  "module|unload", "msetex", "pfdebug", "pfselftest", "script|show", "trimslots", "vadd", "vcard",
-  "vdim", "vemb", "vgetattr", "vinfo", "vismember", "vlinks", "vrandmember", "vrange", "vrem",
-  "vsetattr", "vsim", "xackdel", "xcfgset", "xdelex", "xidmprecord", "xnack",
+  "bf.debug", "bf.load", "bf.loadchunk", "bf.scandump",
+  "client|import-source", "cluster|cancelslotmigrations", "cluster|flushslot",
+  "cluster|getslotmigrations", "cluster|migrateslots", "module|load", "module|loadex",
+  "module|unload", "pfdebug", "pfselftest", "trimslots", "vadd", "vcard", "vdim", "vemb",
+  "vgetattr", "vinfo", "vismember", "vlinks", "vrandmember", "vrange", "vrem", "vsetattr", "vsim",
 };
 
 /// The modules that come with Redis 8, by the start of their commands' names.
@@ -29,7 +23,7 @@ constexpr std::string_view kModulePrefixes[] = {
 };
 
 constexpr std::string_view kForeignCategories[] = {
-  "array", "cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk",
+  "cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk",
 };
 
 constexpr std::string_view kSentinelQueries[] = {

@@ -52,8 +52,7 @@ Status Selector::apply(std::string_view rule) {
     channels_.clear();
     return {};
   }
-  // Valkey writes this for every user that it does not keep to some databases.
-  if (iequals(rule, "alldbs")) return {};
+  if (TRY(databases_.apply(rule))) return {};
   if (!check_pattern(rule)) return fail("The pattern is too complex");
   if (rule.starts_with('~') || rule.starts_with('%')) return add_key_pattern(rule);
   if (rule.starts_with('&')) return add_channel_pattern(rule.substr(1));
@@ -196,7 +195,10 @@ bool Selector::allows_channel(std::string_view channel, bool is_pattern) const {
          });
 }
 
-std::optional<Denial> Selector::check(const catalog::Command& command, Args args) const {
+std::optional<Denial> Selector::check(const catalog::Command& command, Args args, int db) const {
+  if (const auto index = databases_.check(command, args, db)) {
+    return Denial{Denial::Reason::Database, *index};
+  }
   if (!allows_command(command, args)) return Denial{Denial::Reason::Command};
   std::optional<Denial> denial;
   if (!all_keys_) {
@@ -219,7 +221,9 @@ bool Selector::reads_every_key() const {
          });
 }
 
-bool Selector::unrestricted() const { return all_keys_ && all_channels_ && commands_.all(); }
+bool Selector::unrestricted() const {
+  return all_keys_ && all_channels_ && databases_.are_all() && commands_.all();
+}
 
 std::string Selector::command_rules() const {
   std::string text = starts_from_all_ ? "+@all" : "-@all";
@@ -249,6 +253,7 @@ std::string Selector::rules() const {
   if (!text.empty()) text += ' ';
   if (!all_channels_) text += "resetchannels ";
   if (all_channels_ || !channels_.empty()) text += channel_rules() + ' ';
+  if (!databases_.are_all()) text += databases_.rule() + ' ';
   return text + command_rules();
 }
 

@@ -6,19 +6,21 @@
 #include <string_view>
 #include <vector>
 
+#include "common/access/databases.hpp"
 #include "common/catalog/command.hpp"
 
 namespace picket::access {
 
 /// Why a request was refused. When every selector refuses, the one that got furthest is reported.
 struct Denial {
-  enum class Reason : uint8_t { Command, Key, Auth, Channel };
+  enum class Reason : uint8_t { Database, Command, Key, Auth, Channel };
 
   Reason reason = Reason::Command;
-  size_t index = 0;  ///< The position of the key or channel among the arguments.
+  size_t index = 0;  ///< The position of the database, key or channel among the arguments.
 };
 
-/// One set of commands, keys and channels. A request must fit a single selector as a whole.
+/// One set of commands, databases, keys and channels. A request must fit a single selector as a
+/// whole.
 class Selector {
  public:
   explicit Selector(bool all_channels) : all_channels_(all_channels) {}
@@ -26,7 +28,9 @@ class Selector {
   /// Applies a rule such as "+@read", "~cache:*" or "resetchannels".
   Status apply(std::string_view rule);
 
-  [[nodiscard]] std::optional<Denial> check(const catalog::Command& command, Args args) const;
+  /// `db` is the database that the client has selected.
+  [[nodiscard]] std::optional<Denial> check(const catalog::Command& command, Args args,
+                                            int db) const;
   [[nodiscard]] bool allows_command(const catalog::Command& command, Args args) const;
   /// For SENTINEL, which is not in the catalog. `subcommand` is in lower case.
   [[nodiscard]] bool allows_sentinel(std::string_view subcommand) const;
@@ -39,6 +43,7 @@ class Selector {
   [[nodiscard]] std::string command_rules() const;
   [[nodiscard]] std::string key_rules() const;
   [[nodiscard]] std::string channel_rules() const;
+  [[nodiscard]] std::string database_rule() const { return databases_.rule(); }
   [[nodiscard]] std::string rules() const;
 
  private:
@@ -69,6 +74,7 @@ class Selector {
   std::vector<KeyPattern> keys_;
   bool all_channels_ = false;
   std::vector<std::string> channels_;
+  AllowedDatabases databases_;
 };
 
 /// Whether `text` could stand as one word of an ACL file.

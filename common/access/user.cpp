@@ -42,6 +42,9 @@ Result<std::vector<std::string>> join_selectors(Args words) {
   return rules;
 }
 
+/// Valkey's field for databases is there only if they are limited, since Redis has none.
+size_t count_fields(const Selector& selector) { return selector.database_rule().empty() ? 3 : 4; }
+
 void describe_selector(const Selector& selector, resp::Writer& reply) {
   reply.bulk("commands");
   reply.bulk(selector.command_rules());
@@ -49,6 +52,9 @@ void describe_selector(const Selector& selector, resp::Writer& reply) {
   reply.bulk(selector.key_rules());
   reply.bulk("channels");
   reply.bulk(selector.channel_rules());
+  if (selector.database_rule().empty()) return;
+  reply.bulk("databases");
+  reply.bulk(selector.database_rule());
 }
 
 }  // namespace
@@ -149,10 +155,10 @@ void User::remove() {
   removed_ = true;
 }
 
-std::optional<Denial> User::check(const catalog::Command& command, Args args) const {
-  Denial furthest;
+std::optional<Denial> User::check(const catalog::Command& command, Args args, int db) const {
+  Denial furthest{Denial::Reason::Database};
   for (const Selector& selector : selectors_) {
-    const auto denial = selector.check(command, args);
+    const auto denial = selector.check(command, args, db);
     if (!denial) return std::nullopt;
     if (std::pair{denial->reason, denial->index} > std::pair{furthest.reason, furthest.index}) {
       furthest = *denial;
@@ -173,9 +179,9 @@ bool User::allows_channel(std::string_view channel, bool is_pattern) const {
   });
 }
 
-bool User::reads_every_key(const catalog::Command& command, Args args) const {
+bool User::reads_every_key(const catalog::Command& command, Args args, int db) const {
   return std::any_of(selectors_.begin(), selectors_.end(), [&](const Selector& selector) {
-    return selector.reads_every_key() && !selector.check(command, args);
+    return selector.reads_every_key() && !selector.check(command, args, db);
   });
 }
 
@@ -196,7 +202,7 @@ std::string User::line() const {
 }
 
 void User::describe(resp::Writer& reply) const {
-  reply.map(6);
+  reply.map(3 + count_fields(selectors_[0]));
   reply.bulk("flags");
   const auto shown = flags();
   reply.set(shown.size());
@@ -208,7 +214,7 @@ void User::describe(resp::Writer& reply) const {
   reply.bulk("selectors");
   reply.array(selectors_.size() - 1);
   for (size_t i = 1; i < selectors_.size(); ++i) {
-    reply.map(3);
+    reply.map(count_fields(selectors_[i]));
     describe_selector(selectors_[i], reply);
   }
 }

@@ -32,12 +32,14 @@ class User {
 
   /// If true, check() refuses nothing.
   [[nodiscard]] bool unrestricted() const { return unrestricted_; }
-  [[nodiscard]] std::optional<Denial> check(const catalog::Command& command, Args args) const;
+  /// `db` is the database that the client has selected.
+  [[nodiscard]] std::optional<Denial> check(const catalog::Command& command, Args args,
+                                            int db) const;
   [[nodiscard]] bool allows_sentinel(std::string_view subcommand) const;
   /// Whether an existing subscription may go on after the rules changed.
   [[nodiscard]] bool allows_channel(std::string_view channel, bool is_pattern) const;
   /// For SORT's BY and GET, whose keys are not known beforehand.
-  [[nodiscard]] bool reads_every_key(const catalog::Command& command, Args args) const;
+  [[nodiscard]] bool reads_every_key(const catalog::Command& command, Args args, int db) const;
 
   /// The line that parse() reads. It holds password hashes, never passwords.
   [[nodiscard]] std::string line() const;

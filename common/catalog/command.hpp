@@ -81,6 +81,7 @@ enum class Category : uint8_t {
   List,
   Hash,
   String,
+  Array,
   Bitmap,
   HyperLogLog,
   Geo,
@@ -135,7 +136,7 @@ struct KeySpec {
   enum class Kind : uint8_t {
     None,
     Range,    ///< From the start to `last`.
-    Counted,  ///< The start holds the number of keys, which follow it.
+    Counted,  ///< The start holds the number of keys, which follow it `step` apart.
     Unknown,  ///< Only the command's own grammar tells.
   };
 

@@ -266,6 +266,7 @@ std::string_view group_of(const Command& command) {
       {Category::String, "string"},
       {Category::Bitmap, "bitmap"},
       {Category::List, "list"},
+      {Category::Array, "array"},
       {Category::Hash, "hash"},
       {Category::Set, "set"},
       {Category::SortedSet, "sorted-set"},
@@ -282,7 +283,7 @@ std::string_view group_of(const Command& command) {
   // A container has no category of its own.
   const Command& root = command.root();
   const Command& sample = root.subcommand_count == 0 ? root : root.subcommands().front();
-  if (root.name == "cluster") return "cluster";
+  if (root.name.starts_with("cluster")) return "cluster";
   if (root.name.starts_with("sort")) return "generic";
   for (const auto& [category, group] : kGroups) {
     if (sample.has(category)) return group;

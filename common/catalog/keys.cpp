@@ -54,10 +54,10 @@ std::optional<Positions> locate(const KeySpec& spec, Args args) {
   const size_t first = spec.begin + 1;
   if (first > args.size()) return std::nullopt;
   const auto count = to_integer(args[spec.begin]);
-  if (!count || *count < 0 || static_cast<size_t>(*count) > args.size() - first) {
+  if (!count || *count < 0 || static_cast<size_t>(*count) > (args.size() - first) / spec.step) {
     return std::nullopt;
   }
-  return Positions{first, first + *count};
+  return Positions{first, first + *count * spec.step};
 }
 
 /// SET reveals the old value only with GET, and BITFIELD writes only with SET or INCRBY.
@@ -68,8 +68,12 @@ KeyFlags actual_flags(const Command& command, Args args) {
     return std::any_of(options.begin(), options.end(),
                        [option](std::string_view word) { return iequals(word, option); });
   };
+  if (command.name == "delex") return (args.size() > 2 ? ReadWrite : Remove) | Delete;
   if (command.name == "set") {
-    return has_option(3, "get") ? ReadWrite | Access | Update : Overwrite | Update;
+    if (has_option(3, "get")) return ReadWrite | Access | Update;
+    const bool compares = has_option(3, "ifeq") || has_option(3, "ifne") ||
+                          has_option(3, "ifdeq") || has_option(3, "ifdne");
+    return (compares ? ReadWrite : Overwrite) | Update;
   }
   const bool writes = has_option(2, "set") || has_option(2, "incrby");
   return writes ? ReadWrite | Access | Update : ReadOnly | Access;
@@ -109,6 +113,10 @@ bool for_each_key(const Command& command, Args args, Visit visit) {
     visit_migrated_keys(specs[0], args, visit);
     return true;
   }
+  // The cursor of CLUSTERSCAN names a slot, but any node can answer the first.
+  if (command.names_channels() && command.name == "clusterscan" && args.size() > 1 &&
+      args[1] == "0")
+    return true;
 
   std::array<Positions, 3> found;
   size_t count = 0;

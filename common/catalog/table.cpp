@@ -134,10 +134,10 @@ std::span<const Command> all() { return kCommands; }
 
 std::span<const std::string_view> category_names() {
   static constexpr std::string_view kNames[] = {
-      "keyspace",   "read",        "write",     "set",         "sortedset", "list",
-      "hash",       "string",      "bitmap",    "hyperloglog", "geo",       "stream",
-      "pubsub",     "admin",       "fast",      "slow",        "blocking",  "dangerous",
-      "connection", "transaction", "scripting", "bloom"};
+      "keyspace",  "read",       "write",       "set",       "sortedset",   "list",
+      "hash",      "string",     "array",       "bitmap",    "hyperloglog", "geo",
+      "stream",    "pubsub",     "admin",       "fast",      "slow",        "blocking",
+      "dangerous", "connection", "transaction", "scripting", "bloom"};
   static_assert(std::size(kNames) == static_cast<size_t>(Category::Bloom) + 1);
   return kNames;
 }
@@ -165,6 +165,7 @@ Result<const Command*> resolve(Args args) {
 }
 
 Error unknown_name(Args args) {
+  if (args.size() == 1) return fail("ERR unknown command '{}'", echoed(args[0]));
   std::string shown;
   for (size_t i = 1; i < args.size() && shown.size() < kMaxEchoed; ++i) {
     shown += fmt::format("'{}' ", echoed(args[i], kMaxEchoed - shown.size()));

@@ -45,6 +45,7 @@ Status client_info(const Call& call, Args) {
 
 constexpr std::pair<std::string_view, Handler> kSharedCommands[] = {
     {"auth", auth},
+    {"client|capa", client_capa},
     {"client|getname", client_getname},
     {"client|id", client_id},
     {"client|info", client_info},

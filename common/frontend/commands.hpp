@@ -5,12 +5,14 @@
 #include <string_view>
 
 #include "common/access/client.hpp"
+#include "common/settings/settings.hpp"
 
 /// The commands about a client's own connection, which every role answers alike.
 namespace picket::frontend {
 
 /// What HELLO reports.
 struct ServerIdentity {
+  RedisVersion version;
   std::string_view mode = "standalone";  ///< Or "cluster" or "sentinel".
   std::string_view role = "master";      ///< Or "replica". Empty for a sentinel.
 };

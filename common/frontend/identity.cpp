@@ -44,7 +44,7 @@ void write_hello(const access::ClientIdentity& client, const ServerIdentity& ser
   };
   reply.map(server.role.empty() ? 6 : 7);
   field("server", "redis");
-  field("version", access::kRedisVersion);
+  field("version", format_as(server.version));
   reply.bulk("proto");
   reply.integer(static_cast<int>(client.protocol));
   reply.bulk("id");
@@ -119,6 +119,15 @@ Status auth(const Call& call, Args args) {
 
 Status client_id(const Call& call, Args) {
   call.reply.integer(static_cast<int64_t>(call.client.id));
+  return {};
+}
+
+Status client_capa(const Call& call, Args args) {
+  // A client may name what only a later server knows.
+  for (const std::string_view capability : args.subspan(2)) {
+    call.client.follows_redirects |= iequals(capability, "redirect");
+  }
+  call.reply.ok();
   return {};
 }
 

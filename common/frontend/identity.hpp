@@ -9,6 +9,7 @@ namespace picket::frontend {
 Status hello(const Call& call, Args args);
 Status auth(const Call& call, Args args);
 Status client_id(const Call& call, Args args);
+Status client_capa(const Call& call, Args args);
 Status client_getname(const Call& call, Args args);
 Status client_setname(const Call& call, Args args);
 Status client_setinfo(const Call& call, Args args);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/base/address.hpp"
@@ -27,7 +28,16 @@ enum class EvictionPolicy : uint8_t {
   VolatileLfu,
   VolatileRandom,
   VolatileTtl,
+  AllKeysLrm,
+  VolatileLrm,
 };
+
+/// What clients are told, and choose their features by. A value is Lua's REDIS_VERSION_NUM.
+enum class RedisVersion : uint32_t { V7 = 0x070200, V8 = 0x080800 };
+
+constexpr std::string_view format_as(RedisVersion version) {
+  return version == RedisVersion::V7 ? "7.2.0" : "8.8.0";
+}
 
 /// The bits of `notify-keyspace-events`, each with its letter.
 namespace notify {
@@ -45,8 +55,18 @@ inline constexpr uint32_t kStream = 1 << 10;    // t
 inline constexpr uint32_t kModule = 1 << 11;    // d, which covers Bloom filters
 inline constexpr uint32_t kKeyMiss = 1 << 12;   // m
 inline constexpr uint32_t kNew = 1 << 13;       // n
+inline constexpr uint32_t kArray = 1 << 14;     // a
 inline constexpr uint32_t kAll = kGeneric | kString | kList | kSet | kHash | kSortedSet | kExpired |
-                                 kEvicted | kStream | kModule;  // A
+                                 kEvicted | kStream | kModule | kArray;  // A
+inline constexpr uint32_t kOverwritten = 1 << 15;                        // o
+inline constexpr uint32_t kTypeChanged = 1 << 16;                        // c
+// The channels that name the fields of a hash.
+inline constexpr uint32_t kFieldsByKey = 1 << 17;          // S
+inline constexpr uint32_t kFieldsByEvent = 1 << 18;        // T
+inline constexpr uint32_t kEachField = 1 << 19;            // I
+inline constexpr uint32_t kFieldsByEventAndKey = 1 << 20;  // V
+inline constexpr uint32_t kFields =
+    kFieldsByKey | kFieldsByEvent | kEachField | kFieldsByEventAndKey;
 }  // namespace notify
 
 /// Take a snapshot when `period` has passed and at least `changes` writes were made.
@@ -106,6 +126,7 @@ struct Settings {
   std::vector<std::string> shutdown_on_sigterm{"default"};
 
   // Clients
+  RedisVersion redis_version = RedisVersion::V8;
   size_t maxclients = 10000;
   std::chrono::seconds timeout{0};
   size_t proto_max_bulk_len = 512 << 20;
@@ -229,11 +250,18 @@ struct Settings {
   size_t zset_max_listpack_value = 64;
   size_t stream_node_max_bytes = 4096;
   size_t stream_node_max_entries = 100;
+  size_t stream_idmp_duration = 100;  ///< Seconds.
+  size_t stream_idmp_maxsize = 100;
   size_t hll_sparse_max_bytes = 3000;
 
   // Diagnostics
   int64_t slowlog_log_slower_than = 10000;  ///< Microseconds. Negative: off.
   size_t slowlog_max_len = 128;
+  int64_t commandlog_request_larger_than = 1 << 20;  ///< Negative: off.
+  size_t commandlog_large_request_max_len = 128;
+  int64_t commandlog_reply_larger_than = 1 << 20;  ///< Negative: off.
+  size_t commandlog_large_reply_max_len = 128;
+  bool cluster_slot_stats_enabled = false;
   Millis latency_monitor_threshold{0};
   bool latency_tracking = true;
   std::vector<double> latency_tracking_info_percentiles{50, 99, 99.9};

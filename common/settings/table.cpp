@@ -59,6 +59,8 @@ constexpr Setting kProcess[] = {
 };
 
 constexpr Setting kClients[] = {
+  {"redis-version", &S::redis_version, kEveryRole,
+   "The version that clients are told, 8.8 or 7.2. Where their replies differ, it chooses."},
   {"maxclients", &S::maxclients, kLiveOnAll, "The most connections at one time.", kPositive},
   {"timeout", &S::timeout, kLiveOnAll,
    "Seconds after which a node or a proxy closes an idle client. 0: never."},
@@ -273,6 +275,10 @@ constexpr Setting kCompactForms[] = {
    "The size of one block of a stream. 0: no limit."},
   {"stream-node-max-entries", &S::stream_node_max_entries, kLiveOnNode,
    "Entries in one block of a stream. 0: no limit."},
+  {"stream-idmp-duration", &S::stream_idmp_duration, kLiveOnNode,
+   "Seconds for which a new stream remembers an idempotent XADD.", {1, 86'400}},
+  {"stream-idmp-maxsize", &S::stream_idmp_maxsize, kLiveOnNode,
+   "How many of them it remembers for each producer.", {1, 10'000}},
   {"hll-sparse-max-bytes", &S::hll_sparse_max_bytes, kLiveOnNode | kBytes,
    "The size at which a HyperLogLog becomes dense."},
 };
@@ -281,6 +287,16 @@ constexpr Setting kDiagnostics[] = {
   {"slowlog-log-slower-than", &S::slowlog_log_slower_than, kLiveOnNode,
    "Microseconds from which a command enters SLOWLOG. -1: none does.", {-1, INT64_MAX}},
   {"slowlog-max-len", &S::slowlog_max_len, kLiveOnNode, "Entries kept in SLOWLOG."},
+  {"commandlog-request-larger-than", &S::commandlog_request_larger_than, kLiveOnNode,
+   "Bytes from which a request enters COMMANDLOG. -1: none does.", {-1, INT64_MAX}},
+  {"commandlog-large-request-max-len", &S::commandlog_large_request_max_len, kLiveOnNode,
+   "Large requests kept in COMMANDLOG."},
+  {"commandlog-reply-larger-than", &S::commandlog_reply_larger_than, kLiveOnNode,
+   "Bytes from which a reply puts its command in COMMANDLOG. -1: none does.", {-1, INT64_MAX}},
+  {"commandlog-large-reply-max-len", &S::commandlog_large_reply_max_len, kLiveOnNode,
+   "Commands with large replies kept in COMMANDLOG."},
+  {"cluster-slot-stats-enabled", &S::cluster_slot_stats_enabled, kLiveOnNode | kForgiving,
+   "Count each slot's time and traffic, for CLUSTER SLOT-STATS."},
   {"latency-monitor-threshold", &S::latency_monitor_threshold, kLiveOnNode,
    "Milliseconds from which LATENCY records an event. 0: off."},
   {"latency-tracking", &S::latency_tracking, kLiveOnNode,

@@ -19,7 +19,7 @@ using Field =
              std::vector<std::string>, Address, std::vector<Address>, std::vector<double>,
              std::vector<SaveRule>, OutputLimits, std::vector<std::vector<std::string>>, Durability,
              AppendFsync, LogLevel, LogFormat, ClientCertificates, DefaultChannels, DebugCommand,
-             EvictionPolicy, MemoryShare>;
+             EvictionPolicy, MemoryShare, RedisVersion>;
 
 enum Trait : uint16_t {
   kNode = 1 << 0,

@@ -53,8 +53,12 @@ Choices<EvictionPolicy> choices(EvictionPolicy) {
   using enum EvictionPolicy;
   return {{"volatile-lru", VolatileLru},       {"volatile-lfu", VolatileLfu},
           {"volatile-random", VolatileRandom}, {"volatile-ttl", VolatileTtl},
-          {"allkeys-lru", AllKeysLru},         {"allkeys-lfu", AllKeysLfu},
-          {"allkeys-random", AllKeysRandom},   {"noeviction", NoEviction}};
+          {"volatile-lrm", VolatileLrm},       {"allkeys-lru", AllKeysLru},
+          {"allkeys-lfu", AllKeysLfu},         {"allkeys-random", AllKeysRandom},
+          {"allkeys-lrm", AllKeysLrm},         {"noeviction", NoEviction}};
+}
+Choices<RedisVersion> choices(RedisVersion) {
+  return {{"8.8", RedisVersion::V8}, {"7.2", RedisVersion::V7}};
 }
 
 template <class Type>
@@ -67,11 +71,17 @@ struct EventLetter {
 
 /// In the order that Redis prints them.
 constexpr EventLetter kEventLetters[] = {
-    {'A', notify::kAll},       {'g', notify::kGeneric},  {'$', notify::kString},
-    {'l', notify::kList},      {'s', notify::kSet},      {'h', notify::kHash},
-    {'z', notify::kSortedSet}, {'x', notify::kExpired},  {'e', notify::kEvicted},
-    {'t', notify::kStream},    {'d', notify::kModule},   {'n', notify::kNew},
-    {'K', notify::kKeyspace},  {'E', notify::kKeyevent}, {'m', notify::kKeyMiss}};
+    {'A', notify::kAll},         {'g', notify::kGeneric},
+    {'$', notify::kString},      {'l', notify::kList},
+    {'s', notify::kSet},         {'h', notify::kHash},
+    {'z', notify::kSortedSet},   {'x', notify::kExpired},
+    {'e', notify::kEvicted},     {'t', notify::kStream},
+    {'d', notify::kModule},      {'a', notify::kArray},
+    {'n', notify::kNew},         {'o', notify::kOverwritten},
+    {'c', notify::kTypeChanged}, {'K', notify::kKeyspace},
+    {'E', notify::kKeyevent},    {'m', notify::kKeyMiss},
+    {'S', notify::kFieldsByKey}, {'T', notify::kFieldsByEvent},
+    {'I', notify::kEachField},   {'V', notify::kFieldsByEventAndKey}};
 
 /// Splits at blanks and commas.
 Words list_items(std::string_view text) {
@@ -317,7 +327,7 @@ Status read(const Setting&, std::string_view text, uint32_t& events) {
   for (const char letter : text) {
     const auto* found = std::ranges::find(kEventLetters, letter, &EventLetter::letter);
     if (found == std::end(kEventLetters)) {
-      return fail("Invalid event class character. Use 'Ag$lshzxeKEtmdn'.");
+      return fail("Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.");
     }
     bits |= found->bits;
   }

@@ -14,6 +14,8 @@ enum class FeatureLevel : uint32_t {
   /// Proxies gather keys with PICKET DUMP.
   /// Large streams and Bloom filters move in pieces.
   Audits = 2,
+  /// Arrays, and a stream's released entries and idempotent producers.
+  Redis8 = 2,
 };
 
 /// The highest level that this binary supports.

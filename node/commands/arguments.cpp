@@ -45,10 +45,20 @@ Result<long double> parse_long_double(std::string_view text) {
   return fail("ERR value is not a valid float");
 }
 
+std::optional<uint64_t> to_lenient_unsigned(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\v\f\r"), text.size()));
+  return to_unsigned(text.substr(text.starts_with('+') ? 1 : 0));
+}
+
 Result<int> parse_database(std::string_view text) {
   const int64_t index = TRY(parse_integer(text, INT32_MIN, INT32_MAX));
   if (index < 0 || index >= kDatabaseCount) return fail("ERR DB index is out of range");
   return static_cast<int>(index);
+}
+
+Result<Slot> parse_slot(std::string_view text) {
+  return static_cast<Slot>(
+      TRY(parse_integer(text, 0, kSlotCount - 1, "ERR Invalid or out of range slot")));
 }
 
 Result<Millis> parse_timeout(const Context& ctx, std::string_view text, TimeUnit unit) {

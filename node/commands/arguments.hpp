@@ -21,7 +21,11 @@ Result<int64_t> parse_integer(std::string_view text, int64_t lowest, int64_t hig
 Result<int64_t> parse_count(std::string_view text);
 Result<double> parse_double(std::string_view text);
 Result<long double> parse_long_double(std::string_view text);
+/// As Redis reads an array's index or half of a stream's id: blanks, a plus sign and zeros may come
+/// first.
+std::optional<uint64_t> to_lenient_unsigned(std::string_view text);
 Result<int> parse_database(std::string_view text);
+Result<Slot> parse_slot(std::string_view text);
 
 enum class TimeUnit { Seconds, Milliseconds };
 

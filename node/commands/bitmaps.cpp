@@ -2,6 +2,7 @@
 
 #include "node/commands/arguments.hpp"
 #include "node/commands/families.hpp"
+#include "node/commands/overwrite.hpp"
 #include "node/engine/registry.hpp"
 #include "node/store/types/bits.hpp"
 
@@ -86,14 +87,15 @@ Result<uint64_t> count_bits(std::string_view bytes, Args words) {
   if (!words.empty()) {
     span.start = TRY(parse_integer(words[0]));
     span.end = TRY(parse_integer(words[1]));
-    if (span.end < span.start && span.start < 0) return 0;
   }
   if (words.size() == 3) TRY(span.set_unit(words[2]));
+  if (span.end < span.start && span.start < 0) return 0;
   const auto range = span.within(bytes);
   return range ? bits::count(bytes, *range) : 0;
 }
 
 Status bitcount(Context& ctx, Args args) {
+  if (!ctx.has_old_rules()) TRY(count_bits("", args.subspan(2)));
   const Entry* entry = TRY(ctx.db.find_string(args[1]));
   ctx.reply.integer(entry != nullptr ? TRY(count_bits(entry->string(), args.subspan(2))) : 0);
   return {};
@@ -116,6 +118,7 @@ Result<int64_t> find_bit(std::string_view bytes, bool value, Args words) {
 Status bitpos(Context& ctx, Args args) {
   const int64_t value = TRY(parse_integer(args[2]));
   if (value != 0 && value != 1) return fail("ERR The bit argument must be 1 or 0.");
+  if (!ctx.has_old_rules()) TRY(find_bit("", true, args.subspan(3)));
   const Entry* entry = TRY(ctx.db.find_string(args[1]));
   ctx.reply.integer(entry ? TRY(find_bit(entry->string(), value == 1, args.subspan(3))) : -value);
   return {};
@@ -126,6 +129,10 @@ Result<bits::Operation> parse_bit_operation(std::string_view word) {
   if (iequals(word, "or")) return bits::Operation::Or;
   if (iequals(word, "xor")) return bits::Operation::Xor;
   if (iequals(word, "not")) return bits::Operation::Not;
+  if (iequals(word, "diff")) return bits::Operation::Diff;
+  if (iequals(word, "diff1")) return bits::Operation::Diff1;
+  if (iequals(word, "andor")) return bits::Operation::AndOr;
+  if (iequals(word, "one")) return bits::Operation::One;
   return syntax_error();
 }
 
@@ -133,6 +140,10 @@ Status bitop(Context& ctx, Args args) {
   const auto operation = TRY(parse_bit_operation(args[1]));
   if (operation == bits::Operation::Not && args.size() != 4) {
     return fail("ERR BITOP NOT must be called with a single source key.");
+  }
+  const bool is_newer = operation > bits::Operation::Not;
+  if (is_newer && operation != bits::Operation::One && args.size() == 4) {
+    return fail("ERR BITOP {} must be called with at least two source keys.", to_upper(args[1]));
   }
   std::vector<std::string_view> sources;
   size_t length = 0;
@@ -142,12 +153,19 @@ Status bitop(Context& ctx, Args args) {
   }
   ctx.reply.integer(length);
   if (length == 0) {
-    return ctx.db.erase(args[2]) ? ctx.changed(notify::kGeneric, "del", args[2]) : Status{};
+    if (!ctx.db.erase(args[2])) return {};
+    ctx.replicate_as({"DEL", args[2]});
+    return ctx.changed(notify::kGeneric, "del", args[2]);
   }
   LongString result{""};
   result.resize(length);
   bits::combine(operation, sources, result.bytes());
+  const Overwrite overwrite{ctx, args[2]};
+  if (is_newer && !ctx.has_level(topology::FeatureLevel::Redis8)) {
+    ctx.replicate_as({"SET", args[2], result.view()});
+  }
   ctx.db.put(args[2], std::move(result));
+  overwrite.announce(Type::String);
   return ctx.changed("set", args[2]);
 }
 

@@ -45,10 +45,7 @@ Status scan_keys(Context& ctx, Args args) {
   Scan scan = TRY(Scan::parse(ctx, args.subspan(2)));
   const size_t end = end_of_scan(ctx, start);
   return scan.run(ctx, start, [&](uint64_t cursor) {
-    const Cursor next = ctx.db.scan(cursor, [&](const Entry& entry) {
-      const bool other_type = scan.type && !iequals(*scan.type, type_name(entry.type()));
-      other_type || ctx.db.is_expired(entry) ? scan.skip() : scan.offer(entry.key());
-    });
+    const Cursor next = ctx.db.scan(cursor, [&](const Entry& entry) { scan.offer(ctx.db, entry); });
     if (end == kSlotCount || (next != 0 && slot_in(next) < end)) return next;
     scan.stop();
     return cursor_at(static_cast<Slot>(end)) - 1;

@@ -89,6 +89,12 @@ Status expire_at(Context& ctx, std::string_view key, UnixMillis deadline) {
   return ctx.changed(notify::kGeneric, "expire", key);
 }
 
+void replicate_set(Context& ctx, std::string_view key, std::string_view value,
+                   UnixMillis deadline) {
+  deadline == kNever ? ctx.replicate_as({"SET", key, value})
+                     : ctx.replicate_as({"SET", key, value, "PXAT", NumberText{deadline}});
+}
+
 void add_expiry_commands(Registry& registry) {
   using enum TimeUnit;
   registry.add({

@@ -8,4 +8,7 @@ namespace picket::node {
 /// persist. Reports and replicates the change, and writes no reply.
 Status expire_at(Context& ctx, std::string_view key, UnixMillis deadline);
 
+/// Replicates a string that was stored, in a form that every release replays.
+void replicate_set(Context& ctx, std::string_view key, std::string_view value, UnixMillis deadline);
+
 }  // namespace picket::node

@@ -6,14 +6,19 @@ namespace picket::node {
 
 void add_data_commands(Registry& registry) {
   add_string_commands(registry);
+  add_increx_command(registry);
   add_lcs_command(registry);
   add_bitmap_commands(registry);
   add_hyperloglog_commands(registry);
   add_bloom_commands(registry);
   add_throttle_command(registry);
+  add_array_commands(registry);
+  add_array_query_commands(registry);
   add_stream_entry_commands(registry);
   add_stream_read_commands(registry);
   add_stream_group_commands(registry);
+  add_stream_removal_commands(registry);
+  add_stream_producer_commands(registry);
   add_stream_inspection_commands(registry);
   add_key_commands(registry);
   add_expiry_commands(registry);

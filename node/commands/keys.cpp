@@ -1,6 +1,7 @@
 // Commands on a key of any type.
 #include "node/commands/arguments.hpp"
 #include "node/commands/families.hpp"
+#include "node/commands/overwrite.hpp"
 #include "node/engine/registry.hpp"
 
 namespace picket::node {
@@ -41,11 +42,14 @@ Status rename_key(Context& ctx, Args args) {
   const bool renames = from != to && !(only_if_absent && ctx.db.find(to) != nullptr);
   only_if_absent ? ctx.reply.integer(renames) : ctx.reply.ok();
   if (!renames) return {};
+  const Overwrite overwrite{ctx, to};
   ctx.db.erase(to);
   const EntryPtr entry = ctx.db.take(from);
   ctx.db.put(entry->move_to(to, entry->deadline()));
   ctx.changed("rename_from", from);
-  return ctx.changed("rename_to", to);
+  ctx.changed("rename_to", to);
+  overwrite.announce(entry->type());
+  return {};
 }
 
 Status move_key(Context& ctx, Args args) {
@@ -80,9 +84,13 @@ Status copy_key(Context& ctx, Args args) {
   const bool copies = source != nullptr && (replace || target->find(args[2]) == nullptr);
   ctx.reply.integer(copies);
   if (!copies) return {};
+  const Overwrite overwrite{ctx, *target, args[2]};
+  const Type type = source->type();
   target->erase(args[2]);
   target->put(source->copy_to(args[2]));
-  return ctx.changed(*target, notify::kGeneric, "copy_to", args[2]);
+  ctx.changed(*target, notify::kGeneric, "copy_to", args[2]);
+  overwrite.announce(type);
+  return {};
 }
 
 template <Status (*describe)(Context&, const Entry&)>

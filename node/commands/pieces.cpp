@@ -1,4 +1,5 @@
-// PICKET PIECE, which sets what no ordinary command can. Its writers are in node/migration.
+// PICKET PIECE, which sets what no ordinary command can. Its writers are in node/migration and
+// among the stream commands.
 #include <algorithm>
 #include <bit>
 
@@ -77,6 +78,38 @@ Status pending_piece(Context& ctx, std::string_view key, Args words) {
   return {};
 }
 
+/// group id place count
+Status released_piece(Context& ctx, std::string_view key, Args words) {
+  if (words.size() != 4) return syntax_error();
+  const StreamId id = TRY(parse_stream_id(words[1]));
+  const UnixMillis place = TRY(parse_integer(words[2], 0, INT64_MAX / 2));
+  const uint64_t count = TRY(piece_number(words[3]));
+  TRY(group_for_piece(ctx, key, words[0]))->deliver(id, {.time = place, .count = count});
+  return {};
+}
+
+/// seconds requests added repeats
+Status producers_piece(Context& ctx, std::string_view key, Args words) {
+  if (words.size() != 4) return syntax_error();
+  std::array<uint64_t, 4> numbers{};
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = TRY(piece_number(words[i]));
+  const Producers::Limits limits{numbers[0], numbers[1]};
+  if (!limits.valid()) return syntax_error();
+  Producers& producers = TRY(ctx.db.find_or_create<Stream>(key))->producers();
+  producers.limits = limits;
+  producers.added = numbers[2];
+  producers.repeats = numbers[3];
+  return {};
+}
+
+/// id: the requests below it go.
+Status forget_piece(Context& ctx, std::string_view key, Args words) {
+  if (words.size() != 1) return syntax_error();
+  const StreamId bound = TRY(parse_stream_id(words[0]));
+  TRY(ctx.db.find_or_create<Stream>(key))->producers().forget_before(bound);
+  return {};
+}
+
 /// expansion capacity error-rate hashes bytes: one more layer, empty. The first makes the filter.
 Status layer_piece(Context& ctx, std::string_view key, Args words) {
   if (words.size() != 5) return syntax_error();
@@ -130,9 +163,10 @@ struct PieceKind {
 };
 
 constexpr PieceKind kPieceKinds[] = {
-    {"PENDING", pending_piece}, {"CONSUMER", consumer_piece}, {"GROUP", group_piece},
-    {"HISTORY", history_piece}, {"LAYER", layer_piece},       {"BITS", bits_piece},
-    {"MARK", mark_piece},       {"ITEMS", items_piece},
+    {"PENDING", pending_piece},     {"CONSUMER", consumer_piece}, {"GROUP", group_piece},
+    {"HISTORY", history_piece},     {"LAYER", layer_piece},       {"BITS", bits_piece},
+    {"MARK", mark_piece},           {"ITEMS", items_piece},       {"RELEASED", released_piece},
+    {"PRODUCERS", producers_piece}, {"FORGET", forget_piece},
 };
 
 }  // namespace

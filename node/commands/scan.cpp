@@ -22,7 +22,9 @@ bool is_proxys_scan(const Context& ctx) {
 
 Result<Scan> Scan::parse(const Context& ctx, Args words) {
   Scan scan;
-  if (ctx.command.name == "scan") scan.cursors_ = ScanCursor{ScanCursor::Over::Keys};
+  const std::string_view name = ctx.command.name;
+  const bool of_keys = name == "scan" || name == "clusterscan";
+  if (of_keys) scan.cursors_ = ScanCursor{ScanCursor::Over::Keys};
   for (Options options{words}; options.more();) {
     if (const auto count = options.take_value("count")) {
       scan.count_ = TRY(parse_integer(*count));
@@ -30,9 +32,16 @@ Result<Scan> Scan::parse(const Context& ctx, Args words) {
     } else if (const auto pattern = options.take_value("match")) {
       TRY(check_pattern(*pattern));
       scan.pattern_ = *pattern;
-    } else if (ctx.command.name == "scan" && options.take("type", 1)) {
-      scan.type = options.next();
-    } else if (ctx.command.name == "hscan" && options.take("novalues")) {
+    } else if (of_keys && options.take("type", 1)) {
+      scan.type_ = options.next();
+    } else if (name == "clusterscan" && options.take("slot", 1)) {
+      if (scan.slot) return fail("ERR SLOT option can only be specified once");
+      scan.slot = TRY(parse_slot(options.next()));
+    } else if (options.take("novalues")) {
+      if (name != "hscan" && ctx.has_old_rules()) return syntax_error();
+      if (name != "hscan") return fail("ERR NOVALUES option can only be used in HSCAN");
+      scan.with_values_ = false;
+    } else if (name == "zscan" && options.take("noscores")) {
       scan.with_values_ = false;
     } else {
       return syntax_error();
@@ -42,15 +51,22 @@ Result<Scan> Scan::parse(const Context& ctx, Args words) {
 }
 
 Status Scan::run(Context& ctx, uint64_t number, FunctionRef<Cursor(Cursor)> step) {
+  reply(ctx, NumberText{advance(ctx, number, step)});
+  return {};
+}
+
+uint64_t Scan::advance(const Context& ctx, uint64_t number, FunctionRef<Cursor(Cursor)> step) {
   // A proxy asks only primaries, and has its own use for the bits that count misses.
   const bool may_miss = cursors_.is_foreign(number) && !is_proxys_scan(ctx);
   const auto missed = may_miss ? ScanCursor::after_miss(number) : std::nullopt;
-  const uint64_t cursor = missed ? *missed : fill_page(cursors_.read(number), step);
+  return missed ? *missed : fill_page(cursors_.read(number), step);
+}
+
+void Scan::reply(Context& ctx, std::string_view cursor) const {
   ctx.reply.array(2);
-  ctx.reply.bulk(NumberText{cursor});
+  ctx.reply.bulk(cursor);
   ctx.reply.array(found_words_);
   ctx.reply.raw(found_.view());
-  return {};
 }
 
 uint64_t Scan::fill_page(Cursor place, FunctionRef<Cursor(Cursor)> step) {
@@ -75,6 +91,11 @@ void Scan::offer(std::string_view name, std::string_view value) {
   if (!admits(name)) return;
   add(name);
   if (with_values_) add(value);
+}
+
+void Scan::offer(const Database& db, const Entry& entry) {
+  const bool other_type = type_ && !iequals(*type_, type_name(entry.type()));
+  other_type || db.is_expired(entry) ? skip() : offer(entry.key());
 }
 
 bool Scan::admits(std::string_view name) {

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/hash.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/commands/expiry.hpp"
 #include "node/commands/families.hpp"
+#include "node/commands/overwrite.hpp"
 #include "node/engine/registry.hpp"
 #include "node/engine/reply_limit.hpp"
 
@@ -19,70 +21,135 @@ Status check_string_length(const Context& ctx, uint64_t length) {
   return fail("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
 }
 
-/// The options of SET and GETEX.
+std::string string_digest(std::string_view value) { return fmt::format("{:016x}", xxh3(value)); }
+
+/// IFEQ, IFNE, IFDEQ or IFDNE, with its argument.
+struct ValueCondition {
+  bool by_digest = false;
+  bool wants_equal = true;
+  std::string_view operand;
+
+  static std::optional<ValueCondition> named(std::string_view option, std::string_view operand) {
+    if (iequals(option, "ifeq")) return ValueCondition{false, true, operand};
+    if (iequals(option, "ifne")) return ValueCondition{false, false, operand};
+    if (iequals(option, "ifdeq")) return ValueCondition{true, true, operand};
+    if (iequals(option, "ifdne")) return ValueCondition{true, false, operand};
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_like(const ValueCondition& other) const {
+    return by_digest == other.by_digest && wants_equal == other.wants_equal;
+  }
+
+  /// An absent key equals nothing.
+  [[nodiscard]] Result<bool> holds_for(const Entry* entry) const {
+    constexpr size_t kDigits = 16;
+    if (entry == nullptr) return !wants_equal;
+    if (entry->type() != Type::String) return wrong_type();
+    if (!by_digest) return (entry->string() == operand) == wants_equal;
+    if (operand.size() != kDigits) return fail("ERR must be exactly 16 hexadecimal characters");
+    return iequals(string_digest(entry->string()), operand) == wants_equal;
+  }
+};
+
+/// The options of SET, MSETEX and GETEX.
 struct SetOptions {
+  enum class Of : uint8_t { Set, Msetex, Getex };
+
   bool if_absent = false;
   bool if_present = false;
+  std::optional<ValueCondition> condition;
   bool get = false;
   bool keep_deadline = false;
   bool persist = false;
   std::optional<DeadlineForm> form;
   std::string_view time;
 
-  static Result<SetOptions> parse(Args words, bool for_set) {
+  static Result<SetOptions> parse(Args words, Of command) {
+    const bool sets = command != Of::Getex;
     SetOptions set;
     for (Options options{words}; options.more();) {
       const auto form = DeadlineForm::named(options.rest().front());
-      if (for_set && !set.if_present && options.take("nx")) {
+      if (sets && !set.if_present && options.take("nx")) {
         set.if_absent = true;
-      } else if (for_set && !set.if_absent && options.take("xx")) {
+      } else if (sets && !set.if_absent && options.take("xx")) {
         set.if_present = true;
-      } else if (for_set && options.take("get")) {
+      } else if (command == Of::Set && options.take("get")) {
         set.get = true;
-      } else if (!set.form && options.take(for_set ? "keepttl" : "persist")) {
-        (for_set ? set.keep_deadline : set.persist) = true;
+      } else if (!set.form && options.take(sets ? "keepttl" : "persist")) {
+        (sets ? set.keep_deadline : set.persist) = true;
       } else if (form && options.rest().size() > 1 && !set.keep_deadline && !set.persist &&
                  set.form.value_or(*form) == *form) {
         options.next();
         set.form = form;
         set.time = options.next();
-      } else {
+      } else if (command != Of::Set || !set.take_condition(options)) {
         return syntax_error();
       }
     }
     return set;
   }
+
+  bool take_condition(Options& options) {
+    if (if_absent || if_present || options.rest().size() < 2) return false;
+    const std::string_view option = options.next();
+    const auto next = ValueCondition::named(option, options.next());
+    if (!next || (condition && !condition->is_like(*next))) return false;
+    condition = next;
+    return true;
+  }
+
+  [[nodiscard]] Result<bool> allow(const Entry* old) const {
+    if (old != nullptr ? if_absent : if_present) return false;
+    return condition ? condition->holds_for(old) : true;
+  }
+
+  [[nodiscard]] Result<UnixMillis> deadline(const Context& ctx) const {
+    return form ? form->parse(ctx, time) : kNever;
+  }
 };
+
+void store_string(Context& ctx, std::string_view key, std::string_view value,
+                  UnixMillis deadline = kNever) {
+  const Overwrite overwrite{ctx, key};
+  ctx.db.set(key, value, deadline);
+  overwrite.announce(Type::String);
+}
 
 Status store_expiring(Context& ctx, std::string_view key, std::string_view value,
                       UnixMillis deadline) {
-  ctx.db.set(key, value, deadline);
-  ctx.replicate_as({"SET", key, value, "PXAT", NumberText{deadline}});
+  store_string(ctx, key, value, deadline);
+  replicate_set(ctx, key, value, deadline);
   ctx.changed("set", key);
   ctx.notify(notify::kGeneric, "expire", key);
   return {};
 }
 
 Status set_with_options(Context& ctx, Args args) {
-  const auto options = TRY(SetOptions::parse(args.subspan(3), true));
-  const UnixMillis deadline = options.form ? TRY(options.form->parse(ctx, options.time)) : kNever;
+  const auto options = TRY(SetOptions::parse(args.subspan(3), SetOptions::Of::Set));
+  const UnixMillis deadline = TRY(options.deadline(ctx));
   const std::string_view key = args[1];
   const Entry* old = options.get ? TRY(ctx.db.find_string(key)) : ctx.db.peek(key);
-  const bool refused = old != nullptr ? options.if_absent : options.if_present;
+  const bool allowed = TRY(options.allow(old));
   if (options.get) {
     reply_string(ctx, old);
   } else {
-    refused ? ctx.reply.null() : ctx.reply.ok();
+    allowed ? ctx.reply.ok() : ctx.reply.null();
   }
-  if (refused) return {};
+  if (!allowed) return {};
+  if (ctx.is_past(deadline) && !ctx.has_old_rules()) {
+    return old != nullptr ? expire_at(ctx, key, deadline) : Status{};
+  }
   if (options.form) return store_expiring(ctx, key, args[2], deadline);
-  ctx.db.set(key, args[2], options.keep_deadline && old ? old->deadline() : kNever);
+  const UnixMillis kept = options.keep_deadline && old ? old->deadline() : kNever;
+  store_string(ctx, key, args[2], kept);
+  if (options.condition) replicate_set(ctx, key, args[2], kept);
   return ctx.changed("set", key);
 }
 
 Status set(Context& ctx, Args args) {
   if (args.size() > 3) return set_with_options(ctx, args);
-  ctx.db.set(args[1], args[2]);
+  store_string(ctx, args[1], args[2]);
   ctx.reply.ok();
   return ctx.changed("set", args[1]);
 }
@@ -109,19 +176,51 @@ Status get(Context& ctx, Args args) {
 
 Status getset(Context& ctx, Args args) {
   TRY(get(ctx, args));
-  ctx.db.set(args[1], args[2]);
+  store_string(ctx, args[1], args[2]);
   return ctx.changed("set", args[1]);
+}
+
+Status delete_key(Context& ctx, std::string_view key) {
+  if (!ctx.db.erase(key)) return {};
+  ctx.replicate_as({"DEL", key});
+  return ctx.changed(notify::kGeneric, "del", key);
 }
 
 Status getdel(Context& ctx, Args args) {
   TRY(get(ctx, args));
-  if (!ctx.db.erase(args[1])) return {};
-  ctx.replicate_as({"DEL", args[1]});
-  return ctx.changed(notify::kGeneric, "del", args[1]);
+  return delete_key(ctx, args[1]);
+}
+
+Status delex(Context& ctx, Args args) {
+  if (args.size() != 2 && args.size() != 4) return wrong_arity(ctx);
+  const Entry* entry = ctx.db.find(args[1]);
+  bool deletes = entry != nullptr;
+  if (deletes && args.size() == 4) {
+    if (entry->type() != Type::String) {
+      return fail("ERR Key should be of string type if conditions are specified");
+    }
+    const auto condition = ValueCondition::named(args[2], args[3]);
+    if (!condition) return fail("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
+    deletes = TRY(condition->holds_for(entry));
+  }
+  ctx.reply.integer(deletes);
+  return deletes ? delete_key(ctx, args[1]) : Status{};
+}
+
+Status delifeq(Context& ctx, Args args) {
+  const bool deletes = TRY(ValueCondition{.operand = args[2]}.holds_for(ctx.db.find(args[1])));
+  ctx.reply.integer(deletes);
+  return deletes ? delete_key(ctx, args[1]) : Status{};
+}
+
+Status digest_command(Context& ctx, Args args) {
+  const Entry* entry = TRY(ctx.db.find_string(args[1]));
+  entry != nullptr ? ctx.reply.bulk(string_digest(entry->string())) : ctx.reply.null();
+  return {};
 }
 
 Status getex(Context& ctx, Args args) {
-  const auto options = TRY(SetOptions::parse(args.subspan(2), false));
+  const auto options = TRY(SetOptions::parse(args.subspan(2), SetOptions::Of::Getex));
   const Entry* entry = TRY(ctx.db.find_string(args[1]));
   reply_string(ctx, entry);
   if (entry == nullptr) return {};
@@ -141,7 +240,7 @@ Status mget(Context& ctx, Args args) {
 
 void set_pairs(Context& ctx, Args args) {
   for (size_t i = 1; i < args.size(); i += 2) {
-    ctx.db.set(args[i], args[i + 1]);
+    store_string(ctx, args[i], args[i + 1]);
     ctx.changed("set", args[i]);
   }
 }
@@ -159,6 +258,32 @@ Status msetnx(Context& ctx, Args args) {
   for (size_t i = 1; i < args.size() && all_absent; i += 2) all_absent = !ctx.db.find(args[i]);
   if (all_absent) set_pairs(ctx, args);
   ctx.reply.integer(all_absent);
+  return {};
+}
+
+Status msetex(Context& ctx, Args args) {
+  const size_t words = 2 * TRY(parse_integer(args[1], 1, INT32_MAX, "ERR invalid numkeys value"));
+  if (words > args.size() - 2) return fail("ERR wrong number of key-value pairs");
+  const Args pairs = args.subspan(2, words);
+  const auto options = TRY(SetOptions::parse(args.subspan(2 + words), SetOptions::Of::Msetex));
+  const UnixMillis deadline = TRY(options.deadline(ctx));
+  bool allowed = true;
+  for (size_t i = 0; i < words && allowed; i += 2)
+    allowed = TRY(options.allow(ctx.db.peek(pairs[i])));
+  ctx.reply.integer(allowed);
+  for (size_t i = 0; i < words && allowed; i += 2) {
+    const std::string_view key = pairs[i];
+    const Entry* kept = options.keep_deadline ? ctx.db.peek(key) : nullptr;
+    const UnixMillis own_deadline = kept != nullptr ? kept->deadline() : deadline;
+    if (ctx.is_past(deadline)) {
+      TRY(delete_key(ctx, key));
+      continue;
+    }
+    store_string(ctx, key, pairs[i + 1], own_deadline);
+    replicate_set(ctx, key, pairs[i + 1], own_deadline);
+    if (options.form) ctx.notify(notify::kGeneric, "expire", key);
+    ctx.changed("set", key);
+  }
   return {};
 }
 
@@ -253,6 +378,9 @@ void add_string_commands(Registry& registry) {
       {"append", append},
       {"decr", decr},
       {"decrby", decrby},
+      {"delex", delex},
+      {"delifeq", delifeq},
+      {"digest", digest_command},
       {"get", get},
       {"getdel", getdel},
       {"getex", getex},
@@ -263,6 +391,7 @@ void add_string_commands(Registry& registry) {
       {"incrbyfloat", incrbyfloat},
       {"mget", mget},
       {"mset", mset},
+      {"msetex", msetex},
       {"msetnx", msetnx},
       {"psetex", setex<TimeUnit::Milliseconds>},
       {"set", set},

@@ -2,7 +2,9 @@
 
 #include "node/commands/arguments.hpp"
 #include "node/commands/containers/common.hpp"
+#include "node/commands/overwrite.hpp"
 #include "node/persist/dump.hpp"
+#include "node/store/types/stream.hpp"
 
 namespace picket::node {
 namespace {
@@ -52,6 +54,12 @@ void restore_usage(const UsageClock& clock, const Entry& entry, const RestoreOpt
   }
 }
 
+/// Whether the first release would refuse its payload, or drop a part of it.
+bool is_of_redis8(const Entry& entry) {
+  return entry.type() == Type::Array ||
+         (entry.type() == Type::Stream && entry.as<Stream>().has_redis8_state());
+}
+
 Status restore(Context& ctx, Args args) {
   const std::string_view key = args[1];
   const RestoreOptions options = TRY(parse_restore_options(args.subspan(4)));
@@ -63,8 +71,11 @@ Status restore(Context& ctx, Args args) {
   const DeadlineForm form{.unit = TimeUnit::Milliseconds, .relative = !options.absolute};
   const UnixMillis deadline = ttl == 0 ? kNever : TRY(form.deadline(ctx, ttl));
   EntryPtr entry = TRY(restore_value(args[3], key, deadline, container_limits(ctx.settings)));
+  if (is_of_redis8(*entry)) TRY(ctx.require_level(topology::FeatureLevel::Redis8));
 
   ctx.reply.ok();
+  const Overwrite overwrite{ctx, key};
+  const Type type = entry->type();
   const bool replaced = ctx.db.erase(key);
   if (ctx.is_past(deadline)) {
     if (!replaced) return {};
@@ -75,7 +86,9 @@ Status restore(Context& ctx, Args args) {
   ctx.db.put(std::move(entry));
   ctx.replicate_as(
       {"RESTORE", key, NumberText{ttl == 0 ? 0 : deadline}, args[3], "REPLACE", "ABSTTL"});
-  return ctx.changed(notify::kGeneric, "restore", key);
+  ctx.changed(notify::kGeneric, "restore", key);
+  overwrite.announce(type);
+  return {};
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ void describe_server(const Engine& engine, const io::Process::Facts& process,
                      std::string_view run_id, Instant started, Figures& figures) {
   const Settings& settings = engine.settings();
   const int64_t uptime = to_millis(engine.host().now() - started) / 1000;
-  figures.add("redis_version", access::kRedisVersion);
+  figures.add("redis_version", format_as(settings.redis_version));
   figures.add("picket_version", PICKET_VERSION);
   figures.add("redis_mode", settings.cluster_enabled ? "cluster" : "standalone");
   figures.add("os", process.system);
@@ -69,8 +69,10 @@ Process attach_process(Engine& engine, io::Process& process, Clients& clients) {
       .traffic =
           [&clients, &process, time_at_reset] {
             const Clients::Traffic& traffic = clients.traffic;
-            return Process::Traffic{traffic.input_bytes, traffic.output_bytes, traffic.cycles,
-                                    thread_time(process) - *time_at_reset};
+            const io::Process::CpuTime used = process.cpu_time(io::Process::CpuUser::Thread);
+            return Process::Traffic{traffic.input_bytes, traffic.output_bytes,
+                                    traffic.cycles,      used.user + used.system - *time_at_reset,
+                                    used.user,           used.system};
           },
       .resident_bytes = [&process] { return process.resident_bytes(); },
       .system_bytes = process.facts().system_bytes,

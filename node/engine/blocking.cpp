@@ -11,13 +11,17 @@ void Blocking::await_keys(Context& ctx, const Await& await) {
     reply.null_array();
     return Status{};
   };
-  if (ctx.session.state == Session::State::Blocked) return;
-  start_wait(ctx, await.timeout,
-             {.on_timeout = reply_null,
-              .words = OwnedArgs{await.retry_as.empty() ? ctx.call.args : await.retry_as},
-              .keys = OwnedArgs{await.keys},
-              .type = await.type,
-              .wake_on_loss = await.wake_on_loss});
+  if (ctx.session.state != Session::State::Blocked) {
+    start_wait(ctx, await.timeout,
+               {.on_timeout = reply_null,
+                .words = OwnedArgs{await.retry_as.empty() ? ctx.call.args : await.retry_as},
+                .keys = OwnedArgs{await.keys},
+                .type = await.type,
+                .wake_on_loss = await.wake_on_loss});
+  }
+  if (await.look_again > 0ms) {
+    waiters_.look_again_at(*waiters_.wait_of(ctx.session), units_.now() + await.look_again);
+  }
 }
 
 WaitId Blocking::start_wait(Context& ctx, Millis timeout, Waiters::Wait wait) {
@@ -42,6 +46,11 @@ bool Blocking::resume(WaitId id, LateReply reply) {
 }
 
 void Blocking::time_out_waits() {
+  if (!units_.is_open() && waiters_.size() != 0) {
+    waiters_.mark_due_looks(host_.now());
+    if (waiters_.has_ready_keys()) units_.refresh_time();
+    serve_unblocked();
+  }
   while (const auto id = units_.is_open() ? std::nullopt : waiters_.overdue(host_.now())) {
     resume(*id, waiters_.find(*id)->on_timeout);
   }
@@ -86,7 +95,7 @@ void Blocking::report_end(const Waiters::Wait& wait, const Status& outcome) cons
   CallObserver* observer = runner_.observer;
   if (observer == nullptr) return;
   if (!wait.keys.args().empty()) {
-    observer->on_finished({*wait.session, *wait.command, wait.words.args()}, {}, outcome);
+    observer->on_finished({*wait.session, *wait.command, wait.words.args()}, {}, 0, outcome);
   } else if (!outcome) {
     // A command that waits for a service was counted when it started.
     observer->on_refused(*wait.session, nullptr, outcome.message());

@@ -42,7 +42,8 @@ class CallObserver {
  public:
   virtual void on_starting(const Call& call) = 0;
   /// Not called for an attempt that ended by blocking on keys.
-  virtual void on_finished(const Call& call, Duration took, const Status& outcome) = 0;
+  virtual void on_finished(const Call& call, Duration took, size_t reply_bytes,
+                           const Status& outcome) = 0;
   /// A request that never ran. `command` is null if it names none.
   virtual void on_refused(Session& session, const catalog::Command* command,
                           std::string_view error) = 0;

@@ -6,6 +6,11 @@ void Changes::signal(int db, uint32_t event_class, std::string_view event, std::
   ++count_;
   told_.watches.on_changed(db, key);
   told_.waiters.on_changed(db, key);
+  if (keyspace_.usage.counts_changes_only()) [[unlikely]] {
+    const Dataset* data = keyspace_.db(db).dataset();
+    const Entry* entry = data != nullptr ? data->find(Key::of(key)) : nullptr;
+    if (entry != nullptr) entry->set_usage(keyspace_.usage.fresh());
+  }
   if (observer != nullptr) {
     const bool by_itself = (event_class & (notify::kExpired | notify::kEvicted)) != 0;
     observer->on_key_changed(by_itself ? nullptr : units_.session(), db, key);
@@ -21,6 +26,33 @@ void Changes::notify(int db, uint32_t event_class, std::string_view event, std::
   }
   if (wanted & notify::kKeyevent) {
     told_.channels.deliver(ChannelKind::Channel, fmt::format("__keyevent@{}__:{}", db, event), key);
+  }
+}
+
+void Changes::notify_fields(int db, std::string_view event, std::string_view key, Args fields) {
+  const uint32_t wanted = settings_.notify_keyspace_events;
+  if (!(wanted & notify::kFields) || !(wanted & notify::kHash) || keyspace_.db(db).hides(key))
+    return;
+  const auto publish = [&](std::string_view family, std::string_view name, std::string_view text) {
+    told_.channels.deliver(ChannelKind::Channel,
+                           fmt::format("__subkey{}@{}__:{}", family, db, name), text);
+  };
+  std::string list;
+  for (const std::string_view field : fields) {
+    list += fmt::format("{}{}:{}", list.empty() ? "" : ",", field.size(), field);
+  }
+  if (wanted & notify::kFieldsByKey) publish("space", key, fmt::format("{}|{}", event, list));
+  if (wanted & notify::kFieldsByEvent) {
+    publish("event", event, fmt::format("{}:{}|{}", key.size(), key, list));
+  }
+  // A line end parts the key from the field.
+  if ((wanted & notify::kEachField) && key.find('\n') == std::string_view::npos) {
+    for (const std::string_view field : fields) {
+      publish("spaceitem", fmt::format("{}\n{}", key, field), event);
+    }
+  }
+  if (wanted & notify::kFieldsByEventAndKey) {
+    publish("spaceevent", fmt::format("{}|{}", event, key), list);
   }
 }
 
@@ -58,6 +90,7 @@ void Changes::on_fields_expired(int db, std::string_view key, Args fields, bool 
   effect.insert(effect.end(), fields.begin(), fields.end());
   told_.stream.append_expiry(db, effect);
   signal(db, notify::kHash, "hexpired", key);
+  notify_fields(db, "hexpired", key, fields);
   if (emptied) notify(db, notify::kGeneric, "del", key);
 }
 

@@ -27,6 +27,8 @@ class Changes final : public KeyspaceObserver {
   void signal(int db, uint32_t event_class, std::string_view event, std::string_view key);
   /// Only publishes.
   void notify(int db, uint32_t event_class, std::string_view event, std::string_view key);
+  /// Publishes an event of a hash on the channels that name its fields.
+  void notify_fields(int db, std::string_view event, std::string_view key, Args fields);
   /// Runs `replace`, which flushes or swaps databases, and tells those who care about their keys.
   void replace_databases(FunctionRef<void()> replace);
   /// Since start-up.

@@ -11,6 +11,7 @@ uint32_t event_class_of(const catalog::Command& command) {
   if (command.categories.any(String | Bitmap | HyperLogLog)) return notify::kString;
   if (command.categories.any(SortedSet | Geo)) return notify::kSortedSet;
   if (command.has(List)) return notify::kList;
+  if (command.has(Array)) return notify::kArray;
   if (command.has(Set)) return notify::kSet;
   if (command.has(Hash)) return notify::kHash;
   if (command.has(Stream)) return notify::kStream;
@@ -49,6 +50,15 @@ Context::Noted Context::changed(Database& in, uint32_t event_class, std::string_
   return {};
 }
 
+Context::Noted Context::changed_fields(std::string_view event, std::string_view key, Args fields) {
+  verbatim_ = true;
+  if (keyspace.has_unannounced()) keyspace.announce_created();
+  reach_.changes.signal(db.index(), notify::kHash, event, key);
+  reach_.changes.notify_fields(db.index(), event, key, fields);
+  if (db.erase_if_empty(key)) notify(notify::kGeneric, "del", key);
+  return {};
+}
+
 Context::Noted Context::changed_quietly(std::string_view event, std::string_view key) {
   verbatim_ = true;
   reach_.changes.count_one();
@@ -59,8 +69,13 @@ Context::Noted Context::changed_quietly(std::string_view event, std::string_view
 void Context::wake_waiters(std::string_view key) { reach_.waiters.on_changed(db.index(), key); }
 
 void Context::notify(uint32_t event_class, std::string_view event, std::string_view key) {
+  notify(db, event_class, event, key);
+}
+
+void Context::notify(Database& in, uint32_t event_class, std::string_view event,
+                     std::string_view key) {
   if (keyspace.has_unannounced()) keyspace.announce_created();
-  reach_.changes.notify(db.index(), event_class, event, key);
+  reach_.changes.notify(in.index(), event_class, event, key);
 }
 
 void Context::replicate_as(Args effect) {
@@ -69,6 +84,16 @@ void Context::replicate_as(Args effect) {
 }
 
 bool Context::is_replayed() const { return call.origin == Origin::Stream; }
+
+bool Context::has_level(topology::FeatureLevel level) const {
+  return is_replayed() || reach_.units.feature_level >= level;
+}
+
+Status Context::require_level(topology::FeatureLevel level) const {
+  if (has_level(level)) return {};
+  return fail("ERR this needs the cluster at feature level {}; picket status says why it is lower",
+              format_as(level));
+}
 
 size_t Context::longest_string() const {
   // No setting raises the ceiling, so whatever one node has allowed, every other can replay.

@@ -7,6 +7,7 @@
 #include "common/base/text.hpp"
 #include "common/resp/writer.hpp"
 #include "common/settings/settings.hpp"
+#include "common/topology/features.hpp"
 #include "node/store/keyspace.hpp"
 
 namespace picket::catalog {
@@ -37,6 +38,8 @@ struct Await {
   bool wake_on_loss = false;
   /// The command to run next time, if not the same: XREAD pins its `$` to an id.
   Args retry_as;
+  /// Also run again after this long, although no key has changed. Zero is never.
+  Millis look_again{0};
 };
 
 /// All that a command may touch. It lives for one call, on the keyspace thread.
@@ -80,12 +83,15 @@ class Context {
   /// The same with an explicit class, such as notify::kGeneric. An empty `event` publishes none.
   Noted changed(uint32_t event_class, std::string_view event, std::string_view key);
   Noted changed(Database& in, uint32_t event_class, std::string_view event, std::string_view key);
+  /// The same for a hash, whose subscribers may want to know the fields.
+  Noted changed_fields(std::string_view event, std::string_view key, Args fields);
   /// Reports a change that watchers and blocked clients do not hear of, as to a consumer group.
   Noted changed_quietly(std::string_view event = {}, std::string_view key = {});
   /// Has the clients that are blocked on `key` look again.
   void wake_waiters(std::string_view key);
   /// Only publishes a keyspace event.
   void notify(uint32_t event_class, std::string_view event, std::string_view key);
+  void notify(Database& in, uint32_t event_class, std::string_view event, std::string_view key);
 
   /// Replicates these words in place of the command, whose own words would not have the same effect
   /// later or elsewhere. May be called several times.
@@ -98,6 +104,14 @@ class Context {
 
   /// Whether the command comes from the log or the primary, and so has run once already.
   [[nodiscard]] bool is_replayed() const;
+  /// Whether to do as Redis 7.2 where 8.8 differs. A replayed command always does, since the first
+  /// release may have accepted it.
+  [[nodiscard]] bool has_old_rules() const {
+    return settings.redis_version == RedisVersion::V7 || is_replayed();
+  }
+  /// Whether every process of the cluster can read what `level` brings; or else an Error.
+  [[nodiscard]] bool has_level(topology::FeatureLevel level) const;
+  Status require_level(topology::FeatureLevel level) const;
   /// How far a command may make a string grow.
   [[nodiscard]] size_t longest_string() const;
   /// Whether other databases may live on other shards, so that no command can reach across.

@@ -66,6 +66,13 @@ class Engine final {
   std::vector<std::function<Status(const Settings& before)>> on_settings_changed;
   /// Called by CONFIG RESETSTAT.
   std::vector<std::function<void()>> on_statistics_reset;
+  struct SlotLoad {
+    Duration time{};
+    uint64_t request_bytes = 0;
+    uint64_t reply_bytes = 0;
+  };
+  /// For each slot, once `cluster-slot-stats-enabled` has had a command counted.
+  std::vector<SlotLoad> slot_loads;
   /// Whether the expiry cycle runs; test rigs switch it off.
   bool expires_actively = true;
   /// Eviction's verdict on the running request. A script that may go on regardless clears it.

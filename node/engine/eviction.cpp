@@ -9,7 +9,8 @@ namespace {
 
 bool evicts_any_key(EvictionPolicy policy) {
   using enum EvictionPolicy;
-  return policy == AllKeysLru || policy == AllKeysLfu || policy == AllKeysRandom;
+  return policy == AllKeysLru || policy == AllKeysLfu || policy == AllKeysRandom ||
+         policy == AllKeysLrm;
 }
 
 bool needs_memory(const Call& call) {
@@ -17,7 +18,9 @@ bool needs_memory(const Call& call) {
   const bool queued = call.origin == Origin::Client && call.session.transaction.open &&
                       !call.command.has(catalog::Category::Transaction) &&
                       !call.command.has(catalog::Flag::AllowBusy);
-  return queued || call.flags.has(catalog::Flag::DenyOom);
+  // A proxy must be able to subscribe again after a failover, however full the new primary is.
+  return queued ||
+         (call.flags.has(catalog::Flag::DenyOom) && !call.flags.has(catalog::Flag::PubSub));
 }
 
 }  // namespace
@@ -39,7 +42,8 @@ void Eviction::configure() {
   const EvictionPolicy policy = settings_.maxmemory_policy;
   keyspace_.usage.set_mode({.frequency = policy == AllKeysLfu || policy == VolatileLfu,
                             .log_factor = static_cast<int64_t>(settings_.lfu_log_factor),
-                            .decay_minutes = static_cast<int64_t>(settings_.lfu_decay_time)});
+                            .decay_minutes = static_cast<int64_t>(settings_.lfu_decay_time),
+                            .changes_only = policy == AllKeysLrm || policy == VolatileLrm});
   pool_.clear();
   engine_.out_of_memory = false;
 }

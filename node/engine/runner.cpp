@@ -35,7 +35,7 @@ Status Runner::run(const Call& call, resp::Writer& reply) {
   if (observed) {
     // One reading serves as this command's end and the next one's start.
     const Instant now = units_.read_clock();
-    if (!blocked_) observer->on_finished(call, now - started, outcome);
+    if (!blocked_) observer->on_finished(call, now - started, reply.mark() - start, outcome);
   }
   return outcome;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -79,6 +80,8 @@ struct Transaction {
   size_t bytes = 0;
   /// The union of the queued commands' flags.
   catalog::Flags flags;
+  /// The database that the last SELECT to be authorized in it chose.
+  std::optional<int> selected;
 };
 
 enum class ChannelKind : uint8_t { Channel, Pattern, ShardChannel };

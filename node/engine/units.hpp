@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/topology/features.hpp"
 #include "node/engine/effect_stream.hpp"
 #include "node/engine/holds.hpp"
 #include "node/engine/host.hpp"
@@ -39,6 +40,8 @@ class Units {
   [[nodiscard]] bool may_remove_keys() const { return !replica_ && !holds_.any(); }
   /// In which this node is a cluster's primary; otherwise 0. Output is marked with it.
   uint64_t epoch = 0;
+  /// What a unit may store and put on the stream.
+  topology::FeatureLevel feature_level = topology::kTopFeatureLevel;
 
  private:
   Host& host_;

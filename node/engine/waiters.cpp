@@ -25,6 +25,7 @@ void Waiters::remove(WaitId id) {
     if (line->second.waits.empty()) lines.erase(line);
   }
   by_deadline_.erase({wait.deadline, id});
+  by_next_look_.erase({wait.next_look, id});
   by_session_.erase(wait.session);
   waits_.erase(id);
 }
@@ -79,12 +80,29 @@ std::optional<WaitId> Waiters::next_in_line(const ReadyKey& key, std::optional<T
   return earliest;
 }
 
+void Waiters::look_again_at(WaitId id, Instant time) {
+  by_next_look_.erase({std::exchange(waits_.at(id).next_look, time), id});
+  if (time != Instant::max()) by_next_look_.emplace(time, id);
+}
+
+void Waiters::mark_due_looks(Instant now) {
+  while (!by_next_look_.empty() && by_next_look_.begin()->first <= now) {
+    const WaitId id = by_next_look_.begin()->second;
+    look_again_at(id, Instant::max());
+    const Wait& wait = waits_.at(id);
+    for (const std::string_view key : wait.keys.args()) mark_ready(wait.session->db, key);
+  }
+}
+
 Instant Waiters::next_deadline() const {
-  return by_deadline_.empty() ? Instant::max() : by_deadline_.begin()->first;
+  const auto first = [](const auto& times) {
+    return times.empty() ? Instant::max() : times.begin()->first;
+  };
+  return std::min(first(by_deadline_), first(by_next_look_));
 }
 
 std::optional<WaitId> Waiters::overdue(Instant now) const {
-  if (next_deadline() > now) return std::nullopt;
+  if (by_deadline_.empty() || by_deadline_.begin()->first > now) return std::nullopt;
   return by_deadline_.begin()->second;
 }
 

@@ -34,6 +34,7 @@ class Waiters {
     OwnedArgs keys;
     Type type = Type::List;
     bool wake_on_loss = false;
+    Instant next_look = Instant::max();
   };
   struct ReadyKey {
     int db;
@@ -66,6 +67,11 @@ class Waiters {
   [[nodiscard]] std::optional<WaitId> next_in_line(const ReadyKey& key, std::optional<Type> holds,
                                                    WaitId after) const;
 
+  /// At that time the wait's keys count as changed. It replaces any earlier time.
+  void look_again_at(WaitId id, Instant time);
+  void mark_due_looks(Instant now);
+
+  /// Of a wait or a look.
   [[nodiscard]] Instant next_deadline() const;
   [[nodiscard]] std::optional<WaitId> overdue(Instant now) const;
 
@@ -87,6 +93,7 @@ class Waiters {
   std::array<std::unordered_map<std::string, Line, TextHash, std::equal_to<>>, kDatabaseCount>
       by_key_;
   std::set<std::pair<Instant, WaitId>> by_deadline_;
+  std::set<std::pair<Instant, WaitId>> by_next_look_;
   std::deque<ReadyKey> ready_;
 };
 

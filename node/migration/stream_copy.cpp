@@ -25,12 +25,34 @@ void send_consumer(std::string_view key, std::string_view group, const Consumer&
 
 void send_delivery(std::string_view key, std::string_view group, StreamId id,
                    const Delivery& delivery, resp::Writer out) {
+  if (delivery.is_released()) {
+    return out.bulks({"PICKET", "PIECE", key, "RELEASED", group, id.text(),
+                      NumberText{delivery.time}, NumberText{delivery.count}});
+  }
   out.bulks({"PICKET", "PIECE", key, "PENDING", group, id.text(), delivery.owner->name,
              NumberText{delivery.time}, NumberText{delivery.count}});
 }
 
-/// Walks the entries, then each group's consumers and deliveries. What a client touches is sent
-/// again as it then is. The groups' positions and the history change all the time, and go last.
+void send_producer_totals(std::string_view key, const Producers& producers, resp::Writer out) {
+  if (producers.is_unused()) return;
+  out.bulks({"PICKET", "PIECE", key, "PRODUCERS", NumberText{producers.limits.seconds},
+             NumberText{producers.limits.requests}, NumberText{producers.added},
+             NumberText{producers.repeats}});
+}
+
+/// A request that the source has dropped meanwhile is older than all that it has kept, or was
+/// pushed out by requests that push it out at the target too.
+void finish_producers(std::string_view key, const Producers& producers, resp::Writer out) {
+  if (producers.is_unused()) return;
+  const Producers::ByAge& oldest = producers.by_oldest();
+  const StreamId bound = oldest.empty() ? StreamId::max() : oldest.begin()->first;
+  out.bulks({"PICKET", "PIECE", key, "FORGET", bound.text()});
+  send_producer_totals(key, producers, out);
+}
+
+/// Walks the entries, each group's consumers and deliveries, and the producers' requests. What a
+/// client touches is sent again as it then is. The groups' positions, the history and the
+/// producers' totals change all the time, and go last.
 class StreamCopy final : public PieceCopy {
  public:
   bool follow(const catalog::Command& command, Args args) override {
@@ -42,6 +64,13 @@ class StreamCopy final : public PieceCopy {
     } else if (name == "xclaim") {
       touch({Touch::Member, std::string{args[2]}, std::string{args[3]}});
       touch_ids(Touch::Pending, args[2], args.subspan(5));
+    } else if (name == "xnack") {
+      for (size_t i = 4; i < args.size(); ++i)
+        touch_ids(Touch::Pending, args[2], args.subspan(i, 1));
+    } else if (name == "xidmprecord") {
+      touch({Touch::Request, std::string{args[2]}, std::string{args[3]}});
+    } else if (name == "picket|piece") {
+      return args[3] == "HISTORY" || args[3] == "PRODUCERS" || args[3] == "FORGET";
     } else if (name == "xgroup|createconsumer") {
       touch({Touch::Member, std::string{args[3]}, std::string{args[4]}});
     } else if (name == "xgroup|delconsumer") {
@@ -59,11 +88,16 @@ class StreamCopy final : public PieceCopy {
     const auto& stream = entry.as<Stream>();
     const std::string_view key = entry.key();
     send_trim(key, stream, out);
+    // Requests need their limits first.
+    send_producer_totals(key, stream.producers(), out);
     const bool has_entries = send_entries(key, stream, out);
     // A removal that is still to be sent would take along what the walk sends now.
-    if (!send_touched(key, stream, out) || !has_entries || !send_groups(key, stream, out))
+    if (!send_touched(key, stream, out) || !has_entries || !send_groups(key, stream, out) ||
+        !send_requests(key, stream.producers(), out)) {
       return false;
+    }
 
+    finish_producers(key, stream.producers(), out);
     for (const auto& [name, group] : stream.groups()) send_group(key, name, group, out);
     const Stream::History& history = stream.history();
     out.bulks({"PICKET", "PIECE", key, "HISTORY", history.last_id.text(),
@@ -73,9 +107,9 @@ class StreamCopy final : public PieceCopy {
 
  private:
   struct Touch {
-    enum Kind : uint8_t { Deletion, Pending, Member, MemberRemoval, GroupRemoval } kind;
-    std::string group;
-    std::string consumer;
+    enum Kind : uint8_t { Deletion, Pending, Member, MemberRemoval, GroupRemoval, Request } kind;
+    std::string group;     ///< Or the producer.
+    std::string consumer;  ///< Or the request.
     StreamId id;
 
     [[nodiscard]] size_t bytes() const { return sizeof *this + group.size() + consumer.size(); }
@@ -106,7 +140,7 @@ class StreamCopy final : public PieceCopy {
                     : out.bulks({"XTRIM", key, "MINID", first.text()});
   }
 
-  // These three each write up to a part, and return whether nothing is left.
+  // These each write up to a part, and return whether nothing is left.
 
   bool send_entries(std::string_view key, const Stream& stream, resp::Writer out) {
     const size_t full = out.mark() + kPartBytes;
@@ -162,6 +196,21 @@ class StreamCopy final : public PieceCopy {
     return true;
   }
 
+  bool send_requests(std::string_view key, const Producers& producers, resp::Writer out) {
+    const size_t full = out.mark() + kPartBytes;
+    const Producers::ByName& all = producers.all();
+    for (auto producer = all.lower_bound(next_producer_); producer != all.end(); ++producer) {
+      if (std::exchange(next_producer_, producer->first) != producer->first) next_request_.clear();
+      const auto& entries = producer->second.entries;
+      for (auto next = entries.lower_bound(next_request_); next != entries.end(); ++next) {
+        next_request_ = next->first;
+        if (out.mark() >= full) return false;
+        out.bulks({"XIDMPRECORD", key, producer->first, next->first, next->second.text()});
+      }
+    }
+    return true;
+  }
+
   static void send_again(std::string_view key, const Stream& stream, const Touch& touched,
                          resp::Writer out) {
     const ConsumerGroup* group = stream.group(touched.group);
@@ -178,6 +227,11 @@ class StreamCopy final : public PieceCopy {
       case Touch::Member:
         if (group == nullptr || !group->consumers().contains(touched.consumer)) return;
         return send_consumer(key, touched.group, group->consumers().at(touched.consumer), out);
+      case Touch::Request:
+        if (const auto id = stream.producers().find(touched.group, touched.consumer)) {
+          out.bulks({"XIDMPRECORD", key, touched.group, touched.consumer, id->text()});
+        }
+        return;
       case Touch::MemberRemoval:
       case Touch::GroupRemoval:
         // XGROUP fails for what the target does not have yet.
@@ -191,6 +245,8 @@ class StreamCopy final : public PieceCopy {
   StreamId first_;  ///< The target has no entry below it.
   StreamId last_sent_;
   GroupPlace place_;
+  std::string next_producer_;
+  std::string next_request_;
   std::deque<Touch> touched_;
   size_t touched_bytes_ = 0;
 };

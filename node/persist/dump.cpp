@@ -46,8 +46,7 @@ Result<EntryPtr> restore_value(std::string_view payload, std::string_view key, U
   if (const Result<rdb::Tag> tag = in.fixed<rdb::Tag>()) {
     Result<EntryPtr> entry = rdb::ValueReader{in, opened.version, limits}.read(*tag, key, deadline);
     if (entry && *entry && in.remaining() == 0) return entry;
-    const bool is_other_type = *tag == rdb::Tag::Module || *tag == rdb::Tag::Array;
-    if (!entry && is_other_type) return fail("ERR Bad data format: {}", entry.message());
+    if (!entry && *tag == rdb::Tag::Module) return fail("ERR Bad data format: {}", entry.message());
   }
   return fail("ERR Bad data format");
 }

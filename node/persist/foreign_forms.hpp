@@ -1,13 +1,15 @@
 #pragma once
 
-#include <string_view>
-#include <vector>
+#include <optional>
+
+#include "common/base/buffer.hpp"
+#include "common/base/text.hpp"
 
 namespace picket::node {
 
-/// Redis and Valkey log and replicate some commands with words that Picket does not take from a
-/// client, and that make no difference once the command has succeeded. This takes them out, and
-/// returns whether there were any. No word is left of a command that changes nothing Picket keeps.
-bool drop_foreign_words(std::vector<std::string_view>& words);
+/// Redis and Valkey log and replicate some commands in forms that Picket does not take from a
+/// client. For such a command, this appends to `out` those that have the same effect, which may be
+/// none, and returns how many they are.
+std::optional<size_t> rewrite_foreign_form(Args words, Buffer& out);
 
 }  // namespace picket::node

@@ -16,6 +16,13 @@ bool has_field_deadlines(const Dataset& dataset) {
   return found;
 }
 
+/// The oldest version of RDB that has a form for each of its values.
+int version_needed(const Dataset* dataset) {
+  if (dataset != nullptr && dataset->has_arrays()) return rdb::kArrayVersion;
+  const bool newer = dataset != nullptr && has_field_deadlines(*dataset);
+  return newer ? rdb::kFieldDeadlineVersion : rdb::kSharedVersion;
+}
+
 }  // namespace
 
 SnapshotWalker::SnapshotWalker(Keyspace& keyspace, const SnapshotHeader& header,
@@ -35,10 +42,10 @@ SnapshotWalker::~SnapshotWalker() {
 }
 
 void SnapshotWalker::write_start(const SnapshotHeader& header) {
-  const bool newer = std::ranges::any_of(
-      sources_, [](const Dataset* source) { return source && has_field_deadlines(*source); });
+  int version = rdb::kSharedVersion;
+  for (const Dataset* source : sources_) version = std::max(version, version_needed(source));
   rdb::Output out{main_.bytes, options_.compress};
-  header.write(out, newer ? rdb::kFieldDeadlineVersion : rdb::kSharedVersion, keyspace_.now());
+  header.write(out, version, keyspace_.now());
   for (int db = 0; db < kDatabaseCount; ++db) {
     if (sources_[db] == nullptr || sources_[db]->size() == 0) continue;
     out.tag(rdb::Tag::Database);

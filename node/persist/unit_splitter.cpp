@@ -25,11 +25,14 @@ Result<UnitSplitter::Unit> UnitSplitter::next(std::string_view input) {
     const std::string_view name = renames_.own_name(words_[0]).value_or(words_[0]);
     const bool renamed = std::exchange(words_[0], name) != name;
     std::string_view command = rest.substr(0, length);
-    if (drop_foreign_words(words_) || renamed) {
-      rewritten_.clear();
-      if (!words_.empty()) resp::Writer{rewritten_}.bulks(words_);
-      command = rewritten_.view();
+    rewritten_.clear();
+    const std::optional<size_t> commands = rewrite_foreign_form(words_, rewritten_);
+    if (!commands && renamed) resp::Writer{rewritten_}.bulks(words_);
+    if (commands > size_t{1} && taken_ == 0) {
+      rewritten_.insert(0, "*1\r\n$5\r\nMULTI\r\n");
+      resp::Writer{rewritten_}.bulks({"EXEC"});
     }
+    if (commands || renamed) command = rewritten_.view();
     if (taken_ == 0 && !iequals(name, "multi")) return Unit{length, command, name};
     transaction_ += command;
     taken_ += length;

@@ -11,8 +11,8 @@
 namespace picket::node {
 
 /// Cuts the commands of Redis's append-only file or replication stream into units: one command, or
-/// all from MULTI to EXEC. It drops the comment lines that the file may have, and the words
-/// that drop_foreign_words() does.
+/// all from MULTI to EXEC. It drops the comment lines that the file may have, and passes each
+/// command through rewrite_foreign_form().
 class UnitSplitter {
  public:
   static constexpr size_t kMaxUnitBytes = size_t{2} << 30;

@@ -12,6 +12,8 @@ inline constexpr int kSharedVersion = 10;
 inline constexpr int kActiveTimeVersion = 11;
 /// Adds the deadlines of hash fields. Valkey does not load it.
 inline constexpr int kFieldDeadlineVersion = 12;
+/// Adds arrays, and a stream's released entries. Only Redis 8.8 and later load it.
+inline constexpr int kArrayVersion = 14;
 inline constexpr int kFirstChecksummedVersion = 5;
 inline constexpr int kNewestRedisVersion = 14;
 /// Valkey 9 left Redis's numbering, and gives other meanings to the types above 21.
@@ -67,6 +69,7 @@ enum class Tag : uint8_t {
 
 /// The oldest version of the format that has `tag`, but no older than the shared one.
 constexpr int version_for(Tag tag) {
+  if (tag == Tag::Array || tag == Tag::StreamWithReleased) return kArrayVersion;
   if (tag == Tag::HashWithDeadlines) return kFieldDeadlineVersion;
   return tag == Tag::StreamWithActiveTimes ? kActiveTimeVersion : kSharedVersion;
 }
@@ -83,7 +86,10 @@ enum Prefix : uint8_t {
 };
 
 /// The aux field before a stream that holds what Tag::StreamWithHistory has no place for.
+/// The first release reads only the times with which it starts.
 inline constexpr std::string_view kActiveTimesAux = "picket-active-times";
+/// The version of what may follow them.
+inline constexpr uint8_t kStreamStateVersion = 1;
 
 /// CRC-64 with Jones's polynomial: `crc` is that of the bytes before, or 0.
 uint64_t checksum(uint64_t crc, std::string_view bytes);

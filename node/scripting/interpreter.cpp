@@ -249,8 +249,8 @@ Status check_function_name(std::string_view name) {
       "one character long");
 }
 
-Interpreter::Interpreter(Kind kind, const size_t& budget)
-    : machine_(std::make_unique<Machine>(Machine{kind, budget})) {
+Interpreter::Interpreter(Kind kind, const size_t& budget, RedisVersion version)
+    : machine_(std::make_unique<Machine>(Machine{kind, budget, version})) {
   lua_State* state = machine_->state = lua_newstate(allocate_within_budget, machine_.get());
   INVARIANT(state != nullptr);
   lua_atpanic(state, end_script_in_panic);

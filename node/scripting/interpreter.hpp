@@ -12,6 +12,7 @@
 #include "common/base/text.hpp"
 #include "common/base/time.hpp"
 #include "common/resp/writer.hpp"
+#include "common/settings/settings.hpp"
 
 struct lua_State;
 
@@ -121,7 +122,7 @@ class Interpreter {
   };
 
   /// `budget` limits memory(). It may change at any time, and must outlive the interpreter.
-  Interpreter(Kind kind, const size_t& budget);
+  Interpreter(Kind kind, const size_t& budget, RedisVersion version);
   ~Interpreter();
 
   /// Goes over the budget if it must, so that stored source is never lost.

@@ -58,7 +58,8 @@ class Libraries {
 
   Engine& engine_;
   ScriptRunner& runner_;
-  Interpreter interpreter_{Interpreter::Kind::Functions, engine_.settings().maxmemory_scripts};
+  Interpreter interpreter_{Interpreter::Kind::Functions, engine_.settings().maxmemory_scripts,
+                           engine_.settings().redis_version};
   Shelf shelf_;
   std::unordered_map<std::string, const RegisteredFunction*> functions_;  ///< By lower-case name.
   /// As Dataset::mark(): no reply may show a change to the libraries before that is safe.

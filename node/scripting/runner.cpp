@@ -129,7 +129,7 @@ Result<bool> ScriptRunner::permits(Args args) {
   std::vector<std::string_view> room;
   const catalog::Command* command = identify(args, room);
   if (command == nullptr) return fail("ERR Invalid command passed to redis.acl_check_cmd()");
-  return !run_->ctx.session.identity.user->check(*command, args);
+  return !run_->ctx.session.identity.user->check(*command, args, run_->ctx.session.db);
 }
 
 Status ScriptRunner::check_in() {

@@ -48,6 +48,9 @@ Scripts::Scripts(Engine& engine, ScriptRunner& runner) : engine_(engine), runner
   registry.add("script|exists", *this, &Scripts::script_exists);
   registry.add("script|flush", *this, &Scripts::script_flush);
   registry.add("script|load", *this, &Scripts::script_load);
+  registry.add("script|show", *this, &Scripts::script_show);
+  engine.info_sections.emplace(
+      "stats", [this](Figures& figures) { figures.add("evicted_scripts", forgotten_); });
   engine.info_sections.emplace("memory", [this](Figures& figures) {
     figures.add("used_memory_lua", interpreter_->memory());
     figures.add({"used_memory_vm_eval", {"script_memory_bytes", "Lua's memory for scripts."}},
@@ -101,6 +104,7 @@ void Scripts::forget_oldest() {
   if (!script.function) --broken_;
   cache_.erase(cache_.find(sha));
   by_age_.pop_front();
+  ++forgotten_;
 }
 
 void Scripts::replicate(Context& ctx, Script& script) {
@@ -115,7 +119,8 @@ void Scripts::clear() {
   by_age_.clear();
   cache_.clear();
   source_bytes_ = broken_ = 0;
-  interpreter_.emplace(Interpreter::Kind::Scripts, engine_.settings().maxmemory_scripts);
+  interpreter_.emplace(Interpreter::Kind::Scripts, engine_.settings().maxmemory_scripts,
+                       engine_.settings().redis_version);
 }
 
 std::optional<ScriptFlags> Scripts::flags_for(const Call& call) const {
@@ -163,6 +168,13 @@ Status Scripts::script_exists(Context& ctx, Args args) {
   ctx.reply.array(args.size() - 2);
   for (const std::string_view sha : args.subspan(2))
     ctx.reply.integer(cache_.contains(to_lower(sha)) ? 1 : 0);
+  return {};
+}
+
+Status Scripts::script_show(Context& ctx, Args args) {
+  const auto found = cache_.find(to_lower(args[2]));
+  if (found == cache_.end()) return fail("NOSCRIPT No matching script.");
+  ctx.reply.bulk(found->second.source.view);
   return {};
 }
 

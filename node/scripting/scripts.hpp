@@ -47,6 +47,7 @@ class Scripts {
   Status run(Context& ctx, Cached& cached, const std::pair<Args, Args>& arguments);
   Status script_load(Context& ctx, Args args);
   Status script_exists(Context& ctx, Args args);
+  Status script_show(Context& ctx, Args args);
   Status script_flush(Context& ctx, Args args);
 
   /// A `stored` source is kept even if it does not compile, and then fails whenever it is called.
@@ -62,6 +63,7 @@ class Scripts {
   std::deque<const Cached*> by_age_;
   size_t source_bytes_ = 0;
   size_t broken_ = 0;
+  uint64_t forgotten_ = 0;
 };
 
 }  // namespace picket::node

@@ -51,10 +51,23 @@ Status Snapshots::save_command(Context& ctx, Args /*args*/) {
 }
 
 Status Snapshots::bgsave_command(Context& ctx, Args args) {
+  if (args.size() == 2 && iequals(args[1], "cancel")) return cancel_bgsave(ctx);
   if (args.size() > 2 || (args.size() == 2 && !iequals(args[1], "schedule"))) return syntax_error();
   if (served_.save) return already_saving();
   waiting_.save = true;
   ctx.reply.simple(start_for(ctx) ? "Background saving started" : "Background saving scheduled");
+  return {};
+}
+
+/// A snapshot that a replica or a compaction shares goes on for them.
+Status Snapshots::cancel_bgsave(Context& ctx) {
+  const bool running = std::exchange(served_.save, false);
+  if (!std::exchange(waiting_.save, false) && !running) {
+    return fail("ERR Background saving is currently not in progress or scheduled");
+  }
+  if (running && !served_.any()) interrupt();
+  ctx.reply.simple(running ? "Background saving cancelled"
+                           : "Scheduled background saving cancelled");
   return {};
 }
 

@@ -67,6 +67,7 @@ class Snapshots {
 
   Status save_command(Context& ctx, Args args);
   Status bgsave_command(Context& ctx, Args args);
+  Status cancel_bgsave(Context& ctx);
   Status bgrewriteaof_command(Context& ctx, Args args);
   /// Returns whether the snapshot could start inside the command.
   bool start_for(const Context& ctx);

@@ -83,10 +83,12 @@ Entry* Dataset::succeed(Entry& entry, EntryPtr successor) {
 void Dataset::index(Entry& entry, uint64_t hash) {
   if (entry.has_deadline()) expiring_.insert(&entry, hash);
   if (entry.type() == Type::Hash) reindex_fields(entry, hash);
+  if (entry.type() == Type::Array) ++arrays_;
 }
 
 void Dataset::unindex(Entry& entry, uint64_t hash) {
   if (entry.has_deadline()) expiring_.erase(&entry, hash);
+  if (entry.type() == Type::Array) --arrays_;
   if (entry.type() == Type::Hash && expiring_fields_.find(entry.key(), hash) != nullptr) {
     expiring_fields_.erase(&entry, hash);
   }

@@ -58,6 +58,9 @@ class Dataset {
   /// The entries with fields that have, or lately had, a deadline.
   [[nodiscard]] const Table<Entry>& with_expiring_fields() const { return expiring_fields_; }
 
+  /// Whether a snapshot needs the version of RDB that has arrays.
+  [[nodiscard]] bool has_arrays() const { return arrays_ != 0; }
+
   /// The first slot from `slot` on that has entries, or kSlotCount.
   [[nodiscard]] size_t next_occupied(size_t slot) const;
 
@@ -101,6 +104,7 @@ class Dataset {
   // Entries in each run of slots, to skip empty runs and to pick evenly.
   std::array<size_t, kSlotCount / kGroupSlots> group_sizes_{};
   size_t size_ = 0;
+  size_t arrays_ = 0;
   Table<Entry> expiring_;
   Table<Entry> expiring_fields_;
 };

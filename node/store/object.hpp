@@ -13,7 +13,7 @@ namespace picket::node {
 
 class RawTable;
 
-enum class Type : uint8_t { String, List, Set, SortedSet, Hash, Stream, Bloom };
+enum class Type : uint8_t { String, List, Set, SortedSet, Hash, Stream, Bloom, Array };
 
 /// The name that TYPE answers with.
 std::string_view type_name(Type type);

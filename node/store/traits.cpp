@@ -23,6 +23,8 @@ const TypeTraits* row_of(Type type) {
       return &traits::kStream;
     case Type::Bloom:
       return &traits::kBloom;
+    case Type::Array:
+      return &traits::kArray;
   }
   return nullptr;
 }

@@ -84,6 +84,7 @@ extern const TypeTraits kSortedSet;
 extern const TypeTraits kHash;
 extern const TypeTraits kStream;
 extern const TypeTraits kBloom;
+extern const TypeTraits kArray;
 }  // namespace traits
 
 const TypeTraits& traits_of(Type type);

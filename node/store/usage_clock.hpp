@@ -15,10 +15,13 @@ class UsageClock {
     bool frequency = false;
     int64_t log_factor = 10;
     int64_t decay_minutes = 1;
+    /// Only a change counts as a use (LRM).
+    bool changes_only = false;
   };
 
   void set_mode(const Mode& mode) { mode_ = mode; }
   [[nodiscard]] bool counts_frequency() const { return mode_.frequency; }
+  [[nodiscard]] bool counts_changes_only() const { return mode_.changes_only; }
   void set_time(UnixMillis now);
 
   [[nodiscard]] uint32_t fresh() const {

@@ -342,24 +342,32 @@ std::string Client::acl_preamble() const {
 Status Client::as_caller(resp::Writer& reply, FunctionRef<Status(const access::Caller&)> action) {
   const auto line = [this] { return describe(); };
   return action({relay_.acl(), identity, reply, relay_.host().unix_millis(), line,
-                 in_transaction() ? access::Scope::Multi : access::Scope::TopLevel});
+                 in_transaction() ? access::Scope::Multi : access::Scope::TopLevel,
+                 in_transaction() ? transaction_->database() : database});
 }
 
-std::string Client::describe() const {
-  const auto count = [this](Topic topic) { return subscriber_ ? subscriber_->count(topic) : 0; };
-  const auto seconds = [](Duration span) { return to_millis(span) / 1000; };
+frontend::ClientFacts Client::facts() const {
   std::string flags;
   if (is_subscribed()) flags += 'P';
   if (in_transaction()) flags += 'x';
   if (is_blocked()) flags += 'b';
   if (accepts_stale_reads) flags += 'r';
   if (no_evict) flags += 'e';
+  return {identity,    peer_.remote,
+          peer_.local, flags.empty() ? "N" : flags,
+          age(),       backend_.now() - last_active_,
+          database};
+}
+
+std::string Client::describe() const {
+  const auto count = [this](Topic topic) { return subscriber_ ? subscriber_->count(topic) : 0; };
+  const auto seconds = [](Duration span) { return to_millis(span) / 1000; };
   return fmt::format(
       "id={} addr={} laddr={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
       "multi={} qbuf={} omem={} cmd={} user={} redir=-1 resp={} lib-name={} lib-ver={}",
       id(), peer_.remote.text(), peer_.local.text(), identity.name, seconds(age()),
-      seconds(backend_.now() - last_active_), flags.empty() ? "N" : flags, database,
-      count(Topic::Channel), count(Topic::Pattern), count(Topic::ShardChannel),
+      seconds(backend_.now() - last_active_), facts().flags, database, count(Topic::Channel),
+      count(Topic::Pattern), count(Topic::ShardChannel),
       in_transaction() ? static_cast<int64_t>(transaction_->size()) : -1,
       is_open() ? wire_->input().size() : 0, outbox_.reply_bytes(),
       last_command_ != nullptr ? last_command_->name : "NULL", identity.user->name(),

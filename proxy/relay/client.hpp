@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/frontend/client_filter.hpp"
 #include "common/frontend/commands.hpp"
 #include "common/frontend/limits.hpp"
 #include "common/frontend/reply_switch.hpp"
@@ -69,8 +70,11 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   [[nodiscard]] bool has_lost_access() const;
   [[nodiscard]] bool in_transaction() const;
   [[nodiscard]] Duration age() const { return relay_.backend().now() - connected_; }
+  [[nodiscard]] frontend::ClientFacts facts() const;
   [[nodiscard]] std::string describe() const override;
-  [[nodiscard]] frontend::ServerIdentity server() const override { return {}; }
+  [[nodiscard]] frontend::ServerIdentity server() const override {
+    return {relay_.settings().redis_version};
+  }
 
   /// Each is made when first asked for.
   Transaction& transaction();

@@ -20,6 +20,8 @@ class Transaction {
 
   [[nodiscard]] bool is_open() const { return open_; }
   [[nodiscard]] size_t size() const { return batch_.steps.size(); }
+  /// In which the next command that is queued will run.
+  [[nodiscard]] int database() const { return batch_.selected; }
   [[nodiscard]] size_t bytes() const { return batch_.bytes; }
 
   void begin();

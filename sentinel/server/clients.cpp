@@ -88,7 +88,12 @@ Status Connection::as_caller(resp::Writer& out, FunctionRef<Status(const access:
 }
 
 bool Connection::matches(const frontend::ClientFilter& filter) const {
-  return filter.matches(identity, is_subscribed(), remote_, socket_.local());
+  return filter.matches(
+      {identity, remote_, socket_.local(), is_subscribed() ? "P" : "N", runtime::now() - opened_});
+}
+
+frontend::ServerIdentity Connection::server() const {
+  return {clients.settings.redis_version, "sentinel", ""};
 }
 
 void Connection::on_drained() {

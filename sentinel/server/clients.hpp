@@ -39,7 +39,7 @@ class Connection final : public frontend::Connection, private runtime::Socket::H
   [[nodiscard]] Address remote() const { return remote_; }
   [[nodiscard]] bool matches(const frontend::ClientFilter& filter) const;
   [[nodiscard]] std::string describe() const override;
-  [[nodiscard]] frontend::ServerIdentity server() const override { return {"sentinel", ""}; }
+  [[nodiscard]] frontend::ServerIdentity server() const override;
 
   Clients& clients;
   access::ClientIdentity identity;

@@ -71,17 +71,9 @@ Status acl(const Invocation& request) {
   return {};
 }
 
-/// A sentinel also lists by the options of CLIENT KILL.
-Result<ClientFilter> listing_filter(const Invocation& request) {
-  Result<ClientFilter> filter = ClientFilter::for_list(request.args);
-  if (filter || request.args.size() % 2 != 0) return filter;
-  std::vector<std::string_view> words{"client", "list", "skipme", "no"};
-  for (const std::string_view option : request.args.subspan(2)) words.push_back(option);
-  return ClientFilter::for_kill(words, request.clients.acl, request.client.identity.id);
-}
-
 Status client_list(const Invocation& request) {
-  const ClientFilter filter = TRY(listing_filter(request));
+  const ClientFilter filter =
+      TRY(ClientFilter::for_list(request.args, request.clients.acl, request.client.identity.id));
   std::string text;
   for (const auto& [id, client] : request.clients.all()) {
     if (client->matches(filter)) text += client->describe() + "\n";
@@ -134,7 +126,7 @@ Status info(const Invocation& request) {
     return true;
   };
   if (begins("Server")) {
-    figures.add("redis_version", access::kRedisVersion);
+    figures.add("redis_version", format_as(request.clients.settings.redis_version));
     figures.add("picket_version", PICKET_VERSION);
     figures.add("redis_mode", "sentinel");
     figures.add("process_id", getpid());

@@ -24,7 +24,7 @@ class MissingPeer(Exception):
 
 
 def peer_program(peer: str, program: str = "redis-server") -> Path:
-    """`peer` is redis72 (the reference for replies), redis (8.8), valkey (9.1) or debian (7.0)."""
+    """`peer` is redis72, redis (8.8, the reference for replies), valkey (9.1) or debian (7.0)."""
     found = shutil.which(program, path=None if peer == "debian" else CACHE / peer / "bin")
     if found is None:
         raise MissingPeer(f"{program} of {peer} is missing; ./run test installs it with micromamba")

@@ -61,5 +61,5 @@ def client(node: Node) -> Iterator[Connection]:
 
 @pytest.fixture
 def reference(lab: Lab) -> Peer:
-    """A new Redis 7.2, whose replies Picket's must equal."""
-    return lab.peer("redis72")
+    """A new Redis 8.8, whose replies Picket's must equal."""
+    return lab.peer("redis")

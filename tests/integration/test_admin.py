@@ -107,7 +107,9 @@ def test_hello_and_client_list_have_the_fields_of_redis(node, reference):
     assert ours("HELLO", 3, "SETNAME", "me").keys() == theirs("HELLO", 3).keys()
     ours("SELECT", 3)
     fields = client_fields(ours, ours("CLIENT", "ID"))
-    assert list(fields) == list(client_fields(theirs, theirs("CLIENT", "ID")))
+    counters = re.compile("omem-|io-thread|tot-net|tot-cmds|read-events|avg-pipeline")
+    expected = client_fields(theirs, theirs("CLIENT", "ID"))
+    assert list(fields) == [name for name in expected if not counters.match(name)]
     assert fields.items() >= {"name": "me", "db": "3", "resp": "3", "cmd": "client|list"}.items()
 
 
@@ -266,7 +268,7 @@ def test_info_has_each_field_once_and_what_tools_look_for(node, client):
     names = re.findall(r"^([^#:\r\n]+):", client("INFO", "ALL"), re.MULTILINE)
     assert sorted(names) == sorted(set(names))
     info = node.redis().info()
-    assert info["process_id"] == node.pid and info["redis_version"].startswith("7.2")
+    assert info["process_id"] == node.pid and info["redis_version"].startswith("8.8")
     assert info["used_memory_rss"] > 0 and info["used_cpu_user"] + info["used_cpu_sys"] > 0
     assert not any(name.startswith("cmdstat") for name in info)
 

@@ -6,7 +6,7 @@ from tests.command_reference import PAGE, command_table, rendered_page
 from tests.harness import peer_program, run
 from tests.harness.compare import assert_same_replies, requests_in
 
-LEFT_OUT = {"module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest"}
+LEFT_OUT = {"module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest", "trimslots"}
 OUR_OWN = ("bf.", "cl.", "picket")
 
 
@@ -17,12 +17,14 @@ def comparable(row):
 
 def test_every_redis_command_has_the_same_row(lab, node, reference):
     ours = command_table(node.connect(protocol=3))
-    theirs = command_table(reference.connect(protocol=3))
+    rows = command_table(reference.connect(protocol=3))
+    # Vector sets are a module that is built in.
+    theirs = {name: row for name, row in rows.items() if "module" not in row[2]}
     assert theirs.keys() - ours.keys() == LEFT_OUT
-    newer = command_table(lab.peer("redis").connect(protocol=3))
+    valkey = command_table(lab.peer("valkey").connect(protocol=3))
     for name, row in ours.items():
         if not name.startswith(OUR_OWN):
-            assert comparable(row) == comparable(theirs.get(name) or newer[name])
+            assert comparable(row) == comparable(theirs.get(name) or valkey[name])
 
 
 def test_every_row_has_a_handler(lab):
@@ -70,6 +72,10 @@ def test_look_ups_and_their_errors(node, reference, protocol):
     """)
     for request in requests_in("""
         mset a 1 b 2
+        msetex 2 a 1 b 2 nx
+        delex a
+        delex a ifeq 1
+        set a 1 ifdne 2
         set a 1
         set a 1 get
         bitfield a get u8 0

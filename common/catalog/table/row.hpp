@@ -35,6 +35,7 @@ inline constexpr Categories kSortedSet = Category::SortedSet;
 inline constexpr Categories kList = Category::List;
 inline constexpr Categories kHash = Category::Hash;
 inline constexpr Categories kString = Category::String;
+inline constexpr Categories kArray = Category::Array;
 inline constexpr Categories kBitmap = Category::Bitmap;
 inline constexpr Categories kHyperLogLog = Category::HyperLogLog;
 inline constexpr Categories kGeo = Category::Geo;
@@ -67,8 +68,8 @@ constexpr KeySpec keys(int8_t begin, int8_t last, KeyFlags flags, int8_t step = 
   return {.kind = KeySpec::Kind::Range, .begin = begin, .last = last, .step = step, .flags = flags};
 }
 constexpr KeySpec key(int8_t index, KeyFlags flags) { return keys(index, 0, flags); }
-constexpr KeySpec counted(int8_t index, KeyFlags flags) {
-  return {.kind = KeySpec::Kind::Counted, .begin = index, .flags = flags};
+constexpr KeySpec counted(int8_t index, KeyFlags flags, int8_t step = 1) {
+  return {.kind = KeySpec::Kind::Counted, .begin = index, .step = step, .flags = flags};
 }
 constexpr KeySpec after(const char* keyword, int8_t from, KeyFlags flags, int8_t last = 0) {
   KeySpec spec = keys(from, last, flags);
@@ -136,6 +137,14 @@ inline constexpr std::string_view kShardReports =
 inline constexpr std::string_view kNodeReports =
     "nondeterministic_output request_policy:all_nodes response_policy:special";
 inline constexpr std::string_view kSplitSum = "request_policy:multi_shard response_policy:agg_sum";
+inline constexpr std::string_view kSplitAll =
+    "request_policy:multi_shard response_policy:all_succeeded";
+inline constexpr std::string_view kSpecialRequest = "request_policy:special";
+inline constexpr std::string_view kSpecialReports =
+    "nondeterministic_output request_policy:special response_policy:special";
+inline constexpr std::string_view kNodeLogs = "request_policy:all_nodes nondeterministic_output";
+inline constexpr std::string_view kNodeLogLengths =
+    "request_policy:all_nodes response_policy:agg_sum nondeterministic_output";
 inline constexpr std::string_view kShardMinimum =
     "request_policy:all_shards response_policy:agg_min";
 inline constexpr std::string_view kOneShard =

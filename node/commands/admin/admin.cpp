@@ -1,9 +1,21 @@
 // Admin's start-up, and its part in every command.
 #include "node/commands/admin/admin.hpp"
 
+#include "common/base/numbers.hpp"
 #include "common/catalog/describe.hpp"
 
 namespace picket::node {
+namespace {
+
+size_t request_bytes(const Call& call) {
+  if (!call.bytes.empty() || call.origin == Origin::Script) return call.bytes.size();
+  const auto header = [](size_t number) { return NumberText{number}.view().size() + 3; };
+  size_t bytes = header(call.args.size());
+  for (const std::string_view word : call.args) bytes += header(word.size()) + word.size() + 2;
+  return bytes;
+}
+
+}  // namespace
 
 Admin::Admin(Engine& engine, Process process) : engine_(engine), process_(std::move(process)) {
   engine.set_observer(*this);
@@ -41,10 +53,12 @@ void Admin::tick() {
   busy_rate_.sample(to_micros(traffic.busy), now);
   sample_memory();
   if (pause_ != Hold::Nothing && now >= pause_end_) end_pause();
+  hot_keys_.check_deadline();
 }
 
 size_t Admin::sample_memory() {
   const size_t used = engine_.host().used_memory();
+  if (used > peak_memory_) peak_time_ = to_millis(engine_.host().unix_time());
   peak_memory_ = std::max(peak_memory_, used);
   return used;
 }
@@ -58,17 +72,20 @@ void Admin::on_starting(const Call& call) {
   }
 }
 
-void Admin::on_finished(const Call& call, Duration took, const Status& outcome) {
+void Admin::on_finished(const Call& call, Duration took, size_t reply_bytes,
+                        const Status& outcome) {
   const Settings& settings = engine_.settings();
   const catalog::Command& command = call.command;
   statistics_.on_finished(command, took, settings.latency_tracking);
   if (!outcome) [[unlikely]]
     statistics_.on_failed(command, outcome.message());
-  // Taken as unsigned, a negative threshold is never reached.
-  if (static_cast<uint64_t>(to_micros(took)) >=
-          static_cast<uint64_t>(settings.slowlog_log_slower_than) &&
-      !command.has(catalog::Flag::SkipSlowlog)) [[unlikely]] {
-    slow_log_.add(call, took);
+  const CallCost cost{took, request_bytes(call), reply_bytes};
+  command_log_.on_finished(call, cost);
+  // The commands of a transaction count, and of a script only the script.
+  if ((hot_keys_.is_active() || settings.cluster_slot_stats_enabled) &&
+      call.origin != Origin::Script && !is_exec(command)) [[unlikely]] {
+    if (hot_keys_.is_active()) hot_keys_.on_finished(call, cost);
+    if (settings.cluster_slot_stats_enabled) count_for_slot(call, cost);
   }
   if (took >= 1ms) [[unlikely]]
     latency_.add(command.has(catalog::Flag::Fast) ? "fast-command" : "command", took);
@@ -76,6 +93,25 @@ void Admin::on_finished(const Call& call, Duration took, const Status& outcome) 
     tracking_.on_finished(call);
   if (!monitors_.empty() && command.name == "exec") [[unlikely]]
     monitors_.show(call);
+}
+
+void Admin::count_for_slot(const Call& call, const CallCost& cost) {
+  std::optional<Slot> slot;
+  catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess access) {
+    const bool has_slot = call.session.db == 0 || !access.is_key();
+    if (!slot && has_slot) slot = call.keys.locate(call.args[index]).slot;
+  });
+  if (!slot) return;
+  engine_.slot_loads.resize(kSlotCount);
+  Engine::SlotLoad& load = engine_.slot_loads[*slot];
+  load.time += cost.time;
+  load.request_bytes += cost.request_bytes;
+  load.reply_bytes += cost.reply_bytes;
+}
+
+HotKeys::Usage Admin::usage() const {
+  const Process::Traffic traffic = process_.traffic();
+  return {traffic.user_time, traffic.system_time, traffic.input_bytes + traffic.output_bytes};
 }
 
 void Admin::on_refused(Session&, const catalog::Command* command, std::string_view error) {

@@ -5,6 +5,8 @@
 
 #include "common/access/client.hpp"
 #include "common/base/figures.hpp"
+#include "common/frontend/client_filter.hpp"
+#include "node/commands/admin/hot_keys.hpp"
 #include "node/commands/admin/statistics.hpp"
 #include "node/commands/admin/traces.hpp"
 #include "node/commands/admin/tracking.hpp"
@@ -20,6 +22,8 @@ struct Process {
     /// has used.
     uint64_t cycles = 0;
     Duration busy{};
+    Duration user_time{};  ///< These two are never reset.
+    Duration system_time{};
   };
 
   /// For the ACL file and for CONFIG REWRITE.
@@ -48,12 +52,15 @@ class Admin final : private CallObserver {
 
  private:
   void on_starting(const Call& call) override;
-  void on_finished(const Call& call, Duration took, const Status& outcome) override;
+  void on_finished(const Call& call, Duration took, size_t reply_bytes,
+                   const Status& outcome) override;
   void on_refused(Session& session, const catalog::Command* command,
                   std::string_view error) override;
   void on_key_changed(const Session* by, int db, std::string_view key) override;
   void on_flushed() override { tracking_.on_flushed(); }
   void on_closed(Session& session) override;
+  void count_for_slot(const Call& call, const CallCost& cost);
+  [[nodiscard]] HotKeys::Usage usage() const;
 
   // connection.cpp
   class SharedConnection;
@@ -67,6 +74,7 @@ class Admin final : private CallObserver {
   // clients.cpp
   void add_client_commands();
   [[nodiscard]] std::string flags_of(const Session& session) const;
+  [[nodiscard]] bool is_meant(const Session& session, const frontend::ClientFilter& filter) const;
   [[nodiscard]] std::string describe(const Session& session) const;
   Status client_list(Context& ctx, Args args);
   Status client_kill(Context& ctx, Args args);
@@ -93,7 +101,8 @@ class Admin final : private CallObserver {
   Process process_;
   access::Acl acl_;
   CommandStatistics statistics_;
-  SlowLog slow_log_{engine_};
+  CommandLog command_log_{engine_};
+  HotKeys hot_keys_{engine_, [this] { return usage(); }};
   LatencyMonitor latency_{engine_};
   Monitors monitors_{engine_};
   Tracking tracking_{engine_};
@@ -105,6 +114,7 @@ class Admin final : private CallObserver {
   Rate busy_rate_;
   size_t startup_memory_ = 0;
   size_t peak_memory_ = 0;
+  UnixMillis peak_time_ = 0;
   Hold pause_ = Hold::Nothing;
   Instant pause_end_;
 };

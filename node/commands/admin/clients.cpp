@@ -12,12 +12,6 @@ namespace {
 
 using frontend::ClientFilter;
 
-bool is_meant(const Session& session, const ClientFilter& filter) {
-  if (session.transport == nullptr || session.state == Session::State::Closing) return false;
-  const Transport::Facts facts = session.transport->facts();
-  return filter.matches(session.identity, session.is_subscriber(), facts.remote, facts.local);
-}
-
 Status client_unblock(Engine& engine, Context& ctx, Args args) {
   if (args.size() > 4) return catalog::wrong_usage(args);
   const bool with_error = args.size() == 4 && iequals(args[3], "error");
@@ -91,6 +85,14 @@ std::string Admin::flags_of(const Session& session) const {
   return flags.empty() ? "N" : flags;
 }
 
+bool Admin::is_meant(const Session& session, const ClientFilter& filter) const {
+  if (session.transport == nullptr || session.state == Session::State::Closing) return false;
+  const Transport::Facts facts = session.transport->facts();
+  const Instant now = engine_.units().now();
+  return filter.matches({session.identity, facts.remote, facts.local, flags_of(session),
+                         now - session.opened_at, now - session.active_at, session.db});
+}
+
 std::string Admin::describe(const Session& session) const {
   const Transport::Facts facts =
       session.transport != nullptr ? session.transport->facts() : Transport::Facts{};
@@ -100,16 +102,18 @@ std::string Admin::describe(const Session& session) const {
   const auto seconds_since = [this](Instant then) {
     return to_millis(engine_.units().now() - then) / 1000;
   };
+  const bool is_old = engine_.settings().redis_version == RedisVersion::V7;
+  const std::string watches = is_old ? "" : fmt::format(" watch={}", session.watched.size());
   // Redis's fields for buffers that Picket does not have stay, as zeros, for those who parse them.
   return fmt::format(
       "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
-      "multi={} qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} rbs=0 rbp=0 obl=0 oll=0 omem={} "
+      "multi={}{} qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} rbs=0 rbp=0 obl=0 oll=0 omem={} "
       "tot-mem={} events={} cmd={} user={} redir={} resp={} lib-name={} lib-ver={}",
       session.id, facts.remote.text(), facts.local.text(), facts.descriptor, identity.name,
       seconds_since(session.opened_at), seconds_since(session.active_at), flags_of(session),
       session.db, session.subscriptions[0].size(), session.subscriptions[1].size(),
       session.subscriptions[2].size(), transaction.open ? std::ssize(transaction.queue) : -1,
-      facts.input_bytes, transaction.bytes, facts.output_bytes,
+      watches, facts.input_bytes, transaction.bytes, facts.output_bytes,
       sizeof session + facts.input_bytes + facts.output_bytes + transaction.bytes,
       facts.output_bytes > 0 ? "rw" : "r",
       session.last_command != nullptr ? session.last_command->name : "NULL", identity.user->name(),
@@ -118,7 +122,7 @@ std::string Admin::describe(const Session& session) const {
 }
 
 Status Admin::client_list(Context& ctx, Args args) {
-  const ClientFilter filter = TRY(ClientFilter::for_list(args));
+  const ClientFilter filter = TRY(ClientFilter::for_list(args, acl_, ctx.session.id));
   const auto& sessions = engine_.sessions().all();
   std::string text;
   const auto add = [&](const Session& session) {

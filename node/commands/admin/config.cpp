@@ -54,6 +54,7 @@ Status Admin::config_resetstat(Context& ctx, Args) {
   statistics_ = {};
   peak_memory_ = 0;
   ctx.keyspace.stats = {};
+  engine_.slot_loads.clear();
   acl_.log().reset_totals();
   for (const auto& hook : engine_.on_statistics_reset) hook();
   ctx.reply.ok();

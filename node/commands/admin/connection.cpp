@@ -21,7 +21,7 @@ Status lolwut(Context& ctx, Args args) {
                   "=||==||==||==||==||=\n"
                   "=||==||==||==||==||=\n"
                   "Picket {}, Redis ver. {}\n",
-                  PICKET_VERSION, access::kRedisVersion));
+                  PICKET_VERSION, format_as(ctx.settings.redis_version)));
   return {};
 }
 
@@ -50,7 +50,7 @@ class Admin::SharedConnection final : public frontend::Connection {
     return admin_.as_caller(ctx_.call, reply, action);
   }
   [[nodiscard]] frontend::ServerIdentity server() const override {
-    return {ctx_.settings.cluster_enabled ? "cluster" : "standalone",
+    return {ctx_.settings.redis_version, ctx_.settings.cluster_enabled ? "cluster" : "standalone",
             admin_.engine_.is_replica() ? "replica" : "master"};
   }
   [[nodiscard]] std::string describe() const override { return admin_.describe(ctx_.session); }
@@ -120,13 +120,23 @@ Status Admin::as_caller(const Call& call, resp::Writer& reply,
                  .describe = client_info,
                  .scope = call.origin == Origin::Script ? access::Scope::Script
                           : in_multi                    ? access::Scope::Multi
-                                                        : access::Scope::TopLevel});
+                                                        : access::Scope::TopLevel,
+                 .db = call.origin == Origin::Script
+                           ? session.db
+                           : session.transaction.selected.value_or(session.db)});
 }
 
 Status Admin::authorize(const Call& call) {
-  return as_caller(call, call.session.reply, [&call](auto& caller) {
+  Transaction& transaction = call.session.transaction;
+  // EXEC has the queued commands authorized once more, from the first.
+  if (is_exec(call.command)) transaction.selected.reset();
+  TRY(as_caller(call, call.session.reply, [&call](auto& caller) {
     return access::authorize(caller, call.command, call.args);
-  });
+  }));
+  if (transaction.open && call.command.name == "select") {
+    if (const Result<int> db = parse_database(call.args[1])) transaction.selected = *db;
+  }
+  return {};
 }
 
 Status Admin::acl_command(Context& ctx, Args args) {

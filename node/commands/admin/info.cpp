@@ -17,12 +17,19 @@ struct InfoTitle {
 
 /// In the order of the reply. Any other section follows these, and is shown by default.
 constexpr InfoTitle kInfoTitles[] = {
-    {"Server"},     {"Clients"},
-    {"Memory"},     {"Persistence"},
-    {"Stats"},      {"Replication"},
-    {"CPU"},        {"Commandstats", false},
-    {"Errorstats"}, {"Latencystats", false},
-    {"Cluster"},    {"Keyspace"},
+    {"Server"},
+    {"Clients"},
+    {"Memory"},
+    {"Persistence"},
+    {"Stats"},
+    {"Replication"},
+    {"CPU"},
+    {"Hotkeys"},
+    {"Commandstats", false},
+    {"Errorstats"},
+    {"Latencystats", false},
+    {"Cluster"},
+    {"Keyspace"},
 };
 
 std::string human_bytes(size_t bytes) {
@@ -61,7 +68,7 @@ int64_t average_ttl(const Dataset& data, UnixMillis now) {
   return count == 0 ? 0 : static_cast<int64_t>(sum / count);
 }
 
-void describe_keyspace(Keyspace& keyspace, Figures& figures) {
+void describe_keyspace(Keyspace& keyspace, const Settings& settings, Figures& figures) {
   for (int db = 0; db < kDatabaseCount; ++db) {
     const Dataset* data = keyspace.db(db).dataset();
     const size_t keys = data != nullptr ? data->size() : 0;
@@ -72,9 +79,12 @@ void describe_keyspace(Keyspace& keyspace, Figures& figures) {
     figures.measure({"expiring_keys", "Keys that have a deadline."},
                     keys == 0 ? 0 : data->expiring().size(), labels);
     if (keys == 0) continue;
-    figures.add(fmt::format("db{}", db),
-                fmt::format("keys={},expires={},avg_ttl={}", data->size(), data->expiring().size(),
-                            average_ttl(*data, keyspace.now())));
+    std::string line = fmt::format("keys={},expires={},avg_ttl={}", data->size(),
+                                   data->expiring().size(), average_ttl(*data, keyspace.now()));
+    if (settings.redis_version != RedisVersion::V7) {
+      line += fmt::format(",subexpiry={}", data->with_expiring_fields().size());
+    }
+    figures.add(fmt::format("db{}", db), line);
   }
 }
 
@@ -90,6 +100,7 @@ Status info(const Engine& engine, Context& ctx, Args args) {
   std::set<std::string, std::less<>> done;
   const auto add_section = [&](const InfoTitle& section) {
     const std::string name = to_lower(section.title);
+    if (name == "hotkeys" && ctx.has_old_rules()) return;
     if (!done.insert(name).second || !(all || asked(name) || (usual && section.by_default))) return;
     figures.begin_section(section.title);
     const auto [first, last] = engine.info_sections.equal_range(name);
@@ -147,6 +158,8 @@ void Admin::add_info_commands() {
   sections.emplace("memory", [this](Figures& figures) { describe_memory(figures); });
   sections.emplace("stats", [this](Figures& figures) { describe_stats(figures); });
   sections.emplace("stats", [this](Figures& figures) { describe_loop(figures); });
+  sections.emplace("stats", [this](Figures& figures) { command_log_.describe(figures); });
+  sections.emplace("hotkeys", [this](Figures& figures) { hot_keys_.describe(figures); });
   sections.emplace("commandstats",
                    [this](Figures& figures) { statistics_.describe_commands(figures); });
   sections.emplace("errorstats",
@@ -154,8 +167,9 @@ void Admin::add_info_commands() {
   sections.emplace("latencystats", [this](Figures& figures) {
     statistics_.describe_latencies(engine_.settings().latency_tracking_info_percentiles, figures);
   });
-  sections.emplace("keyspace",
-                   [this](Figures& figures) { describe_keyspace(engine_.keyspace(), figures); });
+  sections.emplace("keyspace", [this](Figures& figures) {
+    describe_keyspace(engine_.keyspace(), engine_.settings(), figures);
+  });
 }
 
 void Admin::describe_clients(Figures& figures) const {
@@ -199,6 +213,7 @@ void Admin::describe_memory(Figures& figures) {
            used);
   add_size(figures, "used_memory_rss", resident);
   add_size(figures, "used_memory_peak", peak_memory_);
+  figures.add("used_memory_peak_time", peak_time_ / 1000);
   figures.add("used_memory_peak_perc", fmt::format("{:.2f}%", 100 * ratio(used, peak_memory_)));
   figures.add("used_memory_startup", startup_memory_);
   figures.add("used_memory_dataset", used - std::min(used, startup_memory_));
@@ -236,6 +251,7 @@ void Admin::describe_stats(Figures& figures) {
   figures.add("acl_access_denied_cmd", acl_.log().total(Reason::Command));
   figures.add("acl_access_denied_key", acl_.log().total(Reason::Key));
   figures.add("acl_access_denied_channel", acl_.log().total(Reason::Channel));
+  figures.add("acl_access_denied_db", acl_.log().total(Reason::Database));
 }
 
 void Admin::describe_loop(Figures& figures) const {

@@ -38,25 +38,29 @@ std::string address_of(const Session& session) {
 
 }  // namespace
 
-SlowLog::SlowLog(Engine& engine) : engine_(engine) {
-  Registry& registry = engine.registry();
-  registry.add("slowlog|get", *this, &SlowLog::get);
-  registry.add("slowlog|len", [this](Context& ctx, Args) -> Status {
-    ctx.reply.integer(std::ssize(entries_));
-    return {};
-  });
-  registry.add("slowlog|reset", [this](Context& ctx, Args) -> Status {
-    entries_.clear();
-    ctx.reply.ok();
-    return {};
-  });
+CommandLog::CommandLog(Engine& engine) : engine_(engine) {
+  for (const std::string root : {"slowlog", "commandlog"}) {
+    engine.registry().add(root + "|get", *this, &CommandLog::get);
+    engine.registry().add(root + "|len", *this, &CommandLog::length);
+    engine.registry().add(root + "|reset", *this, &CommandLog::reset);
+  }
+  engine.on_statistics_reset.emplace_back([this] { slow_ = {}; });
 }
 
-void SlowLog::add(const Call& call, Duration took) {
+void CommandLog::add(Kind kind, const Call& call, uint64_t amount) {
+  if (call.command.has(catalog::Flag::SkipSlowlog)) return;
+  if (kind == kSlow) {
+    slow_ = {slow_.count + 1, slow_.micros + amount, std::max(slow_.most_micros, amount)};
+  }
+  Log& log = logs_[kind];
   const auto words = redacted(call);
   const size_t kept = words.size() > kMaxWords ? kMaxWords - 1 : words.size();
-  Entry entry{next_id_++, engine_.keyspace().now(), took,
-              {},         address_of(call.session), call.session.identity.name};
+  Entry entry{log.next_id++,
+              engine_.keyspace().now(),
+              amount,
+              {},
+              address_of(call.session),
+              call.session.identity.name};
   for (const std::string_view word : Args{words}.first(kept)) {
     std::string& copy = entry.words.emplace_back(word.substr(0, kMaxWordLength));
     if (word.size() > kMaxWordLength) {
@@ -66,22 +70,53 @@ void SlowLog::add(const Call& call, Duration took) {
   if (kept < words.size()) {
     entry.words.push_back(fmt::format("... ({} more arguments)", words.size() - kept));
   }
-  entries_.push_front(std::move(entry));
-  while (entries_.size() > engine_.settings().slowlog_max_len) entries_.pop_back();
+  const Settings& settings = engine_.settings();
+  const std::array lengths{settings.slowlog_max_len, settings.commandlog_large_request_max_len,
+                           settings.commandlog_large_reply_max_len};
+  log.entries.push_front(std::move(entry));
+  while (log.entries.size() > lengths[kind]) log.entries.pop_back();
 }
 
-Status SlowLog::get(Context& ctx, Args args) {
-  if (args.size() > 3) return catalog::wrong_usage(args);
-  const int64_t wanted = TRY(parse_integer(args.size() == 3 ? args[2] : "10", -1, INT64_MAX,
+void CommandLog::describe(Figures& figures) const {
+  const auto millis = [](uint64_t micros) {
+    return fmt::format("{:.2f}", static_cast<double>(micros) / 1000);
+  };
+  figures.add("slowlog_commands_count", slow_.count);
+  figures.add("slowlog_commands_time_ms_max", millis(slow_.most_micros));
+  figures.add("slowlog_commands_time_ms_sum", millis(slow_.micros));
+}
+
+Result<CommandLog::Log*> CommandLog::log_for(const Context& ctx, Args args) {
+  if (ctx.command.root().name == "slowlog" || iequals(args.back(), "slow")) return &logs_[kSlow];
+  if (iequals(args.back(), "large-request")) return &logs_[kLargeRequest];
+  if (iequals(args.back(), "large-reply")) return &logs_[kLargeReply];
+  return fail("ERR type should be one of the following: slow, large-request, large-reply");
+}
+
+Status CommandLog::length(Context& ctx, Args args) {
+  ctx.reply.integer(std::ssize(TRY(log_for(ctx, args))->entries));
+  return {};
+}
+
+Status CommandLog::reset(Context& ctx, Args args) {
+  TRY(log_for(ctx, args))->entries.clear();
+  ctx.reply.ok();
+  return {};
+}
+
+Status CommandLog::get(Context& ctx, Args args) {
+  if (ctx.command.name == "slowlog|get" && args.size() > 3) return catalog::wrong_usage(args);
+  const int64_t wanted = TRY(parse_integer(args.size() > 2 ? args[2] : "10", -1, INT64_MAX,
                                            "ERR count should be greater than or equal to -1"));
-  const size_t count = std::min(static_cast<size_t>(wanted), entries_.size());
+  const std::deque<Entry>& entries = TRY(log_for(ctx, args))->entries;
+  const size_t count = std::min(static_cast<size_t>(wanted), entries.size());
   ctx.reply.array(count);
   for (size_t i = 0; i < count; ++i) {
-    const Entry& entry = entries_[i];
+    const Entry& entry = entries[i];
     ctx.reply.array(6);
     ctx.reply.integer(entry.id);
     ctx.reply.integer(entry.time / 1000);
-    ctx.reply.integer(to_micros(entry.took));
+    ctx.reply.integer(static_cast<int64_t>(entry.amount));
     ctx.reply.array(entry.words.size());
     for (const auto& word : entry.words) ctx.reply.bulk(word);
     ctx.reply.bulk(entry.address);

@@ -10,31 +10,67 @@
 /// The three ways to see what a node has been running. None of them shows a password.
 namespace picket::node {
 
-/// SLOWLOG: the latest commands that took longer than `slowlog-log-slower-than`.
-class SlowLog {
+/// What a command that has run has cost.
+struct CallCost {
+  Duration time{};
+  size_t request_bytes = 0;
+  size_t reply_bytes = 0;
+};
+
+/// COMMANDLOG: the latest commands that were slow, that were large, and that had large replies.
+/// SLOWLOG is the first of the three.
+class CommandLog {
  public:
   static constexpr size_t kMaxWords = 32;
   static constexpr size_t kMaxWordLength = 128;
 
-  explicit SlowLog(Engine& engine);
+  explicit CommandLog(Engine& engine);
 
-  void add(const Call& call, Duration took);
+  void on_finished(const Call& call, const CallCost& cost) {
+    const Settings& settings = engine_.settings();
+    offer(kSlow, call, to_micros(cost.time), settings.slowlog_log_slower_than);
+    if (call.origin == Origin::Script) return;
+    offer(kLargeRequest, call, cost.request_bytes, settings.commandlog_request_larger_than);
+    offer(kLargeReply, call, cost.reply_bytes, settings.commandlog_reply_larger_than);
+  }
+  void describe(Figures& figures) const;
 
  private:
+  enum Kind : uint8_t { kSlow, kLargeRequest, kLargeReply };
+
   struct Entry {
     int64_t id;
     UnixMillis time;
-    Duration took;
+    uint64_t amount;  ///< Microseconds or bytes.
     std::vector<std::string> words;
     std::string address;
     std::string client_name;
   };
+  struct Log {
+    std::deque<Entry> entries;
+    int64_t next_id = 0;
+  };
+  struct SlowTotals {
+    uint64_t count = 0;
+    uint64_t micros = 0;
+    uint64_t most_micros = 0;
+  };
 
+  void offer(Kind kind, const Call& call, uint64_t amount, int64_t threshold) {
+    // Taken as unsigned, a negative threshold is never reached.
+    if (amount >= static_cast<uint64_t>(threshold)) [[unlikely]]
+      add(kind, call, amount);
+  }
+  void add(Kind kind, const Call& call, uint64_t amount);
+  /// The log that a subcommand of SLOWLOG or COMMANDLOG is about.
+  Result<Log*> log_for(const Context& ctx, Args args);
   Status get(Context& ctx, Args args);
+  Status length(Context& ctx, Args args);
+  Status reset(Context& ctx, Args args);
 
   Engine& engine_;
-  std::deque<Entry> entries_;
-  int64_t next_id_ = 0;
+  std::array<Log, 3> logs_;
+  SlowTotals slow_;
 };
 
 /// LATENCY: for each kind of event, the worst delay in each of the last seconds that had one over

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "node/commands/arguments.hpp"
+#include "node/commands/overwrite.hpp"
 #include "node/commands/scan.hpp"
 #include "node/store/table.hpp"
 #include "node/store/types/limits.hpp"
@@ -75,7 +76,9 @@ Status store_result(Context& ctx, std::string_view key, std::unique_ptr<T> resul
     if (ctx.db.erase(key)) ctx.changed(notify::kGeneric, "del", key);
     return {};
   }
+  const Overwrite overwrite{ctx, key};
   ctx.db.put(key, std::move(*result));
+  overwrite.announce(T::kType);
   return ctx.changed(event_class, event, key);
 }
 
@@ -86,7 +89,7 @@ Status container_size(Context& ctx, Args args) {
   return {};
 }
 
-/// HDEL, SREM and ZREM.
+/// SREM and ZREM.
 template <class T>
 Status erase_named(Context& ctx, std::string_view key, Args names, std::string_view event) {
   T* container = TRY(ctx.db.edit<T>(key));

@@ -41,6 +41,10 @@ void reply_distance(Context& ctx, double distance) {
 void reply_point(Context& ctx, geo::Point point) {
   ctx.reply.array(2);
   for (const double degrees : {point.longitude, point.latitude}) {
+    if (!ctx.has_old_rules()) {
+      ctx.reply.real(degrees);
+      continue;
+    }
     const std::string text = format_long_double(degrees);
     ctx.reply.resp3() ? ctx.reply.raw(fmt::format(",{}\r\n", text)) : ctx.reply.bulk(text);
   }
@@ -135,6 +139,8 @@ class GeoSearch {
       return {};
     }
     const bool search = form_ == GeoForm::Search;
+    const bool has_centre = from_point_ || from_member_;
+    const bool may_centre = search && !polygon_;
     if (options.take("asc")) {
       order_ = Direction::Forward;
     } else if (options.take("desc")) {
@@ -149,14 +155,17 @@ class GeoSearch {
     } else if (may_store_ && options.take("storedist", search ? 0 : 1)) {
       if (!search) store_ = options.next();
       stores_distance_ = true;
-    } else if (search && !from_point_ && options.take("frommember", 1)) {
+    } else if (may_centre && !from_point_ && options.take("frommember", 1)) {
       return take_centre_member(options);
-    } else if (search && !from_member_ && options.take("fromlonlat", 2)) {
+    } else if (may_centre && !from_member_ && options.take("fromlonlat", 2)) {
       return take_centre(options);
-    } else if (search && !area_.is_box && options.take("byradius", 2)) {
+    } else if (may_centre && !area_.is_box && options.take("byradius", 2)) {
       return take_radius(options);
-    } else if (search && !by_radius_ && options.take("bybox", 3)) {
+    } else if (may_centre && !by_radius_ && options.take("bybox", 3)) {
       return take_box(options);
+    } else if (search && !has_centre && !by_radius_ && !area_.is_box &&
+               options.take("bypolygon", 2)) {
+      return take_polygon(options);
     } else {
       return syntax_error();
     }
@@ -200,16 +209,37 @@ class GeoSearch {
     return {};
   }
 
+  Status take_polygon(Options& options) {
+    constexpr int64_t kMaxVertices = 10'000;
+    const int64_t count =
+        TRY(parse_integer(options.next(), INT32_MIN, INT32_MAX, "ERR invalid number of vertices"));
+    if (count < 3 || 2 * count > std::ssize(options.rest())) {
+      return fail("ERR GEOSEARCH BYPOLYGON must have at least 3 vertices");
+    }
+    if (count > kMaxVertices) return fail("ERR a polygon has at most {} vertices", kMaxVertices);
+    polygon_.emplace();
+    for (int64_t i = 0; i < count; ++i) polygon_->vertices.push_back(TRY(take_point(options)));
+    area_.centre = polygon_->centre();
+    return {};
+  }
+
+  /// The distance from the centre, if the point is inside.
+  [[nodiscard]] std::optional<double> distance_to(geo::Point point) const {
+    if (!polygon_) return area_.distance_to(point);
+    if (!polygon_->contains(point)) return std::nullopt;
+    return geo::distance(area_.centre, point);
+  }
+
   [[nodiscard]] Status check(std::string_view command) const {
     const bool search = form_ == GeoForm::Search;
     if (store_ && extras() > 0) {
       return fail("ERR {} is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
                   search ? "GEOSEARCHSTORE" : "STORE option in GEORADIUS");
     }
-    if (search && !from_member_ && !from_point_) {
+    if (search && !polygon_ && !from_member_ && !from_point_) {
       return fail("ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for {}", command);
     }
-    if (search && !by_radius_ && !area_.is_box) {
+    if (search && !polygon_ && !by_radius_ && !area_.is_box) {
       return fail("ERR exactly one of BYRADIUS and BYBOX can be specified for {}", command);
     }
     if (any_ && !count_) return fail("ERR the ANY argument requires COUNT argument");
@@ -228,10 +258,10 @@ class GeoSearch {
       return set_->count_before([score](const Scored& other) { return other.score < score; });
     };
     const auto offer = [&](const Scored& scored) {
-      const auto metres = area_.distance_to(geo::point_at(scored.score));
+      const auto metres = distance_to(geo::point_at(scored.score));
       if (metres && matches.size() < enough) matches.push_back({scored, *metres / unit_});
     };
-    for (const geo::ScoreRange& range : area_.ranges()) {
+    for (const geo::ScoreRange& range : polygon_ ? polygon_->ranges() : area_.ranges()) {
       const size_t end = rank_of(range.last);
       for (size_t rank = rank_of(range.first); rank < end && matches.size() < enough;
            rank += kPiece) {
@@ -279,6 +309,7 @@ class GeoSearch {
   const SortedSet* set_ = nullptr;
 
   geo::Area area_;
+  std::optional<geo::Polygon> polygon_;
   double unit_ = 1;
   bool from_point_ = false;
   bool from_member_ = false;

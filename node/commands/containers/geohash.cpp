@@ -157,4 +157,52 @@ std::optional<double> Area::distance_to(Point point) const {
   return is_box || metres <= half_width ? std::optional{metres} : std::nullopt;
 }
 
+Point Polygon::centre() const {
+  double x = 0;
+  double y = 0;
+  double z = 0;
+  for (const auto [longitude, latitude] : vertices) {
+    x += std::cos(radians(latitude)) * std::cos(radians(longitude));
+    y += std::cos(radians(latitude)) * std::sin(radians(longitude));
+    z += std::sin(radians(latitude));
+  }
+  return {std::atan2(y, x) / kRadiansPerDegree,
+          std::atan2(z, std::hypot(x, y)) / kRadiansPerDegree};
+}
+
+std::vector<ScoreRange> Polygon::ranges() const {
+  const auto [west, east] = std::ranges::minmax(vertices, {}, &Point::longitude);
+  const auto [south, north] = std::ranges::minmax(vertices, {}, &Point::latitude);
+  for (int level = kFinestLevel;; --level) {
+    const uint32_t left = kLongitude.cell_of(west.longitude, level);
+    const uint32_t right = kLongitude.cell_of(east.longitude, level);
+    const uint32_t bottom = kLatitude.cell_of(south.latitude, level);
+    const uint32_t top = kLatitude.cell_of(north.latitude, level);
+    if (right - left > 2 || top - bottom > 2) continue;
+    const double width = std::ldexp(1, 2 * (kFinestLevel - level));
+    std::vector<ScoreRange> found;
+    for (uint32_t column = left; column <= right; ++column) {
+      for (uint32_t row = bottom; row <= top; ++row) {
+        const auto cell = static_cast<double>(interleave(column, row));
+        found.push_back({cell * width, (cell + 1) * width});
+      }
+    }
+    return found;
+  }
+}
+
+/// A ray to the east from a point inside crosses an odd number of edges.
+bool Polygon::contains(Point point) const {
+  bool inside = false;
+  Point from = vertices.back();
+  for (const Point to : vertices) {
+    if ((from.latitude > point.latitude) != (to.latitude > point.latitude)) {
+      const double share = (point.latitude - to.latitude) / (from.latitude - to.latitude);
+      inside ^= point.longitude < to.longitude + share * (from.longitude - to.longitude);
+    }
+    from = to;
+  }
+  return inside;
+}
+
 }  // namespace picket::node::geo

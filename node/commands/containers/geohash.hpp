@@ -49,4 +49,15 @@ struct Area {
   [[nodiscard]] std::optional<double> distance_to(Point point) const;
 };
 
+/// A closed line through points, straight in degrees. It does not cross the date line.
+struct Polygon {
+  std::vector<Point> vertices;
+
+  /// The mean of the vertices on the sphere, from which distances are measured.
+  [[nodiscard]] Point centre() const;
+  /// Up to nine disjoint ranges that hold all of its scores.
+  [[nodiscard]] std::vector<ScoreRange> ranges() const;
+  [[nodiscard]] bool contains(Point point) const;
+};
+
 }  // namespace picket::node::geo

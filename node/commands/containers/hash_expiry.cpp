@@ -88,7 +88,7 @@ class DeadlineChange {
   Status report_as(std::string_view event, std::initializer_list<std::string_view> command) {
     names_.insert(names_.begin(), command);
     ctx_.replicate_as(names_);
-    return ctx_.changed(event, key_);
+    return ctx_.changed_fields(event, key_, Args{names_}.subspan(command.size()));
   }
 
   Context& ctx_;
@@ -183,13 +183,14 @@ Status hgetdel(Context& ctx, Args args) {
   Hash* hash = TRY(ctx.db.edit<Hash>(args[1]));
   const Args names = TRY(parse_only_fields(args));
   const size_t before = size_of(hash);
+  ChangedFields fields{ctx};
   ctx.reply.array(names.size());
   for (const std::string_view name : names) {
     const auto field = find_field(ctx, hash, name);
     reply_value(ctx, field);
-    if (field) hash->erase(name);
+    if (field && hash->erase(name)) fields.add(name);
   }
-  if (size_of(hash) < before) ctx.changed("hdel", args[1]);
+  if (size_of(hash) < before) ctx.changed_fields("hdel", args[1], fields.names());
   return {};
 }
 
@@ -266,12 +267,14 @@ Status hsetex(Context& ctx, Args args) {
     return {};
   }
   const ContainerLimits limits = container_limits(ctx.settings);
+  ChangedFields fields{ctx};
   for (size_t i = 0; i < pairs.size(); i += 2) {
+    fields.add(pairs[i]);
     const auto old = options.reverses_default ? hash->find(pairs[i]) : std::nullopt;
     hash->set({pairs[i], pairs[i + 1], old ? old->deadline : kNever}, limits);
   }
   ctx.reply.integer(1);
-  ctx.changed("hset", args[1]);
+  ctx.changed_fields("hset", args[1], fields.names());
   if (!options.deadline) return {};
 
   std::vector<std::string_view> words{"hset", args[1]};

@@ -16,9 +16,13 @@ Status hset(Context& ctx, Args args) {
   const ContainerLimits limits = container_limits(ctx.settings);
   hash->reserve(args.size() / 2 - 1, limits);
   size_t added = 0;
-  for (size_t i = 2; i < args.size(); i += 2) added += hash->set({args[i], args[i + 1]}, limits);
+  ChangedFields fields{ctx};
+  for (size_t i = 2; i < args.size(); i += 2) {
+    added += hash->set({args[i], args[i + 1]}, limits);
+    fields.add(args[i]);
+  }
   kRepliesCount ? ctx.reply.integer(added) : ctx.reply.ok();
-  return ctx.changed("hset", args[1]);
+  return ctx.changed_fields("hset", args[1], fields.names());
 }
 
 Status hsetnx(Context& ctx, Args args) {
@@ -27,7 +31,7 @@ Status hsetnx(Context& ctx, Args args) {
   ctx.reply.integer(absent);
   if (!absent) return {};
   hash->set({args[2], args[3]}, container_limits(ctx.settings));
-  return ctx.changed("hset", args[1]);
+  return ctx.changed_fields("hset", args[1], args.subspan(2, 1));
 }
 
 Status hincrby(Context& ctx, Args args) {
@@ -42,7 +46,7 @@ Status hincrby(Context& ctx, Args args) {
   }
   hash->set({args[2], NumberText{sum}, old.deadline}, container_limits(ctx.settings));
   ctx.reply.integer(sum);
-  return ctx.changed("hincrby", args[1]);
+  return ctx.changed_fields("hincrby", args[1], args.subspan(2, 1));
 }
 
 Status hincrbyfloat(Context& ctx, Args args) {
@@ -63,11 +67,19 @@ Status hincrbyfloat(Context& ctx, Args args) {
   } else {
     ctx.replicate_as({"hsetex", args[1], "keepttl", "fields", "1", args[2], sum});
   }
-  return ctx.changed("hincrbyfloat", args[1]);
+  return ctx.changed_fields("hincrbyfloat", args[1], args.subspan(2, 1));
 }
 
 Status hdel(Context& ctx, Args args) {
-  return erase_named<Hash>(ctx, args[1], args.subspan(2), "hdel");
+  Hash* hash = TRY(ctx.db.edit<Hash>(args[1]));
+  const size_t before = size_of(hash);
+  ChangedFields fields{ctx};
+  for (const std::string_view name : args.subspan(2)) {
+    if (hash != nullptr && hash->erase(name)) fields.add(name);
+  }
+  ctx.reply.integer(before - size_of(hash));
+  if (size_of(hash) < before) ctx.changed_fields("hdel", args[1], fields.names());
+  return {};
 }
 
 Status hget(Context& ctx, Args args) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "node/engine/context.hpp"
 #include "node/engine/reply_limit.hpp"
@@ -20,6 +21,22 @@ inline std::optional<Hash::Field> find_field(const Context& ctx, const Hash* has
   const auto field = hash != nullptr ? hash->find(name) : std::nullopt;
   return field && is_hidden(ctx, *field) ? std::nullopt : field;
 }
+
+/// Collects the names for Context::changed_fields(), if any event is to carry them.
+class ChangedFields {
+ public:
+  explicit ChangedFields(const Context& ctx)
+      : wanted_((ctx.settings.notify_keyspace_events & notify::kFields) != 0) {}
+
+  void add(std::string_view name) {
+    if (wanted_) names_.push_back(name);
+  }
+  [[nodiscard]] Args names() const { return names_; }
+
+ private:
+  bool wanted_;
+  std::vector<std::string_view> names_;
+};
 
 inline void reply_value(Context& ctx, const std::optional<Hash::Field>& field) {
   if (is_too_long(ctx.reply)) return;

@@ -108,6 +108,7 @@ Status ltrim(Context& ctx, Args args) {
 }
 
 Status lrem(Context& ctx, Args args) {
+  if (!ctx.has_old_rules()) TRY(parse_signed_count(args[2]));
   const int64_t count = std::max(TRY(parse_integer(args[2])), -INT64_MAX);
   List* list = TRY(ctx.db.edit<List>(args[1]));
   const size_t most = count == 0 ? SIZE_MAX : std::abs(count);

@@ -36,7 +36,7 @@ Status check_sort_pattern(const Context& ctx, std::string_view option, std::stri
         "*, or SELECT one of the unsharded databases 1 to 15",
         option);
   }
-  if (!ctx.session.identity.user->reads_every_key(ctx.command, ctx.call.args)) {
+  if (!ctx.session.identity.user->reads_every_key(ctx.command, ctx.call.args, ctx.db.index())) {
     return fail("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
   }
   return {};
@@ -147,7 +147,8 @@ Result<std::vector<std::string>> sorted_elements(Context& ctx, const Entry& entr
     const auto weight = look_up_pattern(ctx, options.by.value_or("#"), element);
     errno = 0;
     const auto number = weight && !options.alpha ? to_lenient_double(*weight) : 0.0;
-    if (!number || errno == ERANGE)
+    const bool is_blank = !options.alpha && weight == "" && !ctx.has_old_rules();
+    if (!number || errno == ERANGE || is_blank)
       return fail("ERR One or more scores can't be converted into double");
     keys.push_back({*number, options.alpha ? weight : element, keys.size()});
   }

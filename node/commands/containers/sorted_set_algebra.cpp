@@ -16,7 +16,7 @@ namespace {
 
 enum class Combine { Union, Intersection, Difference };
 enum class CombineInto { Reply, Key, Count };
-enum class Aggregate { Sum, Min, Max };
+enum class Aggregate { Sum, Min, Max, Count };
 
 double zero_if_nan(double score) { return std::isnan(score) ? 0 : score; }
 
@@ -25,6 +25,8 @@ struct ScoredOperand {
   const SortedSet* sorted = nullptr;
   const Set* plain = nullptr;
   double weight = 1;
+  /// Every member scores 1, as in a set.
+  bool counts = false;
 
   static Result<ScoredOperand> find(Context& ctx, std::string_view key) {
     const Entry* entry = ctx.db.find(key);
@@ -36,18 +38,20 @@ struct ScoredOperand {
 
   [[nodiscard]] size_t size() const { return size_of(sorted) + size_of(plain); }
 
+  [[nodiscard]] double weighted(double score) const { return counts ? weight : score * weight; }
+
   /// Weighted, so it may be NaN.
   [[nodiscard]] std::optional<double> score(std::string_view member) const {
     if (plain != nullptr && plain->contains(member)) return weight;
     const auto found = sorted != nullptr ? sorted->score(member) : std::nullopt;
-    return found ? std::optional{*found * weight} : std::nullopt;
+    return found ? std::optional{weighted(*found)} : std::nullopt;
   }
 
   /// Visits members with their weighted scores, a few at a time until `done`.
   void visit_until(FunctionRef<bool()> done, SortedSet::Visit visit) const {
     if (size() == 0) return;
     const auto weigh = [&](const Scored& it) {
-      visit({it.member, zero_if_nan(it.score * weight)});
+      visit({it.member, zero_if_nan(weighted(it.score))});
     };
     const auto weigh_plain = [&](std::string_view member) { weigh({member, 1}); };
     TableCursor cursor = 0;
@@ -74,6 +78,7 @@ class Combination {
       parsed.operands_.push_back(TRY(ScoredOperand::find(ctx, key)));
     }
     TRY(parsed.parse_options(Options{words.subspan(1 + keys)}, how, into));
+    for (ScoredOperand& operand : parsed.operands_) operand.counts = parsed.counts();
     if (how != Combine::Difference)
       std::ranges::stable_sort(parsed.operands_, {}, &ScoredOperand::size);
     return parsed;
@@ -108,6 +113,8 @@ class Combination {
     return std::min(found, limit_);
   }
 
+  [[nodiscard]] bool counts() const { return aggregate_ == Aggregate::Count; }
+
   bool with_scores = false;
 
  private:
@@ -138,12 +145,13 @@ class Combination {
     if (iequals(word, "sum")) return Aggregate::Sum;
     if (iequals(word, "min")) return Aggregate::Min;
     if (iequals(word, "max")) return Aggregate::Max;
+    if (iequals(word, "count")) return Aggregate::Count;
     return syntax_error();
   }
 
   /// Never NaN, provided that `so_far` is not.
   [[nodiscard]] double aggregate(double so_far, double score) const {
-    if (aggregate_ == Aggregate::Sum) return zero_if_nan(so_far + score);
+    if (aggregate_ == Aggregate::Sum || counts()) return zero_if_nan(so_far + score);
     return aggregate_ == Aggregate::Min ? std::min(so_far, score) : std::max(so_far, score);
   }
 
@@ -200,6 +208,14 @@ Status store_combination(Context& ctx, Args args) {
   result->reserve(members.size(), limits);
   for (auto it = members.rbegin(); it != members.rend(); ++it)
     result->set(it->second, it->first, limits);
+  if (combination.counts() && !ctx.has_level(topology::FeatureLevel::Redis8)) {
+    std::vector<std::string> pairs;
+    for (const auto& [score, member] : members) {
+      pairs.emplace_back(NumberText{score}.view());
+      pairs.push_back(member);
+    }
+    replicate_replacement(ctx, "zadd", args[1], pairs);
+  }
   return store_result(ctx, args[1], std::move(result), notify::kSortedSet, ctx.command.name);
 }
 

@@ -1,22 +1,11 @@
 #include "node/commands/streams/common.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "node/engine/reply_limit.hpp"
 
 namespace picket::node {
 namespace {
-
-/// Redis is laxer here than with other numbers: blanks, a plus sign and zeros may come first.
-std::optional<uint64_t> to_id_part(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\v\f\r"), text.size()));
-  if (text.starts_with('+')) text.remove_prefix(1);
-  uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, problem] = std::from_chars(text.data(), end, value);
-  return problem == std::errc{} && stop == end ? std::optional{value} : std::nullopt;
-}
 
 bool is_exclusive(std::string_view text) { return text.size() > 1 && text.front() == '('; }
 
@@ -42,8 +31,9 @@ Error no_such_group(std::string_view key, std::string_view group) {
 
 Result<StreamId> parse_stream_id(std::string_view text, uint64_t sequence) {
   const size_t dash = text.find('-');
-  const auto first = to_id_part(text.substr(0, dash));
-  const auto second = dash == std::string_view::npos ? sequence : to_id_part(text.substr(dash + 1));
+  const auto first = to_lenient_unsigned(text.substr(0, dash));
+  const auto second =
+      dash == std::string_view::npos ? sequence : to_lenient_unsigned(text.substr(dash + 1));
   if (!first || !second) return invalid_stream_id();
   return StreamId{*first, *second};
 }
@@ -71,17 +61,20 @@ Result<StreamRange> StreamRange::parse(std::string_view start, std::string_view 
   return StreamRange{first, TRY(parse_range_end(end))};
 }
 
-void reply_stream_entry(resp::Writer& reply, StreamId id, Args fields) {
+void reply_stream_entry(resp::Writer& reply, StreamId id, Args fields,
+                        std::span<const int64_t> extras) {
   if (is_too_long(reply)) return;
-  reply.array(2);
+  reply.array(2 + extras.size());
   reply.bulk(id.text());
   reply.bulks(fields);
+  for (const int64_t number : extras) reply.integer(number);
 }
 
-bool reply_stream_entry(resp::Writer& reply, const Stream& stream, StreamId id) {
+bool reply_stream_entry(resp::Writer& reply, const Stream& stream, StreamId id,
+                        std::span<const int64_t> extras) {
   bool found = false;
   stream.ascend(id, id, [&](StreamId, Args fields) {
-    reply_stream_entry(reply, id, fields);
+    reply_stream_entry(reply, id, fields, extras);
     return found = true;
   });
   return found;

@@ -29,9 +29,12 @@ struct StreamRange {
   StreamId last = StreamId::max();
 };
 
-void reply_stream_entry(resp::Writer& reply, StreamId id, Args fields);
+/// `extras` follow the id and the fields.
+void reply_stream_entry(resp::Writer& reply, StreamId id, Args fields,
+                        std::span<const int64_t> extras = {});
 /// Writes nothing, and returns false, if there is no such entry.
-bool reply_stream_entry(resp::Writer& reply, const Stream& stream, StreamId id);
+bool reply_stream_entry(resp::Writer& reply, const Stream& stream, StreamId id,
+                        std::span<const int64_t> extras = {});
 /// An array of the first `limit` entries in the range, or of the last if `reverse`. `limit` > 0.
 void reply_stream_range(resp::Writer& reply, const Stream& stream, StreamRange range, size_t limit,
                         bool reverse = false);

@@ -2,7 +2,8 @@
 #include <algorithm>
 
 #include "node/commands/families.hpp"
-#include "node/commands/streams/common.hpp"
+#include "node/commands/streams/idempotence.hpp"
+#include "node/commands/streams/removal.hpp"
 #include "node/engine/registry.hpp"
 
 namespace picket::node {
@@ -13,6 +14,7 @@ class TrimOptions {
  public:
   /// Returns whether one of them came next.
   Result<bool> take(Options& options) {
+    if (!references_ && (references_ = take_references(options))) return true;
     if (const auto text = options.take_value("limit")) {
       limit_ = TRY(parse_integer(*text));
       if (*limit_ < 0) return fail("ERR The LIMIT argument must be >= 0.");
@@ -34,6 +36,8 @@ class TrimOptions {
     }
     return true;
   }
+
+  [[nodiscard]] References references() const { return references_.value_or(References::Keep); }
 
   /// Null if no trimming was asked for.
   Result<std::optional<StreamTrim>> finish(const Settings& settings, bool required) {
@@ -59,6 +63,7 @@ class TrimOptions {
 
   std::optional<StreamTrim> trim_;
   std::optional<int64_t> limit_;
+  std::optional<References> references_;
 };
 
 /// The id argument of XADD: "*", "5-*" or a whole id.
@@ -85,48 +90,81 @@ struct WantedId {
   }
 };
 
+struct AddRequest {
+  bool may_create = true;
+  std::optional<StreamTrim> trim;
+  References references = References::Keep;
+  IdempotentRequest idempotence;
+  WantedId id;
+  Args fields;
+
+  static Result<AddRequest> parse(const Context& ctx, Args words) {
+    AddRequest request;
+    Options options{words};
+    TrimOptions trimming;
+    while (options.more()) {
+      if (options.take("nomkstream")) {
+        request.may_create = false;
+      } else if (!TRY(trimming.take(options)) && !TRY(request.idempotence.take(options))) {
+        break;
+      }
+    }
+    if (options.more()) request.id = TRY(WantedId::parse(options.next()));
+    if (request.idempotence.is_given() && request.id.millis) {
+      return fail("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
+    }
+    request.trim = TRY(trimming.finish(ctx.settings, false));
+    request.references = trimming.references();
+    request.fields = options.rest();
+    if (request.fields.empty() || request.fields.size() % 2 != 0) return wrong_arity(ctx);
+    if (request.id.millis == 0 && request.id.sequence == 0) {
+      return fail("ERR The ID specified in XADD must be greater than 0-0");
+    }
+    if (request.idempotence.is_given()) TRY(ctx.require_level(topology::FeatureLevel::Redis8));
+    return request;
+  }
+};
+
+/// A replica's blocks may end elsewhere, so it is told the length that a trim left.
+void replicate_entry(Context& ctx, std::string_view key, std::string_view id, Args fields,
+                     std::optional<size_t> trimmed_to) {
+  const NumberText length{trimmed_to.value_or(0)};
+  std::vector<std::string_view> effect;
+  effect.reserve(fields.size() + 5);
+  effect.insert(effect.end(), {"XADD", key});
+  if (trimmed_to) effect.insert(effect.end(), {"MAXLEN", length});
+  effect.push_back(id);
+  effect.insert(effect.end(), fields.begin(), fields.end());
+  ctx.replicate_as(effect);
+}
+
 Status xadd(Context& ctx, Args args) {
   const std::string_view key = args[1];
-  Options options{args.subspan(2)};
-  TrimOptions trimming;
-  bool may_create = true;
-  while (options.more()) {
-    if (options.take("nomkstream")) {
-      may_create = false;
-    } else if (!TRY(trimming.take(options))) {
-      break;
-    }
-  }
-  const WantedId wanted = options.more() ? TRY(WantedId::parse(options.next())) : WantedId{};
-  const auto trim = TRY(trimming.finish(ctx.settings, false));
-  const Args fields = options.rest();
-  if (fields.empty() || fields.size() % 2 != 0) return wrong_arity(ctx);
-  if (wanted.millis == 0 && wanted.sequence == 0) {
-    return fail("ERR The ID specified in XADD must be greater than 0-0");
-  }
-
+  auto [may_create, trim, references, idempotence, wanted, fields] =
+      TRY(AddRequest::parse(ctx, args.subspan(2)));
+  const auto new_limits = limits_for_new_stream(ctx, key);
   // Any id that got this far suits a new stream, so no error leaves an empty one behind.
   Stream* stream = TRY(may_create ? ctx.db.find_or_create<Stream>(key) : ctx.db.edit<Stream>(key));
   if (stream == nullptr) {
     ctx.reply.null();
     return {};
   }
+  if (idempotence.is_given() && idempotence.answer_repeat(ctx, key, *stream, fields)) return {};
   const StreamId id = TRY(wanted.after(stream->history().last_id, ctx.now()));
   stream->append(id, fields,
                  {ctx.settings.stream_node_max_entries, ctx.settings.stream_node_max_bytes});
-  const bool trimmed = trim && stream->trim(*trim) > 0;
   const std::string id_text = id.text();
   ctx.reply.bulk(id_text);
 
-  // A replica's blocks may end elsewhere, so it is told the length that a trim left.
-  const NumberText length{stream->length()};
-  std::vector<std::string_view> effect;
-  effect.reserve(fields.size() + 5);
-  effect.insert(effect.end(), {"XADD", key});
-  if (trimmed) effect.insert(effect.end(), {"MAXLEN", length});
-  effect.push_back(id_text);
-  effect.insert(effect.end(), fields.begin(), fields.end());
-  ctx.replicate_as(effect);
+  bool trimmed = trim && references == References::Keep && stream->trim(*trim) > 0;
+  replicate_entry(ctx, key, id_text, fields,
+                  trimmed ? std::optional{stream->length()} : std::nullopt);
+  if (new_limits) set_producer_limits(ctx, key, *stream, *new_limits);
+  forget_expired_requests(ctx, key, *stream);
+  if (idempotence.is_given()) idempotence.record(ctx, key, *stream, id);
+  if (trim && references != References::Keep) {
+    trimmed = trim_with_references(ctx, key, *stream, *trim, references) > 0;
+  }
   ctx.changed("xadd", key);
   if (trimmed) ctx.notify(notify::kStream, "xtrim", key);
   return {};
@@ -139,11 +177,15 @@ Status xtrim(Context& ctx, Args args) {
   }
   const auto trim = TRY(trimming.finish(ctx.settings, true));
   Stream* stream = TRY(ctx.db.edit<Stream>(args[1]));
-  const size_t removed = stream != nullptr && trim ? stream->trim(*trim) : 0;
+  size_t removed = 0;
+  if (stream != nullptr && trim && trimming.references() != References::Keep) {
+    removed = trim_with_references(ctx, args[1], *stream, *trim, trimming.references());
+  } else if (stream != nullptr && trim) {
+    removed = stream->trim(*trim);
+    if (removed > 0) ctx.replicate_as({"XTRIM", args[1], "MAXLEN", NumberText{stream->length()}});
+  }
   ctx.reply.integer(removed);
-  if (removed == 0) return {};
-  ctx.replicate_as({"XTRIM", args[1], "MAXLEN", NumberText{stream->length()}});
-  return ctx.changed("xtrim", args[1]);
+  return removed > 0 ? ctx.changed("xtrim", args[1]) : Status{};
 }
 
 Status xdel(Context& ctx, Args args) {

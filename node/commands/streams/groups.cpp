@@ -3,7 +3,7 @@
 
 #include "common/catalog/describe.hpp"
 #include "node/commands/families.hpp"
-#include "node/commands/streams/common.hpp"
+#include "node/commands/streams/idempotence.hpp"
 #include "node/engine/registry.hpp"
 
 namespace picket::node {
@@ -29,6 +29,13 @@ struct GroupOptions {
     }
     return parsed;
   }
+
+  /// Redis 8.8 lets no group have read more than was ever added.
+  [[nodiscard]] std::optional<int64_t> entries_read_of(const Context& ctx,
+                                                       const Stream& stream) const {
+    if (!entries_read || ctx.has_old_rules()) return entries_read;
+    return static_cast<int64_t>(std::min<uint64_t>(*entries_read, stream.history().entries_added));
+  }
 };
 
 Error group_needs_stream() {
@@ -53,6 +60,7 @@ Status xgroup_create(Context& ctx, Args args) {
   if (args.size() > 8) return catalog::wrong_usage(args);
   const StreamId end = stream != nullptr ? stream->history().last_id : StreamId{};
   const StreamId position = args[4] == "$" ? end : TRY(parse_stream_id(args[4]));
+  const auto new_limits = limits_for_new_stream(ctx, args[2]);
   if (stream == nullptr) {
     stream = TRY(ctx.db.find_or_create<Stream>(args[2]));
     ctx.changed("", args[2]);
@@ -60,7 +68,10 @@ Status xgroup_create(Context& ctx, Args args) {
   ConsumerGroup* group = stream->add_group(args[3]);
   if (group == nullptr) return fail("BUSYGROUP Consumer Group name already exists");
   group->last_delivered = position;
-  group->entries_read = options.entries_read;
+  group->entries_read = options.entries_read_of(ctx, *stream);
+  ctx.replicate_as({"XGROUP", "CREATE", args[2], args[3], position.text(), "MKSTREAM",
+                    "ENTRIESREAD", NumberText{group->entries_read.value_or(-1)}});
+  if (new_limits) set_producer_limits(ctx, args[2], *stream, *new_limits);
   ctx.reply.ok();
   return ctx.changed_quietly("xgroup-create", args[2]);
 }
@@ -71,7 +82,9 @@ Status xgroup_setid(Context& ctx, Args args) {
   if (args.size() > 7) return catalog::wrong_usage(args);
   group->last_delivered =
       args[4] == "$" ? stream->history().last_id : TRY(parse_id_or_extreme(args[4]));
-  group->entries_read = options.entries_read;
+  group->entries_read = options.entries_read_of(ctx, *stream);
+  ctx.replicate_as({"XGROUP", "SETID", args[2], args[3], group->last_delivered.text(),
+                    "ENTRIESREAD", NumberText{group->entries_read.value_or(-1)}});
   ctx.reply.ok();
   return ctx.changed_quietly("xgroup-setid", args[2]);
 }
@@ -123,7 +136,7 @@ struct Claim {
   /// Returns whether the entry, which must exist, had been idle long enough, and is in the reply.
   bool take(Context& ctx, GroupEdit& edit, Consumer& consumer, StreamId id,
             const Delivery& before) const {
-    if (before.owner != nullptr && min_idle > 0 && ctx.now() - before.time < min_idle) return false;
+    if (!before.is_released() && min_idle > 0 && ctx.now() - before.time < min_idle) return false;
     const uint64_t deliveries = count.value_or(just_id ? before.count : one_more(before.count));
     edit.deliver({&id, 1}, {&consumer, time, deliveries});
     consumer.active_at = ctx.now();
@@ -200,6 +213,10 @@ Status xclaim(Context& ctx, Args args) {
     }
   }
   ctx.reply.array_at(mark, claimed);
+  // A reader that waits to claim has not reckoned with such an entry.
+  if (claimed > 0 && !ctx.is_replayed() && (request.force || request.claim.time < ctx.now())) {
+    ctx.wake_waiters(args[1]);
+  }
   return {};
 }
 
@@ -248,6 +265,76 @@ Status xautoclaim(Context& ctx, Args args) {
   return {};
 }
 
+struct ReleaseRequest {
+  enum class Mode : uint8_t { Silent, Fail, Fatal };
+
+  Mode mode = Mode::Fail;
+  std::vector<StreamId> ids;
+  std::optional<uint64_t> count;
+  bool force = false;
+
+  static Result<ReleaseRequest> parse(Args words) {
+    ReleaseRequest request;
+    Options options{words};
+    if (options.take("silent")) {
+      request.mode = Mode::Silent;
+    } else if (options.take("fatal")) {
+      request.mode = Mode::Fatal;
+    } else if (!options.take("fail")) {
+      return fail("ERR mode must be SILENT, FAIL, or FATAL");
+    }
+    Args ids;
+    while (options.more()) TRY(request.take(options, ids));
+    if (ids.empty()) return fail("ERR syntax error, expected IDS keyword");
+    request.ids = TRY(parse_stream_ids(ids));
+    return request;
+  }
+
+  Status take(Options& options, Args& id_words) {
+    if (options.take("ids", 1)) {
+      const size_t number =
+          TRY(parse_integer(options.next(), 1, INT32_MAX, "ERR numids must be a positive integer"));
+      if (number > options.rest().size()) return fail("ERR number of IDs doesn't match numids");
+      id_words = options.rest().first(number);
+      options = Options{options.rest().subspan(number)};
+    } else if (options.take("retrycount", 1)) {
+      const int64_t number = TRY(parse_integer(options.next()));
+      if (number < 0) return fail("ERR Invalid RETRYCOUNT value, must be >= 0");
+      count = number;
+    } else if (options.take("force")) {
+      force = true;
+    } else {
+      return fail("ERR Unrecognized XNACK option '{}'", options.next());
+    }
+    return {};
+  }
+
+  /// The number of deliveries that a released entry is left with.
+  [[nodiscard]] uint64_t count_after(uint64_t before) const {
+    if (count) return *count;
+    if (mode == Mode::Fatal) return INT64_MAX;
+    return mode == Mode::Silent && before > 0 ? before - 1 : before;
+  }
+};
+
+Status xnack(Context& ctx, Args args) {
+  const GroupEdit edit = TRY(GroupEdit::open(ctx, args[1], args[2]));
+  const auto request = TRY(ReleaseRequest::parse(args.subspan(3)));
+  TRY(ctx.require_level(topology::FeatureLevel::Redis8));
+  int64_t released = 0;
+  for (const StreamId id : request.ids) {
+    const auto found = edit.group.pending().find(id);
+    const bool pending = found != edit.group.pending().end();
+    if (!pending && !(request.force && edit.stream.contains(id))) continue;
+    edit.group.release(id, request.count_after(pending ? found->second.count : 0));
+    ++released;
+  }
+  ctx.reply.integer(released);
+  if (released == 0) return {};
+  ctx.wake_waiters(args[1]);
+  return ctx.changed_quietly();
+}
+
 }  // namespace
 
 void add_stream_group_commands(Registry& registry) {
@@ -260,6 +347,7 @@ void add_stream_group_commands(Registry& registry) {
       {"xack", xack},
       {"xclaim", xclaim},
       {"xautoclaim", xautoclaim},
+      {"xnack", xnack},
   });
 }
 

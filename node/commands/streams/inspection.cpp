@@ -55,23 +55,47 @@ void report_consumer_in_full(resp::Writer& reply, const ConsumerGroup& group,
   });
 }
 
-void report_group_in_full(resp::Writer& reply, const Stream& stream, std::string_view name,
+void report_group_in_full(Context& ctx, const Stream& stream, std::string_view name,
                           const ConsumerGroup& group, size_t limit) {
-  reply.map(7);
+  resp::Writer& reply = ctx.reply;
+  reply.map(ctx.has_old_rules() ? 7 : 8);
   report_text(reply, "name", name);
   report_position(reply, stream, group);
   report_number(reply, "pel-count", group.pending().size());
+  if (!ctx.has_old_rules()) report_number(reply, "nacked-count", group.released().size());
   report_some(reply, "pending", group.pending(), limit, [&](const auto& pending) {
     const auto& [id, delivery] = pending;
     reply.array(4);
     reply.bulk(id.text());
-    reply.bulk(delivery.owner->name);
-    reply.integer(delivery.time);
+    reply.bulk(delivery.owner_name());
+    reply.integer(delivery.shown_time());
     reply.integer(delivery.count);
   });
   report_some(reply, "consumers", group.consumers(), SIZE_MAX, [&](const auto& named) {
     report_consumer_in_full(reply, group, named.second, limit);
   });
+}
+
+constexpr size_t kProducerFields = 6;
+
+/// Requests that have expired are not counted, although they may still be there.
+void report_producers(Context& ctx, const Producers& producers) {
+  const StreamId horizon = producers.horizon(ctx.now());
+  size_t names = producers.all().size();
+  size_t requests = producers.size();
+  for (const auto& [oldest, name] : producers.by_oldest()) {
+    if (oldest >= horizon) break;
+    const Producers::ByAge& own = producers.all().at(name).by_age;
+    const auto first_live = own.lower_bound({horizon, ""});
+    requests -= std::distance(own.begin(), first_live);
+    names -= first_live == own.end() ? 1 : 0;
+  }
+  report_number(ctx.reply, "idmp-duration", producers.limits.seconds);
+  report_number(ctx.reply, "idmp-maxsize", producers.limits.requests);
+  report_number(ctx.reply, "pids-tracked", names);
+  report_number(ctx.reply, "iids-tracked", requests);
+  report_number(ctx.reply, "iids-added", producers.added);
+  report_number(ctx.reply, "iids-duplicates", producers.repeats);
 }
 
 Result<const Stream*> inspected_stream(Context& ctx, std::string_view key) {
@@ -96,7 +120,7 @@ Status xinfo_stream(Context& ctx, Args args) {
   const bool full = args.size() > 3;
   const size_t limit = full ? TRY(parse_full_limit(args)) : 0;
   resp::Writer& reply = ctx.reply;
-  reply.map(full ? 9 : 10);
+  reply.map((full ? 9 : 10) + (ctx.has_old_rules() ? 0 : kProducerFields));
   report_number(reply, "length", stream.length());
   report_number(reply, "radix-tree-keys", stream.block_count());
   report_number(reply, "radix-tree-nodes", stream.block_count() + 1);
@@ -104,11 +128,12 @@ Status xinfo_stream(Context& ctx, Args args) {
   report_text(reply, "max-deleted-entry-id", stream.history().max_deleted_id.text());
   report_number(reply, "entries-added", stream.history().entries_added);
   report_text(reply, "recorded-first-entry-id", stream.first_id().text());
+  if (!ctx.has_old_rules()) report_producers(ctx, stream.producers());
   if (full) {
     reply.bulk("entries");
     reply_stream_range(reply, stream, {}, limit);
     report_some(reply, "groups", stream.groups(), SIZE_MAX, [&](const auto& named) {
-      report_group_in_full(reply, stream, named.first, named.second, limit);
+      report_group_in_full(ctx, stream, named.first, named.second, limit);
     });
     return {};
   }
@@ -195,11 +220,11 @@ void list_pending(Context& ctx, const ConsumerGroup& group, const PendingQuery& 
   // Returns whether to go on.
   const auto offer = [&](StreamId id, const Delivery& delivery) {
     if (id > query.range.last || count >= query.limit) return false;
-    const int64_t idle = millis_since(ctx, delivery.time);
-    if (idle < query.min_idle) return true;
+    const int64_t idle = delivery.is_released() ? -1 : millis_since(ctx, delivery.time);
+    if (!delivery.is_released() && idle < query.min_idle) return true;
     ctx.reply.array(4);
     ctx.reply.bulk(id.text());
-    ctx.reply.bulk(delivery.owner->name);
+    ctx.reply.bulk(delivery.owner_name());
     ctx.reply.integer(idle);
     ctx.reply.integer(delivery.count);
     ++count;

@@ -21,6 +21,8 @@ struct StreamRead {
   std::string_view group;
   std::string_view consumer;
   bool no_ack = false;
+  /// CLAIM: pending entries that have been idle this long come first.
+  std::optional<int64_t> min_idle;
 
   static Result<StreamRead> parse(const Context& ctx, Args args, bool in_group) {
     StreamRead read;
@@ -40,6 +42,11 @@ struct StreamRead {
       } else if (options.take("noack")) {
         if (!in_group) return only_for_groups("NOACK");
         read.no_ack = true;
+      } else if (options.take("claim", 1)) {
+        if (!in_group) return only_for_groups("CLAIM");
+        read.min_idle = TRY(parse_integer(options.next(), INT64_MIN, INT64_MAX,
+                                          "ERR min-idle-time is not an integer or out of range"));
+        if (*read.min_idle < 0) return fail("ERR min-idle-time must be a positive integer");
       } else {
         return syntax_error();
       }
@@ -47,9 +54,11 @@ struct StreamRead {
     const Args streams = options.rest();
     if (streams.size() % 2 != 0) {
       return fail(
-          "ERR Unbalanced '{}' list of streams: for each stream key an ID or '{}' must be "
-          "specified.",
-          to_lower(args[0]), in_group ? '>' : '$');
+          "ERR Unbalanced '{}' list of streams: for each stream key an ID{} must be specified.",
+          to_lower(args[0]),
+          in_group              ? " or '>'"
+          : ctx.has_old_rules() ? " or '$'"
+                                : ", '+', or '$'");
     }
     if (in_group && !has_group) return fail("ERR Missing GROUP option for XREADGROUP");
     read.keys = streams.first(streams.size() / 2);
@@ -96,6 +105,9 @@ std::optional<StreamRange> entries_after(const Stream& stream, StreamId id) {
 
 Result<StreamId> parse_read_position(const Stream* stream, std::string_view text) {
   if (text == "$") return stream != nullptr ? stream->history().last_id : StreamId{};
+  if (text == "+") {
+    return (stream != nullptr ? stream->newest_id() : StreamId{}).previous().value_or(StreamId{});
+  }
   if (text != ">") return parse_stream_id(text);
   return fail(
       "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> "
@@ -131,32 +143,76 @@ Status xread(Context& ctx, Args args) {
 
 /// Null for ">", which asks for entries that the group has not seen.
 Result<std::optional<StreamId>> parse_group_position(std::string_view text) {
-  if (text == "$") {
+  if (text == "$" || text == "+") {
     return fail(
-        "ERR The $ ID is meaningless in the context of XREADGROUP: you want to read the history of "
-        "this consumer by specifying a proper ID, or use the > ID to get new messages. The $ ID "
-        "would just return an empty result set.");
+        "ERR The {0} ID is meaningless in the context of XREADGROUP: you want to read the history "
+        "of this consumer by specifying a proper ID, or use the > ID to get new messages. The {0} "
+        "ID would just return an empty result set.",
+        text);
   }
   const StreamId id = text == ">" ? StreamId::max() : TRY(parse_stream_id(text));
   return id == StreamId::max() ? std::nullopt : std::optional{id};
 }
 
-void read_new(Context& ctx, const StreamRead& read, GroupEdit& edit, Consumer& consumer,
-              StreamRange range) {
-  const size_t mark = ctx.reply.mark();
+/// What CLAIM finds in a group.
+struct IdleEntries {
+  /// The released ones, and then the longest idle first.
+  std::vector<StreamId> ids;
+  /// How long it is until one more has been idle long enough.
+  int64_t wait = INT64_MAX;
+
+  static IdleEntries find(const Context& ctx, const StreamRead& read, GroupEdit& edit) {
+    IdleEntries found;
+    if (!read.min_idle) return found;
+    for (const auto* queue : {&edit.group.released(), &edit.group.owned_by_time()}) {
+      for (const auto& [time, id] : *queue) {
+        if (found.ids.size() == read.limit) return found;
+        if (!edit.stream.contains(id)) continue;
+        const int64_t idle = idle_time(ctx, edit.group.pending().at(id));
+        if (idle < *read.min_idle) {
+          found.wait = std::min(found.wait, *read.min_idle - idle);
+          break;
+        }
+        found.ids.push_back(id);
+      }
+    }
+    return found;
+  }
+
+  static int64_t idle_time(const Context& ctx, const Delivery& delivery) {
+    return std::max<int64_t>(ctx.now() - delivery.shown_time(), 0);
+  }
+};
+
+void read_idle(Context& ctx, GroupEdit& edit, Consumer& consumer, std::span<const StreamId> ids) {
+  for (const StreamId id : ids) {
+    const Delivery before = edit.group.pending().at(id);
+    const std::array extras{IdleEntries::idle_time(ctx, before),
+                            static_cast<int64_t>(before.count)};
+    reply_stream_entry(ctx.reply, edit.stream, id, extras);
+    edit.deliver({&id, 1}, {&consumer, ctx.now(), one_more(before.count)});
+    consumer.active_at = ctx.now();
+  }
+}
+
+/// Returns how many entries it has written, which is at most `limit`.
+size_t read_new(Context& ctx, const StreamRead& read, GroupEdit& edit, Consumer& consumer,
+                StreamRange range, size_t limit) {
+  // Beside claimed entries, a new one has been neither idle nor delivered.
+  const std::vector<int64_t> extras(read.min_idle ? 2 : 0);
   std::vector<StreamId> ids;
   edit.stream.ascend(range.first, range.last, [&](StreamId id, Args fields) {
-    reply_stream_entry(ctx.reply, id, fields);
+    reply_stream_entry(ctx.reply, id, fields, extras);
     edit.stream.advance(edit.group, id);
     ids.push_back(id);
-    return ids.size() < read.limit;
+    return ids.size() < limit;
   });
-  ctx.reply.array_at(mark, ids.size());
   if (!read.no_ack) {
     edit.deliver(ids, {&consumer, ctx.now()});
     consumer.active_at = ctx.now();
   }
   edit.position_changed();
+  return ids.size();
 }
 
 void read_pending(Context& ctx, const StreamRead& read, GroupEdit& edit, Consumer& consumer,
@@ -185,24 +241,39 @@ Status xreadgroup(Context& ctx, Args args) {
   }
 
   StreamsReply streams{ctx.reply};
+  int64_t wait = INT64_MAX;
   for (size_t i = 0; i < sources.size(); ++i) {
     auto& [edit, position] = sources[i];
     Consumer& consumer = edit.attend(read.consumer);
     if (position) {
       streams.add(read.keys[i]);
       read_pending(ctx, read, edit, consumer, *position);
-    } else if (const auto range = entries_after(edit.stream, edit.group.last_delivered)) {
-      streams.add(read.keys[i]);
-      read_new(ctx, read, edit, consumer, *range);
+      continue;
     }
+    const IdleEntries idle = IdleEntries::find(ctx, read, edit);
+    wait = std::min(wait, idle.wait);
+    size_t count = idle.ids.size();
+    const auto range = entries_after(edit.stream, edit.group.last_delivered);
+    if (count == 0 && !range) continue;
+    streams.add(read.keys[i]);
+    const size_t mark = ctx.reply.mark();
+    read_idle(ctx, edit, consumer, idle.ids);
+    if (range && count < read.limit) {
+      count += read_new(ctx, read, edit, consumer, *range, read.limit - count);
+    }
+    ctx.reply.array_at(mark, count);
   }
   if (streams.finish()) return {};
   if (!read.timeout) {
     ctx.reply.null_array();
     return {};
   }
-  return ctx.block(
-      {.keys = read.keys, .type = Type::Stream, .timeout = *read.timeout, .wake_on_loss = true});
+  const Millis look_again = wait == INT64_MAX ? 0ms : std::min<Millis>(Millis{wait}, 1h);
+  return ctx.block({.keys = read.keys,
+                    .type = Type::Stream,
+                    .timeout = *read.timeout,
+                    .wake_on_loss = true,
+                    .look_again = look_again});
 }
 
 }  // namespace

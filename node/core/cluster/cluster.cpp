@@ -39,6 +39,7 @@ Status Cluster::start() {
   if (settings_.sentinels.empty()) {
     stand_alone();
   } else {
+    engine_.units().feature_level = topology::FeatureLevel::Initial;
     TRY(begin_incarnation());
     TRY(join());
   }
@@ -113,6 +114,7 @@ void Cluster::on_topology(const topology::TopologyPtr& topology) {
     replication_.core().history() = {};
   }
   set_view(topology);
+  engine_.units().feature_level = topology->feature_level;
   holdings_.update(holdings_of(*view_.shard));
   if (state_.cluster_id.empty()) pin_cluster();
   if (view_.has_keys_elsewhere()) settings_.cluster_enabled = true;

@@ -4,6 +4,7 @@
 #include "common/base/numbers.hpp"
 #include "node/commands/arguments.hpp"
 #include "node/core/cluster/cluster.hpp"
+#include "node/core/cluster/slot_commands.hpp"
 
 namespace picket::node {
 namespace {
@@ -240,7 +241,11 @@ void add_cluster_commands(Engine& engine, const ClusterView& view) {
   const auto add = [&](std::string_view name, Status (*handler)(const Inquiry&, Args)) {
     registry.add(name, [&engine, &view, handler](Context& ctx, Args args) -> Status {
       static const topology::Topology kUnknown;
-      if (!ctx.settings.cluster_enabled) return cluster_support_disabled();
+      // A client that follows redirects uses these two to stay with a replica.
+      const bool chooses_reads =
+          ctx.session.identity.follows_redirects &&
+          (ctx.command.name == "readonly" || ctx.command.name == "readwrite");
+      if (!ctx.settings.cluster_enabled && !chooses_reads) return cluster_support_disabled();
       return handler({ctx, engine.stream(), view, view.listed ? *view.listed : kUnknown}, args);
     });
   };
@@ -263,9 +268,10 @@ void add_cluster_commands(Engine& engine, const ClusterView& view) {
   add("cluster|slots", cluster_slots);
   for (const char* change :
        {"addslots", "addslotsrange", "bumpepoch", "delslots", "delslotsrange", "flushslots", "meet",
-        "replicate", "reset", "set-config-epoch", "setslot"}) {
+        "migration", "replicate", "reset", "set-config-epoch", "setslot", "syncslots"}) {
     add(fmt::format("cluster|{}", change), refuse_topology_change);
   }
+  add_slot_commands(engine, view);
 
   engine.info_sections.emplace("cluster", [&engine](Figures& figures) {
     figures.add("cluster_enabled", engine.settings().cluster_enabled ? 1 : 0);

@@ -134,7 +134,24 @@ Status Placement::check_owner(const Call& call) const {
   return view_.redirect(call.session, engine_.settings(), destination.db, *destination.slot);
 }
 
+Status Placement::check_redirect(const Call& call) const {
+  const Settings& settings = engine_.settings();
+  const bool needs_primary = call.flags.has(Flag::Write) ||
+                             (call.flags.has(Flag::ReadOnly) && !call.session.reads_from_replica);
+  if (!needs_primary || settings.cluster_enabled || call.origin == Origin::Script) return {};
+  Address primary = settings.replicaof;
+  if (!settings.sentinels.empty() && view_.topology) {
+    const topology::NodeRecord* node = view_.topology->primary_of(*view_.shard);
+    if (node != nullptr && node->member.id != view_.self.id) {
+      primary = ClusterView::address_for(call.session, settings, *node);
+    }
+  }
+  if (primary.host.empty()) return {};
+  return fail("REDIRECT {}:{}", primary.host, primary.port);
+}
+
 Status Placement::check_replica(const Call& call) const {
+  if (call.session.identity.follows_redirects) TRY(check_redirect(call));
   if (call.flags.has(Flag::Write)) {
     return fail("READONLY You can't write against a read only replica.");
   }

@@ -19,6 +19,8 @@ class Placement {
   Status admit(const Call& call) const;
   Status check_owner(const Call& call) const;
   Status check_replica(const Call& call) const;
+  /// Sends a client that has said CLIENT CAPA REDIRECT to the primary.
+  Status check_redirect(const Call& call) const;
 
   Engine& engine_;
   const Replication& replication_;

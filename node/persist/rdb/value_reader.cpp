@@ -21,7 +21,6 @@ Result<EntryPtr> ValueReader::read(Tag tag, std::string_view key, UnixMillis dea
     return fail("Picket does not support its type, {}, which a module defines",
                 module_name(form.module));
   }
-  if (tag == Tag::Array && !foreign_number) return fail("Picket does not support its type, array");
   return fail("Picket does not support its type, number {}", static_cast<int>(tag));
 }
 

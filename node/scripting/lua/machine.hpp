@@ -22,6 +22,7 @@ inline constexpr size_t kStepsPerCall = 20;
 struct Machine {
   const Interpreter::Kind kind;
   const size_t& budget;
+  const RedisVersion version;
   lua_State* state = nullptr;
   size_t memory = 0;
   /// What was in use when the garbage was last collected in full.

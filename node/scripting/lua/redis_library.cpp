@@ -262,12 +262,9 @@ void push_redis_library(lua_State* state) {
       {nullptr, nullptr},
   };
   static constexpr std::pair<const char*, int> kConstants[] = {
-      {"LOG_DEBUG", 0},  {"LOG_VERBOSE", 1},
-      {"LOG_NOTICE", 2}, {"LOG_WARNING", 3},
-      {"REPL_NONE", 0},  {"REPL_AOF", 1},
-      {"REPL_SLAVE", 2}, {"REPL_REPLICA", 2},
-      {"REPL_ALL", 3},   {"REDIS_VERSION_NUM", 0x070200}};
-  static_assert(access::kRedisVersion == "7.2.0");
+      {"LOG_DEBUG", 0},   {"LOG_VERBOSE", 1},  {"LOG_NOTICE", 2},
+      {"LOG_WARNING", 3}, {"REPL_NONE", 0},    {"REPL_AOF", 1},
+      {"REPL_SLAVE", 2},  {"REPL_REPLICA", 2}, {"REPL_ALL", 3}};
 
   lua_newtable(state);
   luaL_register(state, nullptr, kFunctions);
@@ -275,7 +272,10 @@ void push_redis_library(lua_State* state) {
     lua_pushinteger(state, value);
     lua_setfield(state, -2, name);
   }
-  push(state, access::kRedisVersion);
+  const RedisVersion version = machine_of(state).version;
+  lua_pushinteger(state, static_cast<lua_Integer>(version));
+  lua_setfield(state, -2, "REDIS_VERSION_NUM");
+  push(state, format_as(version));
   lua_setfield(state, -2, "REDIS_VERSION");
   push(state, "picket");
   lua_setfield(state, -2, "SERVER_NAME");

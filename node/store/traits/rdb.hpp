@@ -36,7 +36,7 @@ struct Saving {
   /// Writes the next part of one string, which may be long. Returns whether it is complete.
   bool write_string(rdb::Output& out, std::string_view bytes);
 
-  /// Chooses the newer form for a stream, which Redis 7.0 does not load.
+  /// Chooses a newer form for a stream, which Redis 7.0 does not load.
   bool active_times = false;
   bool begun = false;
   /// An index or a table's cursor.

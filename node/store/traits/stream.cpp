@@ -5,18 +5,21 @@
 namespace picket::node {
 namespace {
 
-rdb::Tag stream_tag(const Entry&, const Saving& saving) {
-  return saving.active_times ? rdb::Tag::StreamWithActiveTimes : rdb::Tag::StreamWithHistory;
+rdb::Tag stream_tag(const Entry& entry, const Saving& saving) {
+  using enum rdb::Tag;
+  if (!saving.active_times) return StreamWithHistory;
+  return entry.as<node::Stream>().has_redis8_state() ? StreamWithReleased : StreamWithActiveTimes;
 }
 
-void save_active_times(const Entry& entry, rdb::Output& out) {
-  const std::string times = rdb::active_times_of(entry.as<Stream>());
-  if (!times.empty()) out.aux(rdb::kActiveTimesAux, times);
+void save_stream_aux(const Entry& entry, rdb::Output& out) {
+  const std::string rest = rdb::beyond_shared_form(entry.as<Stream>());
+  if (!rest.empty()) out.aux(rdb::kActiveTimesAux, rest);
 }
 
 bool save_stream(const Entry& entry, Saving& saving, rdb::Output& out) {
-  if (saving.begins())
-    saving.place.emplace<rdb::StreamWriter>(entry.as<Stream>(), saving.active_times);
+  if (saving.begins()) {
+    saving.place.emplace<rdb::StreamWriter>(entry.as<Stream>(), stream_tag(entry, saving));
+  }
   return std::any_cast<rdb::StreamWriter&>(saving.place).step(out);
 }
 
@@ -56,7 +59,7 @@ bool same_maps(const Map& first, const Map& second, auto same) {
 bool same_progress(const ConsumerGroup& first, const ConsumerGroup& second) {
   return first.last_delivered == second.last_delivered &&
          same_maps(first.pending(), second.pending(),
-                   [](auto& one, auto& other) { return one.owner->name == other.owner->name; });
+                   [](auto& one, auto& other) { return one.owner_name() == other.owner_name(); });
 }
 
 bool same_bookkeeping(const ConsumerGroup& first, const ConsumerGroup& second) {
@@ -76,6 +79,8 @@ Difference compare_streams(const Entry& first_entry, const Entry& second_entry, 
   }
   const bool same = one.entries_added == other.entries_added &&
                     one.max_deleted_id == other.max_deleted_id &&
+                    first.producers().limits == second.producers().limits &&
+                    first.producers().all() == second.producers().all() &&
                     same_maps(first.groups(), second.groups(), same_bookkeeping);
   return same ? Difference::None : Difference::Bookkeeping;
 }
@@ -85,9 +90,14 @@ void outline_stream(const Entry& entry, Digest& digest) {
   const auto& [last, deleted, added] = stream.history();
   add_outline(entry, digest, stream.length(), stream.groups().size(), last.millis, last.sequence,
               deleted.millis, deleted.sequence, added);
+  if (const Producers& producers = stream.producers(); !producers.is_unused()) {
+    digest.add(producers.limits.seconds, producers.limits.requests, producers.size(),
+               producers.added, producers.repeats);
+  }
 }
 
 // A stream's section 0 is its entries. Each group then has two: its consumers, and what is pending.
+// The last is its producers, if it has any.
 
 NextPlace digest_entries(const Stream& stream, const DigestPlace& from, Digest& digest) {
   NextPlace next;
@@ -120,10 +130,23 @@ NextPlace digest_pending(std::string_view name, const ConsumerGroup& group, cons
   const ConsumerGroup::Deliveries& pending = group.pending();
   for (auto next = pending.lower_bound({from.index, from.subindex}); next != pending.end();) {
     const auto& [id, delivery] = *next++;
-    const bool more = digest.add(name, id.millis, id.sequence, delivery.owner->name, delivery.time,
-                                 delivery.count);
+    const bool more = digest.add(name, id.millis, id.sequence, delivery.owner_name(),
+                                 delivery.shown_time(), delivery.count);
     if (next != pending.end() && !more) {
       return DigestPlace{from.section, next->first.millis, next->first.sequence};
+    }
+  }
+  return std::nullopt;
+}
+
+NextPlace digest_producers(const Producers::ByName& producers, const DigestPlace& from,
+                           Digest& digest) {
+  for (auto next = producers.lower_bound(from.name); next != producers.end();) {
+    for (const auto& [id, request] : next->second.by_age) {
+      digest.add(next->first, request, id.millis, id.sequence);
+    }
+    if (++next != producers.end() && digest.exhausted()) {
+      return DigestPlace{.section = from.section, .name = next->first};
     }
   }
   return std::nullopt;
@@ -145,7 +168,10 @@ NextPlace digest_stream(const Entry& entry, DigestPlace at, Digest& digest) {
       at = {.section = section};
     }
   }
-  return std::nullopt;
+  const Producers::ByName& producers = stream.producers().all();
+  if (producers.empty() || at.section != section) return std::nullopt;
+  if (at.section > first && digest.exhausted()) return at;
+  return digest_producers(producers, at, digest);
 }
 
 }  // namespace
@@ -153,7 +179,7 @@ NextPlace digest_stream(const Entry& entry, DigestPlace at, Digest& digest) {
 constinit const TypeTraits traits::kStream{
     .name = "stream",
     .tag = stream_tag,
-    .save_aux = save_active_times,
+    .save_aux = save_stream_aux,
     .save = save_stream,
     .loads = is_stream_form,
     .load = load_stream,

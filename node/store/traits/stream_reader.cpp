@@ -50,7 +50,8 @@ class StreamReader {
     for (uint64_t left = TRY(in_.length()); left > 0; --left) TRY(read_node());
     TRY(read_history());
     for (uint64_t left = TRY(in_.length()); left > 0; --left) TRY(read_group());
-    if (form_ >= Tag::StreamWithProducers) TRY(skip_producers());
+    if (form_ >= Tag::StreamWithProducers) TRY(read_producers(in_));
+    if (form_ == Tag::StreamWithHistory && active_times_.remaining() > 0) TRY(read_aux_state());
     return std::move(stream_);
   }
 
@@ -147,31 +148,55 @@ class StreamReader {
     return read_owned(group, consumer, unowned);
   }
 
-  /// Entries that XNACK released have no `owner`. They go to a consumer with an empty name, which
-  /// is how Redis lists them, and can be claimed from there.
+  /// Entries that XNACK released have no `owner`.
   Status read_owned(ConsumerGroup& group, Consumer* owner, Unowned& unowned) {
     for (uint64_t left = TRY(in_.length()); left > 0; --left) {
       auto pending = unowned.extract(TRY(read_sortable_id(in_)));
       if (pending.empty()) return fail("a consumer holds an entry that is not pending");
-      if (owner == nullptr) owner = group.consumer("");
-      if (owner == nullptr) owner = group.add_consumer("", 0);
-      pending.mapped().owner = owner;
-      group.deliver(pending.key(), pending.mapped());
+      Delivery& delivery = pending.mapped();
+      delivery.owner = owner;
+      owner != nullptr ? group.deliver(pending.key(), delivery)
+                       : group.release(pending.key(), delivery.count);
     }
     return {};
   }
 
-  /// What XADD IDMP remembers of recent requests. Picket has no such option.
-  Status skip_producers() {
-    TRY(in_.skip_lengths(2));
-    for (uint64_t producers = TRY(in_.length()); producers > 0; --producers) {
-      TRY(in_.string(scratch_));
-      for (uint64_t requests = TRY(in_.length()); requests > 0; --requests) {
-        TRY(in_.string(scratch_));
-        TRY(read_id(in_));
+  Status read_producers(Input& in) {
+    Producers& producers = stream_->producers();
+    producers.limits.seconds = TRY(in.length());
+    producers.limits.requests = TRY(in.length());
+    if (!producers.limits.valid()) return fail("a stream's limits on requests are out of range");
+    for (uint64_t left = TRY(in.length()); left > 0; --left) {
+      const std::string name{TRY(in.string(scratch_))};
+      for (uint64_t requests = TRY(in.length()); requests > 0; --requests) {
+        const std::string_view request = TRY(in.string(scratch_));
+        if (name.empty() || request.empty()) return fail("a producer or a request has no name");
+        producers.record(name, request, TRY(read_id(in)));
       }
     }
-    return in_.skip_lengths(2);
+    producers.added = TRY(in.length());
+    producers.repeats = TRY(in.length());
+    return {};
+  }
+
+  /// As beyond_shared_form() has written it.
+  Status read_aux_state() {
+    Input& in = active_times_;
+    if (const auto version = TRY(in.fixed<uint8_t>()); version != kStreamStateVersion) {
+      return fail("a stream's state has version {}, and this Picket reads version {}", version,
+                  kStreamStateVersion);
+    }
+    for (const auto& named : stream_->groups()) {
+      ConsumerGroup& group = *stream_->group(named.first);
+      Consumer* stand_in = TRY(in.length()) != 0 ? group.consumer("") : nullptr;
+      for (uint64_t left = TRY(in.length()); left > 0; --left) {
+        const auto pending = group.pending().find(TRY(read_sortable_id(in)));
+        if (pending == group.pending().end()) return fail("a released entry is not pending");
+        group.release(pending->first, pending->second.count);
+      }
+      if (stand_in != nullptr) group.remove_consumer(*stand_in);
+    }
+    return read_producers(in);
   }
 
   Input& in_;

@@ -18,6 +18,38 @@ void write_id(Output& out, StreamId id) {
   out.length(id.sequence);
 }
 
+void write_released(Output& out, const ConsumerGroup& group) {
+  out.length(group.released().size());
+  for (const auto& [place, id] : group.released()) write_sortable_id(out, id);
+}
+
+/// Whether an older form has to make up the consumer that holds the released entries.
+bool needs_stand_in(const ConsumerGroup& group) {
+  return !group.released().empty() && !group.consumers().contains("");
+}
+
+// The producers are a head, each of them, and a tail.
+
+void write_producers_head(Output& out, const Producers& producers) {
+  out.length(producers.limits.seconds);
+  out.length(producers.limits.requests);
+  out.length(producers.all().size());
+}
+
+void write_producer(Output& out, const Producers::ByName::value_type& named) {
+  out.string(named.first);
+  out.length(named.second.by_age.size());
+  for (const auto& [id, request] : named.second.by_age) {
+    out.string(request);
+    write_id(out, id);
+  }
+}
+
+void write_producers_tail(Output& out, const Producers& producers) {
+  out.length(producers.added);
+  out.length(producers.repeats);
+}
+
 /// One listpack: the first entry's field names, then each entry with its id relative to the first.
 class NodeBuilder {
  public:
@@ -81,6 +113,9 @@ bool StreamWriter::step(Output& out) {
     case Phase::Consumers:
       write_consumer(out);
       break;
+    case Phase::Producers:
+      write_next_producer(out);
+      break;
     case Phase::Done:
       break;
   }
@@ -130,7 +165,9 @@ void StreamWriter::write_history(Output& out) {
 
 void StreamWriter::write_group(Output& out) {
   if (group_ == stream_.groups().end()) {
-    phase_ = Phase::Done;
+    phase_ = form_ == Tag::StreamWithReleased ? Phase::Producers : Phase::Done;
+    if (phase_ == Phase::Producers) write_producers_head(out, stream_.producers());
+    producer_ = stream_.producers().all().begin();
     return;
   }
   const auto& [name, group] = *group_;
@@ -148,34 +185,62 @@ void StreamWriter::write_deliveries(Output& out) {
   for (int done = 0; delivery_ != group.pending().end(); ++done, ++delivery_) {
     if (done == kBatch) return;
     write_sortable_id(out, delivery_->first);
-    out.fixed(delivery_->second.time);
+    out.fixed(delivery_->second.shown_time());
     out.length(delivery_->second.count);
   }
-  out.length(group.consumers().size());
+  const bool stands_in = form_ != Tag::StreamWithReleased && needs_stand_in(group);
+  out.length(group.consumers().size() + (stands_in ? 1 : 0));
+  if (stands_in) write_one_consumer({}, out);
   consumer_ = group.consumers().begin();
   phase_ = Phase::Consumers;
 }
 
 void StreamWriter::write_consumer(Output& out) {
   if (consumer_ == group_->second.consumers().end()) {
+    if (form_ == Tag::StreamWithReleased) write_released(out, group_->second);
     ++group_;
     phase_ = Phase::Group;
     return;
   }
-  const Consumer& consumer = consumer_++->second;
-  out.string(consumer.name);
-  out.fixed(consumer.seen_at);
-  if (active_times_) out.fixed(consumer.active_at);
-  out.length(consumer.pending.size());
-  for (const StreamId id : consumer.pending) write_sortable_id(out, id);
+  write_one_consumer(consumer_++->second, out);
 }
 
-std::string active_times_of(const Stream& stream) {
-  Buffer times;
+void StreamWriter::write_one_consumer(const Consumer& consumer, Output& out) {
+  out.string(consumer.name);
+  out.fixed(consumer.seen_at);
+  if (form_ >= Tag::StreamWithActiveTimes) out.fixed(consumer.active_at);
+  const ConsumerGroup::Queue& released = group_->second.released();
+  const bool holds_released = form_ != Tag::StreamWithReleased && consumer.name.empty();
+  out.length(consumer.pending.size() + (holds_released ? released.size() : 0));
+  for (const StreamId id : consumer.pending) write_sortable_id(out, id);
+  if (!holds_released) return;
+  for (const auto& [place, id] : released) write_sortable_id(out, id);
+}
+
+void StreamWriter::write_next_producer(Output& out) {
+  if (producer_ != stream_.producers().all().end()) return write_producer(out, *producer_++);
+  write_producers_tail(out, stream_.producers());
+  phase_ = Phase::Done;
+}
+
+std::string beyond_shared_form(const Stream& stream) {
+  Buffer bytes;
+  Output out{bytes, /*compress=*/false};
   for (const auto& [group_name, group] : stream.groups()) {
-    for (const auto& [name, consumer] : group.consumers()) append_number(times, consumer.active_at);
+    if (needs_stand_in(group)) out.fixed(Consumer::kNeverActive);
+    for (const auto& [name, consumer] : group.consumers()) out.fixed(consumer.active_at);
   }
-  return std::string{times.view()};
+  if (!stream.has_redis8_state()) return std::string{bytes.view()};
+
+  out.fixed(kStreamStateVersion);
+  for (const auto& [name, group] : stream.groups()) {
+    out.length(needs_stand_in(group) ? 1 : 0);
+    write_released(out, group);
+  }
+  write_producers_head(out, stream.producers());
+  for (const auto& named : stream.producers().all()) write_producer(out, named);
+  write_producers_tail(out, stream.producers());
+  return std::string{bytes.view()};
 }
 
 }  // namespace picket::node::rdb

@@ -33,6 +33,31 @@ void fold_into(std::span<char> result, std::string_view source, Combine combine)
   for (; at < source.size(); ++at) result[at] = static_cast<char>(combine(result[at], source[at]));
 }
 
+void combine_first_with_rest(Operation operation, Args sources, std::span<char> result) {
+  for (const std::string_view source : sources.subspan(1)) fold_into(result, source, std::bit_or{});
+  fold_into(result, sources[0], [operation](auto rest, auto first) {
+    if (operation == Operation::AndOr) return first & rest;
+    return operation == Operation::Diff ? first & ~rest : rest & ~first;
+  });
+  if (operation != Operation::Diff1) std::ranges::fill(result.subspan(sources[0].size()), '\0');
+}
+
+void keep_lone_bits(Args sources, std::span<char> result) {
+  for (size_t at = 0; at < result.size(); at += sizeof(uint64_t)) {
+    uint64_t seen = 0;
+    uint64_t repeated = 0;
+    for (const std::string_view source : sources) {
+      uint64_t word = 0;
+      if (at < source.size())
+        std::memcpy(&word, &source[at], std::min(sizeof word, source.size() - at));
+      repeated |= seen & word;
+      seen |= word;
+    }
+    seen &= ~repeated;
+    std::memcpy(&result[at], &seen, std::min(sizeof seen, result.size() - at));
+  }
+}
+
 /// The low bits of `value` that the field has room for, as the field's kind of number.
 int64_t wrapped(const Field& field, uint64_t value) {
   const uint64_t spare = kWordBits - field.width;
@@ -76,6 +101,8 @@ std::optional<uint64_t> find(std::string_view bytes, Range range, bool value) {
 }
 
 void combine(Operation operation, Args sources, std::span<char> result) {
+  if (operation == Operation::One) return keep_lone_bits(sources, result);
+  if (operation > Operation::Not) return combine_first_with_rest(operation, sources, result);
   if (operation == Operation::And || operation == Operation::Not) std::ranges::fill(result, '\xff');
   for (const std::string_view source : sources) {
     if (operation == Operation::And) {

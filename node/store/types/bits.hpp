@@ -24,7 +24,16 @@ uint64_t count(std::string_view bytes, Range range);
 /// The first bit that equals `value`.
 std::optional<uint64_t> find(std::string_view bytes, Range range, bool value);
 
-enum class Operation : uint8_t { And, Or, Xor, Not };
+enum class Operation : uint8_t {
+  And,
+  Or,
+  Xor,
+  Not,
+  Diff,   ///< In the first source, and in no other.
+  Diff1,  ///< In another, and not in the first.
+  AndOr,  ///< In the first, and in another.
+  One,    ///< In exactly one.
+};
 
 /// Fills `result`, which starts as zeros and is as long as the longest source. Not has one source.
 void combine(Operation operation, Args sources, std::span<char> result);

@@ -8,7 +8,8 @@ ConsumerGroup::ConsumerGroup(const ConsumerGroup& other)
     add_consumer(name, original.seen_at)->active_at = original.active_at;
   }
   for (const auto& [id, delivery] : other.pending_) {
-    deliver(id, {consumer(delivery.owner->name), delivery.time, delivery.count});
+    Consumer* owner = delivery.is_released() ? nullptr : consumer(delivery.owner->name);
+    deliver(id, {owner, delivery.time, delivery.count});
   }
 }
 
@@ -26,26 +27,51 @@ Consumer* ConsumerGroup::add_consumer(std::string_view name, UnixMillis now) {
 }
 
 void ConsumerGroup::remove_consumer(Consumer& consumer) {
-  for (const StreamId id : consumer.pending) pending_.erase(id);
+  while (!consumer.pending.empty()) acknowledge(*consumer.pending.begin());
   consumers_.erase(consumers_.find(consumer.name));
 }
 
 void ConsumerGroup::deliver(StreamId id, const Delivery& delivery) {
   // The hints make the usual case, a new highest id, take constant time.
+  const size_t before = pending_.size();
   Delivery& stored = pending_.try_emplace(pending_.end(), id)->second;
+  if (Queue* old = pending_.size() == before ? queue_of(stored) : nullptr) {
+    old->erase({stored.time, id});
+  }
   if (stored.owner != delivery.owner) {
-    if (stored.owner != nullptr) stored.owner->pending.erase(id);
-    delivery.owner->pending.insert(delivery.owner->pending.end(), id);
+    if (!stored.is_released()) stored.owner->pending.erase(id);
+    if (!delivery.is_released()) delivery.owner->pending.insert(delivery.owner->pending.end(), id);
   }
   stored = delivery;
+  if (Queue* queue = queue_of(stored)) queue->emplace_hint(queue->end(), stored.time, id);
+}
+
+void ConsumerGroup::release(StreamId id, uint64_t count) {
+  deliver(id, {.time = released_.empty() ? 0 : released_.rbegin()->first + 1, .count = count});
 }
 
 bool ConsumerGroup::acknowledge(StreamId id) {
   const auto found = pending_.find(id);
   if (found == pending_.end()) return false;
-  found->second.owner->pending.erase(id);
+  const Delivery& delivery = found->second;
+  if (!delivery.is_released()) delivery.owner->pending.erase(id);
+  if (Queue* queue = queue_of(delivery)) queue->erase({delivery.time, id});
   pending_.erase(found);
   return true;
+}
+
+const ConsumerGroup::Queue& ConsumerGroup::owned_by_time() {
+  if (owned_by_time_) return *owned_by_time_;
+  Queue& queue = owned_by_time_.emplace();
+  for (const auto& [id, delivery] : pending_) {
+    if (!delivery.is_released()) queue.emplace_hint(queue.end(), delivery.time, id);
+  }
+  return queue;
+}
+
+ConsumerGroup::Queue* ConsumerGroup::queue_of(const Delivery& delivery) {
+  if (delivery.is_released()) return &released_;
+  return owned_by_time_ ? &*owned_by_time_ : nullptr;
 }
 
 }  // namespace picket::node

@@ -27,17 +27,27 @@ struct Consumer {
 
 /// An entry that was delivered and not yet acknowledged. The entry itself may have been deleted.
 struct Delivery {
+  /// XNACK has taken it from its consumer, for anyone to claim.
+  [[nodiscard]] bool is_released() const { return owner == nullptr; }
+  /// These two are as Redis shows them.
+  [[nodiscard]] std::string_view owner_name() const { return is_released() ? "" : owner->name; }
+  [[nodiscard]] UnixMillis shown_time() const { return is_released() ? 0 : time; }
+
   Consumer* owner = nullptr;
+  /// For a released entry, only its place in the order of release.
   UnixMillis time = 0;
   uint64_t count = 1;
 };
 
 /// A position in a stream, shared by consumers, and what they have yet to acknowledge.
-/// Invariant: an id is in pending() exactly when it is in its owner's `pending`, and in no other's.
+/// Invariant: an id is in pending() exactly when it is in one consumer's `pending` or in
+/// released().
 class ConsumerGroup {
  public:
   using Consumers = std::map<std::string, Consumer, std::less<>>;
   using Deliveries = std::map<StreamId, Delivery>;
+  /// Pending ids by their Delivery::time.
+  using Queue = std::set<std::pair<UnixMillis, StreamId>>;
 
   ConsumerGroup() = default;
   ConsumerGroup(const ConsumerGroup& other);
@@ -45,6 +55,9 @@ class ConsumerGroup {
 
   [[nodiscard]] const Consumers& consumers() const { return consumers_; }
   [[nodiscard]] const Deliveries& pending() const { return pending_; }
+  [[nodiscard]] const Queue& released() const { return released_; }
+  /// The entries that have an owner. Only a group that is asked for this keeps it.
+  const Queue& owned_by_time();
 
   /// Null if there is none.
   Consumer* consumer(std::string_view name);
@@ -53,8 +66,10 @@ class ConsumerGroup {
   /// Its pending entries go with it.
   void remove_consumer(Consumer& consumer);
 
-  /// Makes `id` pending for `delivery.owner`, taking it from any other consumer.
+  /// Makes `id` pending for `delivery.owner`, if any, taking it from any other consumer.
   void deliver(StreamId id, const Delivery& delivery);
+  /// Makes `id` pending for nobody, as the last of the released entries.
+  void release(StreamId id, uint64_t count);
   /// Returns whether `id` was pending.
   bool acknowledge(StreamId id);
 
@@ -63,8 +78,13 @@ class ConsumerGroup {
   std::optional<int64_t> entries_read;
 
  private:
+  /// Null if no queue is kept for it.
+  Queue* queue_of(const Delivery& delivery);
+
   Consumers consumers_;
   Deliveries pending_;
+  Queue released_;
+  std::optional<Queue> owned_by_time_;
 };
 
 }  // namespace picket::node

@@ -95,6 +95,24 @@ size_t Stream::trim(const StreamTrim& trim) {
   return before - length_;
 }
 
+std::vector<StreamId> Stream::choose(const StreamTrim& trim, bool only_done) const {
+  StreamId last = StreamId::max();
+  for (const auto& [name, group] : groups_) {
+    if (only_done) last = std::min(last, group.last_delivered);
+  }
+  std::vector<StreamId> chosen;
+  const auto offer = [&](StreamId id, Args) {
+    if (length_ - chosen.size() <= trim.max_length && id >= trim.min_id) return false;
+    if (!only_done || !is_needed(id)) chosen.push_back(id);
+    return true;
+  };
+  for (const auto& [start, block] : blocks_) {
+    if (trim.whole_blocks && chosen.size() + block.size() > trim.limit) break;
+    if (start > last || !block.ascend({}, last, offer)) break;
+  }
+  return chosen;
+}
+
 void Stream::set_history(const History& history) {
   INVARIANT(history.last_id >= newest_id());
   history_ = history;
@@ -131,6 +149,17 @@ ConsumerGroup* Stream::add_group(std::string_view name) {
 
 bool Stream::remove_group(std::string_view name) { return groups_.erase(std::string{name}) != 0; }
 
+bool Stream::is_needed(StreamId id) const {
+  return std::ranges::any_of(groups_, [id](const auto& named) {
+    return named.second.last_delivered < id || named.second.pending().contains(id);
+  });
+}
+
+bool Stream::has_redis8_state() const {
+  const auto has_released = [](const auto& named) { return !named.second.released().empty(); };
+  return !producers_.is_unused() || std::ranges::any_of(groups_, has_released);
+}
+
 void Stream::advance(ConsumerGroup& group, StreamId id) const {
   if (group.entries_read && group.last_delivered >= first_id() &&
       !has_gaps_from(group.last_delivered)) {
@@ -166,7 +195,7 @@ bool Stream::has_gaps_from(StreamId id) const {
 }
 
 size_t Stream::size() const {
-  size_t elements = length_;
+  size_t elements = length_ + producers_.size();
   for (const auto& [name, group] : groups_) {
     elements += group.consumers().size() + group.pending().size();
   }
@@ -178,7 +207,7 @@ size_t Stream::memory_usage() const {
   constexpr size_t kBlock = kTreeNode + sizeof(Blocks::value_type);
   constexpr size_t kConsumer = kTreeNode + sizeof(ConsumerGroup::Consumers::value_type);
   constexpr size_t kDelivery = 2 * (kTreeNode + sizeof(StreamId)) + sizeof(Delivery);
-  size_t bytes = sizeof *this + block_bytes_ + blocks_.size() * kBlock;
+  size_t bytes = sizeof *this + block_bytes_ + blocks_.size() * kBlock + producers_.memory_usage();
   for (const auto& [name, group] : groups_) {
     bytes += kTreeNode + sizeof(Groups::value_type) + group.consumers().size() * kConsumer +
              group.pending().size() * kDelivery;

@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "node/store/object.hpp"
 #include "node/store/types/consumer_group.hpp"
+#include "node/store/types/producers.hpp"
 #include "node/store/types/stream_block.hpp"
 
 namespace picket::node {
@@ -59,6 +61,9 @@ class Stream final : public ObjectOf<Stream, Type::Stream> {
   bool erase(StreamId id);
   /// Returns how many entries it removed.
   size_t trim(const StreamTrim& trim);
+  /// The entries that `trim` would remove if it split blocks. With `only_done`, it passes over
+  /// those that are needed.
+  [[nodiscard]] std::vector<StreamId> choose(const StreamTrim& trim, bool only_done) const;
   /// `history.last_id` must not be below newest_id().
   void set_history(const History& history);
 
@@ -70,6 +75,15 @@ class Stream final : public ObjectOf<Stream, Type::Stream> {
   ConsumerGroup* add_group(std::string_view name);
   bool remove_group(std::string_view name);
 
+  /// Whether some group has yet to read `id`, or to acknowledge it.
+  [[nodiscard]] bool is_needed(StreamId id) const;
+
+  [[nodiscard]] const Producers& producers() const { return producers_; }
+  Producers& producers() { return producers_; }
+  /// Whether it has released entries or has used its producers, for which older forms have no
+  /// place.
+  [[nodiscard]] bool has_redis8_state() const;
+
   /// Moves a group past the entry `id`, the first after its position.
   void advance(ConsumerGroup& group, StreamId id) const;
   /// How many entries were added after the group's position, unless deletions hide that.
@@ -78,7 +92,7 @@ class Stream final : public ObjectOf<Stream, Type::Stream> {
   [[nodiscard]] std::optional<int64_t> entries_added_until(StreamId id) const;
 
   [[nodiscard]] std::string_view encoding() const override { return "stream"; }
-  /// Entries, consumers and pending entries.
+  /// Entries, consumers, pending entries and requests.
   [[nodiscard]] size_t size() const override;
   [[nodiscard]] bool vanishes_when_empty() const override { return false; }
   [[nodiscard]] size_t memory_usage() const override;
@@ -95,6 +109,7 @@ class Stream final : public ObjectOf<Stream, Type::Stream> {
 
   Blocks blocks_;
   Groups groups_;
+  Producers producers_;
   History history_;
   size_t length_ = 0;
   size_t block_bytes_ = 0;

@@ -16,12 +16,12 @@ namespace {
 using frontend::ClientFilter;
 
 bool is_meant(const Client& client, const ClientFilter& filter) {
-  return client.is_open() && filter.matches(client.identity, client.is_subscribed(),
-                                            client.peer().remote, client.peer().local);
+  return client.is_open() && filter.matches(client.facts());
 }
 
 Status client_list(Call& call, Args args) {
-  const ClientFilter filter = TRY(ClientFilter::for_list(args));
+  const ClientFilter filter =
+      TRY(ClientFilter::for_list(args, call.relay().acl(), call.client.id()));
   const auto lines = std::make_shared<std::map<uint64_t, std::string>>();
   call.relay().host().on_every_relay(
       [filter, lines](Relay& relay) {

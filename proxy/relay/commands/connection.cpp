@@ -72,7 +72,7 @@ void add_connection_commands(Plans& plans) {
     const std::string_view root = command.root().name;
     if (frontend::handler_for(command) != nullptr) plans[command].handler = answer_as_every_role;
     if (root == "command") plans[command].handler = describe_commands;
-    if (root == "cluster") plans[command].handler = no_cluster;
+    if (root.starts_with("cluster")) plans[command].handler = no_cluster;
   }
   plans.handle({
       {"asking", no_cluster},

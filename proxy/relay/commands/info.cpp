@@ -101,7 +101,7 @@ struct InfoText {
 
 void server_section(InfoText& info) {
   const int64_t uptime = to_millis(info.relay.backend().now() - info.relay.started()) / 1000;
-  info.add("redis_version", access::kRedisVersion);
+  info.add("redis_version", format_as(info.relay.settings().redis_version));
   info.add("picket_version", PICKET_VERSION);
   info.add("picket_role", "proxy");
   info.add("redis_mode", "standalone");
@@ -179,8 +179,12 @@ void keyspace_section(InfoText& info) {
     const std::string db = fmt::format("db{}", index);
     const int64_t keys = info.shards.sum(db, "keys=");
     if (keys == 0) continue;
-    info.add(db,
-             fmt::format("keys={},expires={},avg_ttl=0", keys, info.shards.sum(db, "expires=")));
+    std::string line =
+        fmt::format("keys={},expires={},avg_ttl=0", keys, info.shards.sum(db, "expires="));
+    if (info.relay.settings().redis_version != RedisVersion::V7) {
+      line += fmt::format(",subexpiry={}", info.shards.sum(db, "subexpiry="));
+    }
+    info.add(db, line);
   }
 }
 

@@ -32,11 +32,17 @@ std::vector<std::string_view> commands_for(Type type) {
               "XADD k * f v",
               "XREADGROUP GROUP g1 ann STREAMS k 0",
               "XREADGROUP GROUP g1 ann STREAMS k >",
+              "XREADGROUP GROUP g1 bob CLAIM 0 STREAMS k >",
+              "XNACK k g1 FAIL IDS 1 1-0 FORCE",
+              "XADD k ACKED IDMP p r MAXLEN 2 * f v",
               "XAUTOCLAIM k g1 bob 0 0",
               "XDEL k 1-0 1-1",
               "XTRIM k MAXLEN 1",
               "XREVRANGE k + -",
               "XGROUP DELCONSUMER k g1 ann"};
+    case Type::Array:
+      return {"ARINFO k FULL", "ARLASTITEMS k 9", "AROP k 0 99 SUM", "ARGREP k - + MATCH 1",
+              "ARINSERT k a",  "ARRING k 3 b",    "ARDELRANGE k 1 2"};
     case Type::Bloom:
       return {"BF.INFO k", "BF.MADD k a b c", "BF.EXISTS k a", "BF.CARD k"};
   }

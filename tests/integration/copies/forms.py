@@ -27,6 +27,7 @@ LIBRARY = "#!lua name=a\nredis.register_function('a', function() return 1 end)"
 SAMPLES: dict[str, str] = {
     "string": "SET k 10",
     "list": "RPUSH k a b 1 2",
+    "array": "ARINSERT k a b 1 2",
     "set": "SADD k a b 1 2",
     "sortedset": "ZADD k 1 a 1 b 2 1 3 2",
     "geo": "GEOADD k 1 1 a 2 2 b",
@@ -46,6 +47,8 @@ WORDS: dict[str, list[Word]] = {
     "pattern": ["#", "nosort"],
     "id": ["1-1", "2-1", "9-1", "0", ">"],
     "last-id": ["9-1"],
+    "stream-id": ["1-1"],
+    "value": ["a", "a", "b", "new", 0, 1, 2, 10, 10],
     "group": ["a"],
     "encoding": ["u8", "i4"],
     "timeout": [0.001, 1000],

@@ -1,1 +1,1 @@
-"""Sends the same generated commands to Picket and to Redis 7.2, and compares what happens."""
+"""Sends the same generated commands to Picket and to Redis or Valkey, and compares what happens."""

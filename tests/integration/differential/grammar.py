@@ -45,9 +45,14 @@ class Family:
     waiters: str = ""
     #: Each sequence runs with one value of each setting. The first is the default.
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    #: The server to compare with: "redis" for commands newer than 7.2, and None if no Redis has
-    #: them, which leaves only the replica.
+    #: The oldest server that has the commands: "redis72", "redis" (8.8) or "valkey". None if no
+    #: peer has them, which leaves only the replica to compare with.
     peer: str | None = "redis72"
+
+    @property
+    def reference(self) -> str | None:
+        """The server whose replies Picket's must equal."""
+        return "redis" if self.peer == "redis72" else self.peer
 
 
 @dataclass

@@ -20,6 +20,7 @@ READ_VALUE = {
     "hash": "HGETALL {}",
     "zset": "ZRANGE {} 0 -1 WITHSCORES",
     "stream": "XINFO STREAM {} FULL COUNT 0",
+    "array": "ARSCAN {} 0 18446744073709551614; ARNEXT {}",
     "MBbloom--": "DUMP {}",
 }
 
@@ -60,7 +61,7 @@ class Player:
             for command in ("FLUSHALL", "SCRIPT FLUSH", "FUNCTION FLUSH"):
                 self._admin(*command.split())
             if self._spectators:
-                self._listener("PSUBSCRIBE", "__keyevent@*")
+                self._listener("PSUBSCRIBE", "__*keyevent@*")
             return [seen for each in script.rounds for seen in self._play_round(each)]
 
     def _play_round(self, current: Round) -> Iterator[Observation]:
@@ -113,7 +114,7 @@ def contents(server: Server, normalise: Callable[[Command, Reply], Reply]) -> li
         for db in range(16):
             connection("SELECT", db)
             for key in sorted(connection("KEYS", "*")):
-                for template in (READ_VALUE[connection("TYPE", key)], "PEXPIRETIME {}"):
+                for template in (*READ_VALUE[connection("TYPE", key)].split(";"), "PEXPIRETIME {}"):
                     command = [key if word == "{}" else word.encode() for word in template.split()]
                     connection.send(*command)
                     reply = normalise(command, parse(connection.read_raw()))

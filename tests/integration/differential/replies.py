@@ -100,14 +100,25 @@ def delivery_times(reply: Reply) -> Reply:
 
 
 def idle_times(reply: Reply) -> Reply:
-    return each(reply, at(2, shape))
+    return each(reply, at(2, countdown))
+
+
+def claimed_idle_times(reply: Reply) -> Reply:
+    is_claimed_entry = [item.kind for item in reply.items] == list("$*::")
+    return at(2, shape)(reply) if is_claimed_entry else each(reply, claimed_idle_times)
+
+
+def array_info(reply: Reply) -> Reply:
+    """After its first three fields, ARINFO describes each server's own layout."""
+    names, values = reply.items[::2], reply.items[1::2]
+    return replace(reply, items=(*names, *values[:3]))
 
 
 # The first pattern that matches the start of a command, in upper case, applies.
 NORMALISERS: list[tuple[str, Normaliser]] = [
     (r"KEYS|SMEMBERS|SINTER|SUNION|SDIFF|HKEYS|HVALS|PUBSUB (SHARD)?CHANNELS", unordered),
     (r"HGETALL", unordered_pairs),
-    (r"SCAN|SSCAN", at(1, unordered)),
+    (r"SCAN|SSCAN|ZSCAN \S+ 0 NOSCORES", at(1, unordered)),
     (r"HSCAN|ZSCAN", at(1, unordered_pairs)),
     (r"RANDOMKEY|DUMP|OBJECT (IDLETIME|REFCOUNT)|XADD \S+ \*", shape),
     (r"SPOP|SRANDMEMBER|HRANDFIELD|ZRANDMEMBER", shape),
@@ -117,6 +128,8 @@ NORMALISERS: list[tuple[str, Normaliser]] = [
     (r"P?EXPIRETIME", clock),
     (r"XINFO", lambda reply: delivery_times(stream_info(reply))),
     (r"XPENDING", idle_times),
+    (r"XREADGROUP", claimed_idle_times),
+    (r"ARINFO", array_info),
 ]
 # A script that is given one of these as its last argument returns that command's reply.
 RELAYED_READS = (b"hgetall", b"smembers")

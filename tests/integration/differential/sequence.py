@@ -83,8 +83,8 @@ def generate(families: Sequence[Family], seed: int) -> Script:
         for name, values in family.settings.items()
     }
     sampled = [family for family in FAMILIES if family.sample]
-    if families[0].peer == "redis":
-        # Newer versions of Redis describe a stream with more fields than 7.2.
+    if families[0].peer == "valkey":
+        # It describes a stream with fewer fields than Redis.
         sampled = [family for family in sampled if family.name != "streams"]
     samples = Round([], [sample(family, random) for family in sampled])
     return Script(settings, [samples, *(make_round() for _ in range(ROUNDS))])

@@ -19,7 +19,7 @@ from .sequence import generate
 TARGET = os.environ.get("DIFFERENTIAL_TARGET", "primary")
 SUITES = {family.name: [family] for family in FAMILIES}
 SUITES["mixed"] = [family for family in FAMILIES if family.peer == "redis72"]
-EVENTS = "EAn"
+EVENTS = {"redis": "EAnocT", "redis72": "EAn", "valkey": "EAn"}
 
 
 def seeds():
@@ -30,13 +30,13 @@ def seeds():
 @pytest.fixture(scope="module")
 def start_peer(module_lab):
     # Redis notices a blocked client's timeout only as often as its timer runs.
-    return cache(lambda kind: module_lab.peer(kind, notify_keyspace_events=EVENTS, hz=200))
+    return cache(lambda kind: module_lab.peer(kind, notify_keyspace_events=EVENTS[kind], hz=200))
 
 
 @pytest.fixture(scope="module")
 def deployment(module_lab):
     """Where the commands go, the primary, and its replicas."""
-    settings = {"save": "", "appendonly": False, "notify_keyspace_events": EVENTS}
+    settings = {"save": "", "appendonly": False}
     if TARGET == "alone":
         node = module_lab.node(**settings)
         return node, node, []
@@ -75,12 +75,14 @@ def test_picket_answers_as_redis_does_and_its_replica_follows(
     deployment, start_peer, suite, protocol
 ):
     target, primary, replicas = deployment
+    kind = SUITES[suite][0].reference
+    primary.call("CONFIG", "SET", "notify-keyspace-events", EVENTS[kind or "redis"])
     for seed in seeds():
         title = f"{suite}, RESP{protocol}, seed {seed}"
         script = generate(SUITES[suite], seed * 2 + protocol)
         configure([primary, *replicas], script)
         seen = Player(target, protocol, TARGET != "proxy").play(script)
-        if kind := SUITES[suite][0].peer:
+        if kind:
             redis = start_peer(kind)
             configure([redis], script)
             expected = Player(redis, protocol, TARGET != "proxy").play(script)
@@ -91,3 +93,21 @@ def test_picket_answers_as_redis_does_and_its_replica_follows(
             catch_up(replica, primary)
             copy, original = (contents(node, as_replicated) for node in (replica, primary))
             require_same(title, copy, original, ["replica", "primary"])
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_with_the_old_version_picket_answers_as_redis_7_does(lab, start_peer, protocol):
+    settings = {"save": "", "appendonly": False, "notify_keyspace_events": EVENTS["redis72"]}
+    servers = lab.node(redis_version="7.2", **settings), start_peer("redis72")
+    changed = [
+        SUITES[name][0] for name in ("bitmaps", "geo", "lists", "sort", "streams", "strings")
+    ]
+    for seed in seeds():
+        for families in (SUITES["mixed"], changed):
+            script = generate(families, seed * 2 + protocol)
+            configure(servers, script)
+            seen, expected = (
+                Player(server, protocol, True).play(script) + contents(server, normalised)
+                for server in servers
+            )
+            require_same(f"RESP{protocol}, seed {seed}", seen, expected, ["Picket", "Redis"])

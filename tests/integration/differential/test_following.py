@@ -26,6 +26,7 @@ RARE_FORMS = """
     XADD s IDMPAUTO producer * n 1
     XCFGSET s IDMP-DURATION 5000
     XADD s IDMP producer again * n 1
+    XADD s IDMP producer again * n 2
     XGROUP CREATE s g 0
     XREADGROUP GROUP g ann STREAMS s >
     XREADGROUP GROUP g bob COUNT 1 CLAIM 0 STREAMS s >

@@ -43,7 +43,7 @@ def orders_for(layout, slots):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("suite", [name for name in SUITES if SUITES[name][0].peer])
 def test_the_proxy_answers_as_redis_does_while_keys_move(cluster, start_peer, suite, layout):
-    redis = start_peer(SUITES[suite][0].peer)
+    redis = start_peer(SUITES[suite][0].reference)
     for seed in seeds():
         number = seed * len(LAYOUTS) + LAYOUTS.index(layout)
         protocol = 2 + number % 2

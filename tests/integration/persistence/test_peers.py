@@ -88,21 +88,11 @@ def test_a_peers_append_only_file_is_taken_over(lab, kind, preamble):
     assert "incomplete command" in single.log()
 
 
-def test_what_only_redis_8_has_is_converted_or_named(lab):
+def test_a_vector_set_is_refused_by_name(lab):
     peer = lab.peer("redis")
-    peer.call("XADD", "s", "IDMP", "producer", "request", "*", "f", "v")
-    peer.call("XGROUP", "CREATE", "s", "g", 0)
-    [[_, [[entry, _]]]] = peer.call("XREADGROUP", "GROUP", "g", "c", "STREAMS", "s", ">")
-    peer.call("XNACK", "s", "g", "FAIL", "IDS", 1, entry)
-    peer.call("SAVE")
-    node = started_from(peer, lab.node(start=False))
-    assert node.call("XAUTOCLAIM", "s", "g", "other", 0, 0, "JUSTID")[1] == [entry]
-
-    vector = ("VADD", "odd", "VALUES", 2, 1, 1, "element")
-    for command, name in [(("ARSET", "odd", 0, "x"), "array"), (vector, "vectorset")]:
-        run_all(peer, [("DEL", "odd"), command, ("SAVE",)])
-        complaint = picket("check", peer.dir / "dump.rdb", check=False).stderr
-        assert f'key "odd" in database 0: Picket does not support its type, {name}' in complaint
+    run_all(peer, [("VADD", "odd", "VALUES", 2, 1, 1, "element"), ("SAVE",)])
+    complaint = picket("check", peer.dir / "dump.rdb", check=False).stderr
+    assert 'key "odd" in database 0: Picket does not support its type, vectorset' in complaint
 
 
 def test_the_log_prints_as_commands_that_redis_takes(lab, reference):

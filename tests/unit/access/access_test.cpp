@@ -89,7 +89,9 @@ TEST_CASE("a user that is written out and read back has the same rights") {
     for (const auto& command : catalog::all()) {
       const auto words = garbled_request(command, random);
       differences +=
-          user.check(command, words).has_value() != copy.check(command, words).has_value() ? 1 : 0;
+          user.check(command, words, 0).has_value() != copy.check(command, words, 0).has_value()
+              ? 1
+              : 0;
     }
     CAPTURE(user.line());
     CHECK(differences == 0);

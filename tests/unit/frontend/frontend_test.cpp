@@ -73,7 +73,7 @@ TEST_CASE("CLIENT KILL spares its sender, except by address alone or with SKIPME
   const access::ClientIdentity sender{7, acl};
   const auto kills_sender = [&](const Words& words) {
     return ClientFilter::for_kill(words, acl, sender.id)
-        ->matches(sender, false, {"a", 1}, {"b", 2});
+        ->matches({sender, {"a", 1}, {"b", 2}, "N"});
   };
   CHECK(kills_sender({"client", "kill", "a:1"}));
   CHECK_FALSE(kills_sender({"client", "kill", "addr", "a:1"}));

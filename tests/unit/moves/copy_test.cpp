@@ -163,7 +163,7 @@ TEST_CASE("a large hash is copied in small parts however often its fields change
   CHECK(passage.at_target("DBSIZE") == ":1");
 }
 
-TEST_CASE("a stream and a filter that are in use go in pieces, and arrive exactly") {
+TEST_CASE("a stream, an array and a filter that are in use go in pieces, and arrive exactly") {
   // {0} is an entry's id, {1} a group's number and {2} a consumer's.
   constexpr std::array kUses{
       "XADD x * f {0}",
@@ -180,6 +180,15 @@ TEST_CASE("a stream and a filter that are in use go in pieces, and arrive exactl
       "XGROUP DESTROY x g{2}{1}",
       "XGROUP CREATE x g{2}{1} 0",
       "XCLAIM x g{2}{1} c 0 {0} FORCE",
+      "XNACK x g{1} SILENT IDS 1 {0} FORCE",
+      "XREADGROUP GROUP g{1} c{2} COUNT 2 CLAIM 500 STREAMS x >",
+      "XACKDEL x g{1} DELREF IDS 1 {0}",
+      "XTRIM x MINID {0} ACKED",
+      "XADD x IDMP p{1} {0} * f v",
+      "XADD x IDMPAUTO q{2} * f {1}",
+      "ARSET a {0} x y",
+      "ARINSERT a {0}",
+      "ARDEL a {0}",
       "BF.ADD b {0}",
       "BF.MADD b a{0} b{0} c{0}",
       "BF.INSERT b NOCREATE ITEMS d{0}",
@@ -197,6 +206,10 @@ TEST_CASE("a stream and a filter that are in use go in pieces, and arrive exactl
     }
   }
   client("XDEL x 700");
+  client("XNACK x g0 FAIL IDS 3 9 7 8");
+  client("XCFGSET x IDMP-MAXSIZE 200 IDMP-DURATION 2");
+  for (int id = 1; id <= 600; ++id) client(fmt::format("XIDMPRECORD x p{} {} {}", id % 3, id, id));
+  fill(client, "ARMSET a", " {0} {0}", 5000);
   client("BF.RESERVE b 0.01 10 EXPANSION 15000");
   fill(client, "BF.MADD b", " old{0}", 100);
 
@@ -209,14 +222,16 @@ TEST_CASE("a stream and a filter that are in use go in pieces, and arrive exactl
       const uint64_t consumer = random.below(3);
       client(fmt::format(fmt::runtime(kUses[random.below(kUses.size())]), id, group, consumer));
     }
-    REQUIRE(passage.step() < 60'000);
+    passage.target.time = passage.source.time += 100ms;
+    REQUIRE(passage.step() < 80'000);
   }
-  for (const char* key : {"x", "b"}) {
+  for (const char* key : {"x", "b", "a"}) {
     CAPTURE(key);
     const Entry* copy = passage.target.engine.keyspace().db(3).peek(key);
     REQUIRE(copy != nullptr);
     const Entry& original = *passage.source.engine.keyspace().db(3).peek(key);
     CHECK(traits_of(original.type()).compare(original, *copy, 0) == Difference::None);
+    CHECK(digest_of(original).sum() == digest_of(*copy).sum());
   }
   CHECK((client("XPENDING x g0 - + 2000") == passage.at_target("XPENDING x g0 - + 2000")));
   CHECK(client("XINFO GROUPS x") == passage.at_target("XINFO GROUPS x"));

@@ -86,10 +86,10 @@ TEST_CASE("a payload restores to an equal value, and no damage to it does harm")
 }
 
 TEST_CASE("a file names the key whose type is not supported") {
-  const std::string file = "REDIS0014\xfe\x03\x1c\x03"s + "big\x01";
+  const std::string file = "REDIS0014\xfe\x03\x1d\x03"s + "big\x01";
   rdb::FileReader reader{file, *rdb::version_of(file), {}};
   CHECK(reader.next().message() ==
-        "at offset 16: key \"big\" in database 3: Picket does not support its type, array");
+        "at offset 16: key \"big\" in database 3: Picket does not support its type, number 29");
   CHECK_FALSE(rdb::version_of("REDIS0015").ok());
   CHECK_FALSE(rdb::version_of("REDIS0080").ok());
 }

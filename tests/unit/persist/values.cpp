@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "node/store/types/array.hpp"
 #include "node/store/types/bloom.hpp"
 #include "node/store/types/hash.hpp"
 #include "node/store/types/list.hpp"
@@ -28,6 +29,12 @@ void grow(Random& random, LongString& string) {
   string.bytes()[random.below(string.view().size())] = 'x';
 }
 
+void grow(Random& random, SparseArray& array) {
+  const uint64_t index = random.next() >> (1 + random.below(63));
+  array.set(index, random_word(random));
+  if (random.below(4) == 0) array.cursor = index + 1;
+}
+
 void grow(Random& random, Hash& hash) {
   const UnixMillis deadline = random.below(8) == 0 ? 5000 + random.below(1000) : kNever;
   hash.set({random_word(random), random_word(random), deadline}, {});
@@ -47,7 +54,10 @@ void grow(Random& random, Stream& stream) {
     group.consumer(consumer)->active_at = static_cast<UnixMillis>(random.below(50)) - 1;
     group.deliver(id, {group.consumer(consumer), 88, random.below(5)});
     group.last_delivered = id;
+    if (random.below(8) == 0) group.release(id, random.below(5));
   }
+  if (random.below(20) == 0)
+    stream.producers().record(std::to_string(random.below(3)), id.text(), id);
   if (random.below(10) == 0) stream.erase(id);
 }
 
@@ -66,12 +76,20 @@ void describe_stream(const Stream& stream, ConsumerTimes times, std::string& tex
   const Stream::History& history = stream.history();
   text += fmt::format(" last {} {} {}", history.last_id.text(), history.max_deleted_id.text(),
                       history.entries_added);
+  text += fmt::format(" requests {}", stream.producers().added);
+  for (const auto& [name, producer] : stream.producers().all()) {
+    for (const auto& [id, request] : producer.by_age) {
+      text += fmt::format(" {} {} {}", name, request, id.text());
+    }
+  }
   for (const auto& [name, group] : stream.groups()) {
     text += fmt::format(" group {} {} {}", name, group.last_delivered.text(),
                         group.entries_read.value_or(-1));
     for (const auto& [id, sent] : group.pending()) {
-      text += fmt::format(" {} {} {} {}", id.text(), sent.owner->name, sent.time, sent.count);
+      text +=
+          fmt::format(" {} {} {} {}", id.text(), sent.owner_name(), sent.shown_time(), sent.count);
     }
+    for (const auto& [place, id] : group.released()) text += " released " + id.text();
     for (const auto& [who, consumer] : group.consumers()) {
       text += " " + who;
       if (times == ConsumerTimes::Told)
@@ -84,7 +102,7 @@ void describe_stream(const Stream& stream, ConsumerTimes times, std::string& tex
 
 EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
   const size_t count = 1 + random.below(most);
-  switch (random.below(8)) {
+  switch (random.below(9)) {
     case 0:
       return filled(random, key, std::make_unique<List>(), count);
     case 1:
@@ -99,6 +117,8 @@ EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
       return filled(random, key, Bloom::create({.capacity = most * 50}).take(), count);
     case 6:
       return filled(random, key, std::make_unique<LongString>(""), 2 * count);
+    case 7:
+      return filled(random, key, std::make_unique<SparseArray>(), count);
     default:
       return Entry::make(key, random_word(random));
   }
@@ -120,6 +140,8 @@ void edit_randomly(Random& random, Database& db, std::string_view key) {
       return grow(random, **db.edit<Stream>(key));
     case Type::Bloom:
       return grow(random, **db.edit<Bloom>(key));
+    case Type::Array:
+      return grow(random, **db.edit<SparseArray>(key));
   }
 }
 
@@ -152,6 +174,13 @@ std::string describe(const Entry& entry, ConsumerTimes times) {
       break;
     case Type::Stream:
       describe_stream(entry.as<Stream>(), times, text);
+      break;
+    case Type::Array:
+      text += fmt::format(" {}", entry.as<SparseArray>().cursor);
+      entry.as<SparseArray>().walk(0, UINT64_MAX, [&](uint64_t index, std::string_view value) {
+        text += fmt::format(" {}={}", index, value);
+        return true;
+      });
       break;
     case Type::Bloom:
       for (const Bloom::Layer& layer : entry.as<Bloom>().layers()) {
