@@ -46,7 +46,10 @@ std::optional<BlockTimeout> BlockTimeout::find(const catalog::Command& command, 
       timeout = {.index = *index};
     }
   }
-  const double number = to_double(args[timeout.index]).value_or(0);
+  // What the node will refuse has no length, and so is never rewritten into something valid.
+  const std::string_view text = args[timeout.index];
+  const double number = timeout.in_seconds ? to_double(text).value_or(0)
+                                           : static_cast<double>(to_integer(text).value_or(0));
   const double millis = std::ceil(number * (timeout.in_seconds ? 1000 : 1));
   if (millis > 0 && millis <= kLongestBlockMillis)
     timeout.length = Millis{static_cast<int64_t>(millis)};

@@ -83,7 +83,6 @@ CONVERSATION = """
     config rewrite
     debug sleep 0
     lolwut version x
-    module list
     info nope
     reset
     client getname

@@ -22,8 +22,20 @@ Result<uint64_t> offset_in(const InfoFields& info) {
   return fail("the source's INFO has no master_repl_offset");
 }
 
+/// Redis replicates MSETEX with its options in the client's order, and EXAT as it stands.
+UnixMillis deadline_of_msetex(Args words) {
+  const size_t pairs = std::min<uint64_t>(to_unsigned(words[1]).value_or(0), words.size());
+  for (size_t i = 2 + 2 * pairs; i + 1 < words.size(); ++i) {
+    const int64_t time = to_integer(words[i + 1]).value_or(0);
+    if (iequals(words[i], "pxat")) return time;
+    if (iequals(words[i], "exat")) return std::min(time, node::kNever / 1000) * 1000;
+  }
+  return node::kNever;
+}
+
 /// The deadline that a command gives its key, in the forms that Redis replicates.
 UnixMillis deadline_in(Args words) {
+  if (words.size() >= 4 && iequals(words[0], "msetex")) return deadline_of_msetex(words);
   std::string_view text;
   if (words.size() >= 3 && (iequals(words[0], "pexpireat") || iequals(words[0], "restore"))) {
     text = words[2];

@@ -39,10 +39,10 @@ std::string address_of(const Session& session) {
 }  // namespace
 
 CommandLog::CommandLog(Engine& engine) : engine_(engine) {
-  for (const std::string root : {"slowlog", "commandlog"}) {
-    engine.registry().add(root + "|get", *this, &CommandLog::get);
-    engine.registry().add(root + "|len", *this, &CommandLog::length);
-    engine.registry().add(root + "|reset", *this, &CommandLog::reset);
+  for (const char* root : {"slowlog", "commandlog"}) {
+    engine.registry().add(fmt::format("{}|get", root), *this, &CommandLog::get);
+    engine.registry().add(fmt::format("{}|len", root), *this, &CommandLog::length);
+    engine.registry().add(fmt::format("{}|reset", root), *this, &CommandLog::reset);
   }
   engine.on_statistics_reset.emplace_back([this] { slow_ = {}; });
 }

@@ -109,7 +109,10 @@ int redis_log(lua_State* state) {
   if (count < 2) raise(state, "ERR redis.log() requires two arguments or more.");
   if (lua_isnumber(state, 1) == 0) raise(state, "ERR First argument must be a number (log level).");
   const auto level = lua_tointeger(state, 1);
-  if (level < 0 || level >= std::ssize(kLevels)) raise(state, "ERR Invalid debug level.");
+  if (level < 0 || level >= std::ssize(kLevels)) {
+    const bool is_old = machine_of(state).version == RedisVersion::V7;
+    raise(state, is_old ? "ERR Invalid debug level." : "ERR Invalid log level.");
+  }
   std::string message;
   for (int i = 2; i <= count; ++i) {
     if (lua_isstring(state, i) != 0) message.append(i > 2 ? " " : "").append(text_at(state, i));

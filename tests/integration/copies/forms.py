@@ -160,7 +160,7 @@ class Search:
         self.payloads = dump_samples(scratch)
         scratch.call("FUNCTION", "LOAD", LIBRARY)
         self._words: dict[str, list[Word]] = WORDS | {
-            "anything": ["new", 1, 5, 3600, 0.1, "ITEMS"],
+            "anything": ["new", 1, 5, 10, 3600, 0.1, "ITEMS"],
             "host": ["127.0.0.1"],
             "port": [other_port],
             "serialized-value": [*self.payloads.values(), *[scratch.call("FUNCTION", "DUMP")] * 3],
@@ -175,6 +175,8 @@ class Search:
         samples = [s for s in SAMPLES if f"@{s}" in categories and s != "string"] or list(SAMPLES)
         if {"@string", "@bitmap"} & set(categories):
             samples = ["string"]
+        # What an earlier command has left in other databases would stand in the way of MOVE.
+        self._scratch.call("FLUSHALL")
         random = Random(name)
         tried = [
             Form(

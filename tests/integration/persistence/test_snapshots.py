@@ -32,7 +32,7 @@ def test_debug_reload_changes_nothing(lab):
 
 def test_a_key_that_expired_before_its_snapshot_is_deleted_after_loading(lab):
     node = lab.node(enable_debug_command="yes", appendonly=False)
-    run_all(node, [("DEBUG", "SET-ACTIVE-EXPIRE", 0), ("SET", "short-lived", 1, "PXAT", 1)])
+    run_all(node, [("DEBUG", "SET-ACTIVE-EXPIRE", 0), ("SET", "short-lived", 1, "PX", 1)])
     node.call("SAVE")
     node.restart(kill=True)
     wait_until(lambda: node.info("stats")["expired_keys"] == 1)

@@ -76,7 +76,7 @@ void describe_stream(const Stream& stream, ConsumerTimes times, std::string& tex
   const Stream::History& history = stream.history();
   text += fmt::format(" last {} {} {}", history.last_id.text(), history.max_deleted_id.text(),
                       history.entries_added);
-  text += fmt::format(" requests {}", stream.producers().added);
+  if (!stream.producers().is_unused()) text += fmt::format(" added {}", stream.producers().added);
   for (const auto& [name, producer] : stream.producers().all()) {
     for (const auto& [id, request] : producer.by_age) {
       text += fmt::format(" {} {} {}", name, request, id.text());
