@@ -5,6 +5,7 @@
 #include "common/base/numbers.hpp"
 #include "common/settings/directive.hpp"
 #include "node/commands/admin/admin.hpp"
+#include "node/commands/transfer_commands.hpp"
 #include "node/engine/replayer.hpp"
 #include "node/persist/dump.hpp"
 #include "tests/fuzz/rig.hpp"
@@ -54,6 +55,7 @@ void commands(std::string_view input) {
 
   Rig replica;
   shrink_limits(replica.settings);
+  node::add_transfer_commands(replica.engine.registry());
   replica.engine.set_replica(true);
   node::Replayer replayer{replica.engine};
   const std::string effects = primary.take_stream();

@@ -40,12 +40,20 @@ void add_stream(Digest& digest, const node::Stream& stream) {
     }
     return true;
   });
+  const node::Producers& producers = stream.producers();
+  digest.add(producers.limits.seconds, producers.limits.requests, producers.added,
+             producers.repeats);
+  for (const auto& [name, producer] : producers.all()) {
+    for (const auto& [id, request] : producer.by_age)
+      digest.add(name, request, id.millis, id.sequence);
+  }
   for (const auto& [name, group] : stream.groups()) {
     digest.add(name, group.last_delivered.millis, group.last_delivered.sequence,
                group.entries_read);
     for (const auto& consumer : group.consumers()) digest.add(name, consumer.first);
     for (const auto& [id, delivery] : group.pending()) {
-      digest.add(name, id.millis, id.sequence, delivery.owner->name, delivery.count, delivery.time);
+      digest.add(name, id.millis, id.sequence, delivery.is_released(), delivery.owner_name(),
+                 delivery.count, delivery.shown_time());
     }
   }
 }
