@@ -21,6 +21,8 @@ enum class FeatureLevel : uint32_t {
   MoreDatabases = 2,
   /// JSON documents, cuckoo filters, count-min sketches, Top-K lists and t-digests.
   JsonAndSketches = 2,
+  /// Arrays, and a stream's released entries and idempotent producers.
+  Redis8 = 2,
 };
 
 /// The highest level that this binary supports.

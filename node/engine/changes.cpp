@@ -14,6 +14,11 @@ void Changes::signal(int db, uint32_t event_class, std::string_view event, std::
   told_.waiters.on_changed(db, key);
   if (units_.is_replica() && keyspace_.expiry == Expiry::Remove && on_own_write) [[unlikely]]
     on_own_write(db, key);
+  if (keyspace_.usage.counts_changes_only()) [[unlikely]] {
+    const Dataset* data = keyspace_.db(db).dataset();
+    const Entry* entry = data != nullptr ? data->find(Key::of(key)) : nullptr;
+    if (entry != nullptr) entry->set_usage(keyspace_.usage.fresh());
+  }
   if (observer != nullptr) {
     const bool by_itself = (event_class & (notify::kExpired | notify::kEvicted)) != 0;
     observer->on_key_changed(by_itself ? nullptr : units_.session(), db, key);
@@ -34,6 +39,34 @@ void Changes::notify(int db, uint32_t event_class, std::string_view event, std::
   }
   if (wanted & notify::kKeyevent) {
     told_.channels.deliver(ChannelKind::Channel, fmt::format("__keyevent@{}__:{}", db, event), key);
+  }
+}
+
+void Changes::notify_fields(int db, std::string_view event, std::string_view key, Args fields) {
+  const uint32_t wanted = settings_.notify_keyspace_events;
+  if (!(wanted & notify::kFields) || !(wanted & notify::kHash) || keyspace_.db(db).hides(key))
+    return;
+  const auto publish = [&](std::string_view family, std::string_view name, std::string_view text) {
+    announce({.kind = Announcement::Kind::Notice,
+              .key = fmt::format("__subkey{}@{}__:{}", family, db, name),
+              .text = std::string{text}});
+  };
+  std::string list;
+  for (const std::string_view field : fields) {
+    list += fmt::format("{}{}:{}", list.empty() ? "" : ",", field.size(), field);
+  }
+  if (wanted & notify::kFieldsByKey) publish("space", key, fmt::format("{}|{}", event, list));
+  if (wanted & notify::kFieldsByEvent) {
+    publish("event", event, fmt::format("{}:{}|{}", key.size(), key, list));
+  }
+  // A line end parts the key from the field.
+  if ((wanted & notify::kEachField) && key.find('\n') == std::string_view::npos) {
+    for (const std::string_view field : fields) {
+      publish("spaceitem", fmt::format("{}\n{}", key, field), event);
+    }
+  }
+  if (wanted & notify::kFieldsByEventAndKey) {
+    publish("spaceevent", fmt::format("{}|{}", event, key), list);
   }
 }
 
@@ -60,6 +93,9 @@ void Changes::announce(const Announcement& announcement) {
       return signal(db, event_class, text, key);
     case Event:
       return notify(db, event_class, text, key);
+    case Notice:
+      told_.channels.deliver(ChannelKind::Channel, key, text);
+      return;
     case Message:
     case ShardMessage:
       publish(kind == Message ? ChannelKind::Channel : ChannelKind::ShardChannel, key, text);
@@ -108,6 +144,7 @@ void Changes::on_fields_expired(int db, std::string_view key, Args fields, bool 
   effect.insert(effect.end(), fields.begin(), fields.end());
   told_.stream.append_expiry(db, effect);
   signal(db, notify::kHash, "hexpired", key);
+  notify_fields(db, "hexpired", key, fields);
   if (emptied) notify(db, notify::kGeneric, "del", key);
 }
 

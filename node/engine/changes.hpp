@@ -15,6 +15,7 @@ struct Announcement {
   enum class Kind : uint8_t {
     Change,   ///< Changes::signal()
     Event,    ///< Changes::notify()
+    Notice,   ///< For this node's subscribers of the channel `key`.
     Message,  ///< PUBLISH to the channel `key`
     ShardMessage,
     Replaced,  ///< The database was flushed or swapped...
@@ -52,6 +53,8 @@ class Changes final : public KeyspaceObserver {
   void signal(int db, uint32_t event_class, std::string_view event, std::string_view key);
   /// Only publishes.
   void notify(int db, uint32_t event_class, std::string_view event, std::string_view key);
+  /// Publishes an event of a hash on the channels that name its fields.
+  void notify_fields(int db, std::string_view event, std::string_view key, Args fields);
   /// Passes a client's message to subscribers, on other nodes too. Returns how many are here.
   int64_t publish(ChannelKind kind, std::string_view channel, std::string_view message);
   /// Runs `replace`, which flushes or swaps databases, and tells those who care about their keys.

@@ -9,7 +9,8 @@ namespace {
 
 bool evicts_any_key(EvictionPolicy policy) {
   using enum EvictionPolicy;
-  return policy == AllKeysLru || policy == AllKeysLfu || policy == AllKeysRandom;
+  return policy == AllKeysLru || policy == AllKeysLfu || policy == AllKeysRandom ||
+         policy == AllKeysLrm;
 }
 
 }  // namespace
@@ -31,7 +32,8 @@ void Eviction::configure() {
   const EvictionPolicy policy = settings_.maxmemory_policy;
   keyspace_.usage.set_mode({.frequency = policy == AllKeysLfu || policy == VolatileLfu,
                             .log_factor = static_cast<int64_t>(settings_.lfu_log_factor),
-                            .decay_minutes = static_cast<int64_t>(settings_.lfu_decay_time)});
+                            .decay_minutes = static_cast<int64_t>(settings_.lfu_decay_time),
+                            .changes_only = policy == AllKeysLrm || policy == VolatileLrm});
   pool_.clear();
   last_used_ = used();
   engine_.out_of_memory = false;
@@ -57,7 +59,9 @@ Status Eviction::admit(const Call& call) {
     engine_.out_of_memory =
         engine_.may_remove_keys() && make_room(call.bytes.size()) == Outcome::Full;
   }
-  if (!engine_.out_of_memory || !call.flags.has(Flag::DenyOom)) return {};
+  // A proxy must be able to subscribe again after a failover, however full the new primary is.
+  if (!engine_.out_of_memory || !call.flags.has(Flag::DenyOom) || call.flags.has(Flag::PubSub))
+    return {};
   return fail("OOM command not allowed when used memory > 'maxmemory'.");
 }
 

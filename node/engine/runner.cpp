@@ -39,7 +39,7 @@ Status Runner::run(const Call& call, resp::Writer& reply) {
     // One reading serves as this command's end and the next one's start.
     const Instant now = units_.read_clock();
     if (!blocked_ && (outcome || !ctx.is_abandoned()))
-      observer->on_finished(call, now - started, outcome);
+      observer->on_finished(call, now - started, reply.mark() - start, outcome);
   }
   return outcome;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/topology/features.hpp"
 #include "node/engine/effect_stream.hpp"
 #include "node/engine/holds.hpp"
 #include "node/engine/host.hpp"
@@ -41,6 +42,8 @@ class Units {
   uint64_t epoch = 0;
   /// A replica has changed its data by itself. Its stream stays its primary's, and lacks that.
   bool has_own_writes = false;
+  /// What a unit may store and put on the stream.
+  topology::FeatureLevel feature_level = topology::kTopFeatureLevel;
 
  private:
   Host& host_;

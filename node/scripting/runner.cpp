@@ -205,7 +205,7 @@ Result<bool> ScriptRunner::Run::permits(Args args) {
   std::vector<std::string_view> room;
   const catalog::Command* command = identify(args, room);
   if (command == nullptr) return fail("ERR Invalid command passed to redis.acl_check_cmd()");
-  return !ctx.session.identity.user->check(*command, args);
+  return !ctx.session.identity.user->check(*command, args, ctx.session.db);
 }
 
 Status ScriptRunner::Run::check_in() {

@@ -25,7 +25,8 @@ enum class Type : uint8_t {
   Cuckoo,
   CountMin,
   TopK,
-  TDigest
+  TDigest,
+  Array,
 };
 
 /// The name that TYPE answers with.

@@ -33,6 +33,8 @@ const TypeTraits* row_of(Type type) {
       return &traits::kTopK;
     case Type::TDigest:
       return &traits::kTDigest;
+    case Type::Array:
+      return &traits::kArray;
   }
   return nullptr;
 }

@@ -89,6 +89,7 @@ extern const TypeTraits kCuckoo;
 extern const TypeTraits kCountMin;
 extern const TypeTraits kTopK;
 extern const TypeTraits kTDigest;
+extern const TypeTraits kArray;
 }  // namespace traits
 
 const TypeTraits& traits_of(Type type);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Duration kShortestPause = 1ms;
 constexpr Duration kLongestPause = 50ms;
+constexpr Duration kClaimPeriod = 100ms;
 constexpr size_t kIdleWorkers = 64;
 /// After so many attempts that met an expiry, a request locks its database before it reads the
 /// clock.
@@ -23,6 +24,13 @@ constexpr std::string_view kEmptied = "TRYAGAIN this shard has no keys any more"
 
 Error took_too_long() {
   return fail("ERR the transaction across shards took longer than transaction-max-milliseconds");
+}
+
+/// XREADGROUP may claim entries that have become idle, although no key has changed.
+bool waits_for_time(const Call& call) {
+  return call.command.name == "xreadgroup" &&
+         std::ranges::any_of(call.args,
+                             [](std::string_view word) { return iequals(word, "claim"); });
 }
 
 bool is_nothing(std::string_view reply) {
@@ -311,7 +319,10 @@ void Coordinator::keep_waiting(Job& job) {
     return wake_at(job, std::min(job.blocks_until, station_.now() + kLongestPause));
   }
   job.pause = kShortestPause;
-  job.vigil->is_woken() ? wake(job) : wake_at(job, job.blocks_until);
+  if (job.vigil->is_woken()) return wake(job);
+  wake_at(job,
+          std::min(job.blocks_until,
+                   waits_for_time(job.request) ? station_.now() + kClaimPeriod : Instant::max()));
 }
 
 void Coordinator::end_attempt(Job& job) {

@@ -12,11 +12,6 @@ using Words = std::vector<std::string_view>;
 
 constexpr std::string_view kNoType = "+none\r\n";
 
-Status pass_on(const Task& task, Errand errand, resp::Writer& reply) {
-  reply.raw(TRY(task.attempt.run(std::move(errand))).reply);
-  return {};
-}
-
 /// BLPOP and its kin: the command runs on the first of its keys that exists.
 Status pop_first(const Task& task, resp::Writer& reply) {
   const Args args = task.call.args;
@@ -34,7 +29,11 @@ Status pop_first(const Task& task, resp::Writer& reply) {
   if (task.call.command.key_specs[0].kind == catalog::KeySpec::Kind::Counted) words.back() = "1";
   words.push_back(key);
   words.insert(words.end(), args.begin() + keys.back() + 1, args.end());
-  return pass_on(task, task.errand(task.attempt.layout().owner(task.db, key), words), reply);
+  // Its number of keys has swallowed the words after them.
+  if (!task.call.command.accepts(words.size())) return run_on_copies(task, reply);
+  const ShardIndex owner = task.attempt.layout().owner(task.db, key);
+  reply.raw(TRY(task.attempt.run(task.errand(owner, words))).reply);
+  return {};
 }
 
 /// LMOVE and its kin. Tried from the source to itself, the command checks its words and shows the

@@ -124,7 +124,7 @@ Result<std::vector<Outcome>> Participant::run_in_unit(const Step& step, Draft& d
   for (const Operation& operation : step.operations) TRY(workbench_.admit(operation));
   Keyspace& keyspace = engine_.keyspace();
   keyspace.set_time(step.clock);
-  keyspace.touches = true;
+  keyspace.touches = !keyspace.usage.counts_changes_only();
   // Under a shared lock it may change nothing. Under its own it must see no key that it hides.
   keyspace.expiry = step.is_exclusive ? Expiry::Remove : Expiry::Hide;
 

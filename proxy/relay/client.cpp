@@ -17,6 +17,13 @@ using catalog::Flag;
 /// A client that waits for a shard is not read beyond this.
 constexpr size_t kMaxWaitingInput = 1 << 20;
 
+/// A script is taken at its word if it declares keys, and all are in one slot.
+bool may_span_shards(const catalog::Command& command, Footprint footprint) {
+  return footprint.has_several() ||
+         (command.has(Flag::UnnamedKeys) &&
+          (footprint.empty() || !command.has(catalog::Category::Scripting)));
+}
+
 bool needs_topology(const catalog::Command& command, Args args) {
   return command.routing.needs_topology ||
          (command.name == "select" && to_integer(args[1]) >= kUsualDatabaseCount);
@@ -154,17 +161,12 @@ bool Client::start_admitted(const catalog::Command& command, Args args, std::str
   Footprint footprint;
   if (plan.forwards) [[likely]] {
     footprint = Footprint::of(command, args);
-    const Routes& routes = backend_.routes();
-    const bool apart = footprint.has_several() && routes.is_sharded(database);
+    const bool is_sharded = backend_.routes().is_sharded(database);
     const bool blocks = command.has(Flag::Blocking) && catalog::BlockTimeout::find(command, args);
-    if ((apart ||
-         (footprint.empty() && command.has(Flag::UnnamedKeys) && routes.is_sharded(database))) &&
-        !blocks && routes.has_transactions() &&
-        !(command.routing.route == catalog::Route::Split && relay_.settings().proxy_split_commands))
-        [[unlikely]] {
+    if (is_sharded && !blocks && may_span_shards(command, footprint) && is_atomic(command))
+        [[unlikely]]
       return start_across_slots(command, args);
-    }
-    if (!apart && !blocks) [[likely]]
+    if (!(is_sharded && footprint.has_several()) && !blocks) [[likely]]
       return forward(command, footprint, args, bytes);
   }
   if (command.routing.alone && !outbox_.empty()) return false;
@@ -172,6 +174,11 @@ bool Client::start_admitted(const catalog::Command& command, Args args, std::str
   if (plan.forwards && outbox_.is_spread_over(Footprint::several())) return false;
   run(plan, command, args);
   return true;
+}
+
+bool Client::is_atomic(const catalog::Command& command) const {
+  return backend_.routes().has_transactions() && !(command.routing.route == catalog::Route::Split &&
+                                                   relay_.settings().proxy_split_commands);
 }
 
 bool Client::start_across_slots(const catalog::Command& command, Args args) {
@@ -373,24 +380,32 @@ std::string Client::acl_preamble() const {
 Status Client::as_caller(resp::Writer& reply, FunctionRef<Status(const access::Caller&)> action) {
   const auto line = [this] { return describe(); };
   return action({relay_.acl(), identity, reply, relay_.host().unix_millis(), line,
-                 in_transaction() ? access::Scope::Multi : access::Scope::TopLevel});
+                 in_transaction() ? access::Scope::Multi : access::Scope::TopLevel,
+                 in_transaction() ? transaction_->database() : database});
 }
 
-std::string Client::describe() const {
-  const auto count = [this](Topic topic) { return subscriber_ ? subscriber_->count(topic) : 0; };
-  const auto seconds = [](Duration span) { return to_millis(span) / 1000; };
+frontend::ClientFacts Client::facts() const {
   std::string flags;
   if (is_subscribed()) flags += 'P';
   if (in_transaction()) flags += 'x';
   if (is_blocked()) flags += 'b';
   if (accepts_stale_reads) flags += 'r';
   if (no_evict) flags += 'e';
+  return {identity,    peer_.remote,
+          peer_.local, flags.empty() ? "N" : flags,
+          age(),       backend_.now() - last_active_,
+          database};
+}
+
+std::string Client::describe() const {
+  const auto count = [this](Topic topic) { return subscriber_ ? subscriber_->count(topic) : 0; };
+  const auto seconds = [](Duration span) { return to_millis(span) / 1000; };
   return fmt::format(
       "id={} addr={} laddr={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
       "multi={} qbuf={} omem={} cmd={} user={} redir=-1 resp={} lib-name={} lib-ver={}",
       id(), peer_.remote.text(), peer_.local.text(), identity.name, seconds(age()),
-      seconds(backend_.now() - last_active_), flags.empty() ? "N" : flags, database,
-      count(Topic::Channel), count(Topic::Pattern), count(Topic::ShardChannel),
+      seconds(backend_.now() - last_active_), facts().flags, database, count(Topic::Channel),
+      count(Topic::Pattern), count(Topic::ShardChannel),
       in_transaction() ? static_cast<int64_t>(transaction_->size()) : -1,
       is_open() ? wire_->input().size() : 0, outbox_.reply_bytes(),
       last_command_ != nullptr ? last_command_->name : "NULL", identity.user->name(),

@@ -41,6 +41,7 @@ Status Cluster::start() {
     stand_alone();
   } else {
     warn_of_settings({});
+    engine_.units().feature_level = topology::FeatureLevel::Initial;
     TRY(begin_incarnation());
     TRY(join());
   }
@@ -119,6 +120,7 @@ void Cluster::on_topology(const topology::TopologyPtr& topology) {
     replication_.core().history() = {};
   }
   set_view(topology);
+  engine_.units().feature_level = topology->feature_level;
   holdings_.update(holdings_of(*view_.shard));
   if (state_.cluster_id.empty()) pin_cluster();
   if (view_.has_keys_elsewhere()) settings_.cluster_enabled = true;

@@ -42,6 +42,7 @@ struct Progress {
 struct Machine : Progress {
   const Interpreter::Kind kind;
   const size_t& budget;
+  const RedisVersion version;
   lua_State* main = nullptr;
   size_t memory = 0;
   /// What was in use when the garbage was last collected in full.

@@ -27,6 +27,7 @@ LIBRARY = "#!lua name=a\nredis.register_function('a', function() return 1 end)"
 SAMPLES: dict[str, str] = {
     "string": "SET k 10",
     "list": "RPUSH k a b 1 2",
+    "array": "ARINSERT k a b 1 2",
     "set": "SADD k a b 1 2",
     "sortedset": "ZADD k 1 a 1 b 2 1 3 2",
     "geo": "GEOADD k 1 1 a 2 2 b",
@@ -65,6 +66,8 @@ WORDS: dict[str, list[Word]] = {
     "pattern": ["#", "nosort"],
     "id": ["1-1", "2-1", "9-1", "0", ">"],
     "last-id": ["9-1"],
+    "stream-id": ["1-1"],
+    "value": ["a", "a", "b", "new", 0, 1, 2, 10, 10],
     "group": ["a"],
     "encoding": ["u8", "i4"],
     "timeout": [0.001, 1000],
@@ -182,7 +185,7 @@ class Search:
         self.payloads = dump_samples(scratch)
         scratch.call("FUNCTION", "LOAD", LIBRARY)
         self._words: dict[str, list[Word]] = WORDS | {
-            "anything": ["new", 1, 5, 3600, 0.1, "ITEMS"],
+            "anything": ["new", 1, 5, 10, 3600, 0.1, "ITEMS"],
             "host": ["127.0.0.1"],
             "port": [other_port],
             "serialized-value": [*self.payloads.values(), *[scratch.call("FUNCTION", "DUMP")] * 3],
@@ -197,6 +200,8 @@ class Search:
         samples = [s for s in SAMPLES if f"@{s}" in categories and s != "string"] or list(SAMPLES)
         if {"@string", "@bitmap"} & set(categories):
             samples = ["string"]
+        # What an earlier command has left in other databases would stand in the way of MOVE.
+        self._scratch.call("FLUSHALL")
         random = Random(name)
         tried = [
             Form(

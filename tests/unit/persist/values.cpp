@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "node/store/types/array.hpp"
 #include "node/store/types/bloom.hpp"
 #include "node/store/types/count_min.hpp"
 #include "node/store/types/cuckoo.hpp"
@@ -44,6 +45,12 @@ void grow(Random& random, LongString& string) {
   string.bytes()[random.below(string.view().size())] = 'x';
 }
 
+void grow(Random& random, SparseArray& array) {
+  const uint64_t index = random.next() >> (1 + random.below(63));
+  array.set(index, random_word(random));
+  if (random.below(4) == 0) array.cursor = index + 1;
+}
+
 void grow(Random& random, Hash& hash) {
   const UnixMillis deadline = random.below(8) == 0 ? 5000 + random.below(1000) : kNever;
   hash.set({random_word(random), random_word(random), deadline}, {});
@@ -63,7 +70,10 @@ void grow(Random& random, Stream& stream) {
     group.consumer(consumer)->active_at = static_cast<UnixMillis>(random.below(50)) - 1;
     group.deliver(id, {group.consumer(consumer), 88, random.below(5)});
     group.last_delivered = id;
+    if (random.below(8) == 0) group.release(id, random.below(5));
   }
+  if (random.below(20) == 0)
+    stream.producers().record(std::to_string(random.below(3)), id.text(), id);
   if (random.below(10) == 0) stream.erase(id);
 }
 
@@ -82,12 +92,20 @@ void describe_stream(const Stream& stream, ConsumerTimes times, std::string& tex
   const Stream::History& history = stream.history();
   text += fmt::format(" last {} {} {}", history.last_id.text(), history.max_deleted_id.text(),
                       history.entries_added);
+  if (!stream.producers().is_unused()) text += fmt::format(" added {}", stream.producers().added);
+  for (const auto& [name, producer] : stream.producers().all()) {
+    for (const auto& [id, request] : producer.by_age) {
+      text += fmt::format(" {} {} {}", name, request, id.text());
+    }
+  }
   for (const auto& [name, group] : stream.groups()) {
     text += fmt::format(" group {} {} {}", name, group.last_delivered.text(),
                         group.entries_read.value_or(-1));
     for (const auto& [id, sent] : group.pending()) {
-      text += fmt::format(" {} {} {} {}", id.text(), sent.owner->name, sent.time, sent.count);
+      text +=
+          fmt::format(" {} {} {} {}", id.text(), sent.owner_name(), sent.shown_time(), sent.count);
     }
+    for (const auto& [place, id] : group.released()) text += " released " + id.text();
     for (const auto& [who, consumer] : group.consumers()) {
       text += " " + who;
       if (times == ConsumerTimes::Told)
@@ -135,7 +153,7 @@ std::string described(const TDigestState& digest) {
 
 EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
   const size_t count = 1 + random.below(most);
-  switch (random.below(13)) {
+  switch (random.below(14)) {
     case 0:
       return filled(random, key, std::make_unique<List>(), count);
     case 1:
@@ -161,6 +179,8 @@ EntryPtr random_entry(Random& random, std::string_view key, size_t most) {
       return filled(random, key, boxed(TopK::create(count / 8 + 1, {most, 2})), count);
     case 11:
       return filled(random, key, boxed(TDigest::restore({count / 8 + 1})), count);
+    case 12:
+      return filled(random, key, std::make_unique<SparseArray>(), count);
     default:
       return Entry::make(key, random_word(random));
   }
@@ -192,6 +212,8 @@ void edit_randomly(Random& random, Database& db, std::string_view key) {
       return grow(random, **db.edit<TopK>(key));
     case Type::TDigest:
       return grow(random, **db.edit<TDigest>(key));
+    case Type::Array:
+      return grow(random, **db.edit<SparseArray>(key));
   }
 }
 
@@ -224,6 +246,13 @@ std::string describe(const Entry& entry, ConsumerTimes times) {
       break;
     case Type::Stream:
       describe_stream(entry.as<Stream>(), times, text);
+      break;
+    case Type::Array:
+      text += fmt::format(" {}", entry.as<SparseArray>().cursor);
+      entry.as<SparseArray>().walk(0, UINT64_MAX, [&](uint64_t index, std::string_view value) {
+        text += fmt::format(" {}={}", index, value);
+        return true;
+      });
       break;
     case Type::Bloom:
       for (const Bloom::Layer& layer : entry.as<Bloom>().layers()) {
