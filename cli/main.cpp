@@ -162,6 +162,18 @@ void add_status(CommandLine& line) {
   app.add_option("--wait", options.wait_seconds, "Seconds to wait for it to be whole")
       ->check(CLI::Range(0.0, 1e6));
   app.add_flag("--json", options.json, "Print JSON instead of tables");
+  app.add_flag("--strict", options.strict,
+               "Also fail while writes are refused or the sentinels have no majority");
+}
+
+void add_config(CommandLine& line) {
+  const auto [app, options] = line.add("config", "Show or change the cluster's settings", config);
+  app.add_option("action", options.action, "get [PATTERN], set NAME VALUE, unset NAME or changes")
+      ->required()
+      ->check(CLI::IsMember({"get", "set", "unset", "changes"}));
+  app.add_option("words", options.words, "What the action takes")->default_str("");
+  add_access(app, options.access);
+  app.add_flag("--json", options.json, "For get and changes: print JSON");
 }
 
 void add_failover(CommandLine& line) {
@@ -321,6 +333,7 @@ int main(int argc, char** argv) try {
   add_role(line, ProcessRole::Proxy, "Run a proxy, which makes a cluster look like one server");
   add_up(line);
   add_status(line);
+  add_config(line);
   add_failover(line);
   add_move(line);
   add_rebalance(line);

@@ -30,11 +30,12 @@ class Admin {
   Result<topology::NodeRecord> fail_over(const std::string& shard, const std::string& target = "",
                                          bool accept_data_loss = false);
 
+  /// Returns the reply as it is, whatever its outcome.
+  topology::Reply exchange(topology::Request request, Duration patience);
+
   static constexpr Duration kUsualPatience = 5s;
 
  private:
-  topology::Reply exchange(topology::Request request, Duration patience);
-
   runtime::EventLoop loop_;
   control::Client client_;
 };

@@ -18,7 +18,7 @@ namespace {
 constexpr Duration kSettleTime = 750ms;
 
 /// Returns the last sight of the cluster, whole or not.
-Result<Overview> wait_until_whole(Admin& admin, Duration limit) {
+Result<Overview> wait_until_whole(Admin& admin, Duration limit, bool strict) {
   const Instant deadline = runtime::now() + limit;
   Instant whole_since = runtime::now();
   uint64_t whole_version = 0;
@@ -26,7 +26,8 @@ Result<Overview> wait_until_whole(Admin& admin, Duration limit) {
     auto seen =
         admin.inspect(std::clamp<Duration>(deadline - runtime::now(), 1s, Admin::kUsualPatience));
     const Instant now = runtime::now();
-    const uint64_t version = seen && seen->problems().empty() ? seen->topology->version : 0;
+    const bool is_good = seen && (strict ? seen->is_healthy() : seen->problems().empty());
+    const uint64_t version = is_good ? seen->topology->version : 0;
     if (std::exchange(whole_version, version) != version) whole_since = now;
     if (now >= deadline || (version != 0 && now - whole_since >= kSettleTime)) return seen;
     std::this_thread::sleep_for(50ms);
@@ -36,8 +37,7 @@ Result<Overview> wait_until_whole(Admin& admin, Duration limit) {
 /// Shards serve without sentinels, so this is no problem yet, but it may soon be one.
 void warn_about_sentinels(const Overview& overview) {
   const auto& voters = overview.topology->voters;
-  const size_t up =
-      std::ranges::count_if(voters, [&](auto& one) { return overview.is_up(one.id); });
+  const size_t up = overview.sentinels_up();
   const bool enough = 2 * up > voters.size();
   if (up < voters.size()) {
     fmt::print(stderr, "Only {} of {} sentinels {} up{}.\n", up, voters.size(),
@@ -53,6 +53,7 @@ bool lists(const topology::Topology& topology, std::string_view name) {
     return !node.lost && sentinel::is_named(name, node.member.id, node.addresses);
   };
   return std::ranges::any_of(topology.nodes, is_the_node) ||
+         std::ranges::any_of(topology.spares, is_the_node) ||
          std::ranges::any_of(topology.voters, is_it) ||
          std::ranges::any_of(topology.proxies, is_it);
 }
@@ -62,15 +63,24 @@ bool lists(const topology::Topology& topology, std::string_view name) {
 Status status(const StatusOptions& options) {
   const auto admin = TRY(Admin::open(options.access));
   const Millis limit{static_cast<int64_t>(options.wait_seconds * 1000)};
-  const Overview overview = TRY(limit > 0ms ? wait_until_whole(*admin, limit) : admin->inspect());
+  const Overview overview =
+      TRY(limit > 0ms ? wait_until_whole(*admin, limit, options.strict) : admin->inspect());
   fmt::print("{}", options.json ? to_json(overview) : to_tables(overview));
   std::fflush(stdout);
   warn_about_sentinels(overview);
 
-  const std::vector<std::string> problems = overview.problems();
-  if (!problems.empty())
-    return fail("the cluster is not whole:\n  {}", fmt::to_string(fmt::join(problems, "\n  ")));
-  if (!options.json) fmt::print("\nEvery slot is served and every replica is in sync.\n");
+  const auto listing = [](std::string_view lack, const std::vector<std::string>& lines) {
+    return fmt::format("cluster is not {}:\n  {}", lack, fmt::join(lines, "\n  "));
+  };
+  const std::vector<std::string> alarms = overview.alarms();
+  if (std::vector<std::string> problems = overview.problems(); !problems.empty()) {
+    problems.insert(problems.end(), alarms.begin(), alarms.end());
+    return fail("the {}", listing("whole", problems));
+  }
+  if (options.strict && !alarms.empty()) return fail("the {}", listing("healthy", alarms));
+  if (options.json) return {};
+  fmt::print("\n{}\n", alarms.empty() ? "Every slot is served and every replica is in sync."
+                                      : "The " + listing("healthy", alarms));
   return {};
 }
 

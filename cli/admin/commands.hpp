@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "common/base/result.hpp"
 
@@ -27,9 +28,19 @@ struct StatusOptions {
   ClusterAccess access;
   double wait_seconds = 0;
   bool json = false;
+  bool strict = false;
 };
-/// Prints the cluster, and fails unless every slot is served and every replica is in sync.
+/// Prints the cluster, and fails unless every slot is served and every replica is in sync; if
+/// `strict`, also while writes are refused or there can be no failover.
 Status status(const StatusOptions& options);
+
+struct ConfigOptions {
+  ClusterAccess access;
+  std::string action;  ///< "get", "set", "unset" or "changes".
+  std::vector<std::string> words;
+  bool json = false;
+};
+Status config(const ConfigOptions& options);
 
 struct FailoverOptions {
   ClusterAccess access;

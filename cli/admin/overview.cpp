@@ -29,6 +29,13 @@ std::string slots_text(const Shard& shard) {
   return fmt::format("{} in {} ranges", shard.slot_count(), shard.slots.size());
 }
 
+/// A process's zone is shown after its address.
+std::string place_text(const Overview& overview, const std::string& id,
+                       const topology::Addresses& addresses) {
+  const std::string zone = overview.zone_of(id);
+  return addresses.peer.text() + (zone.empty() ? "" : " in " + zone);
+}
+
 Rows node_rows(const Overview& overview) {
   Rows rows{{"SHARD", "SLOTS", "EPOCH", "NODE", "ROLE", "STATE", "KEYS", "MEMORY", "LAG"}};
   for (const Shard& shard : overview.topology->shards) {
@@ -38,8 +45,9 @@ Rows node_rows(const Overview& overview) {
     for (const NodeRecord* node : nodes) {
       const bool primary = overview.is_primary(*node);
       auto& row = rows.emplace_back(std::exchange(head, {"", "", ""}));
-      row.insert(row.end(), {node->addresses.peer.text(), primary ? "primary" : "replica",
-                             std::string{overview.state_of(*node)}});
+      row.insert(row.end(),
+                 {place_text(overview, node->member.id, node->addresses),
+                  primary ? "primary" : "replica", std::string{overview.state_of(*node)}});
       if (!overview.is_up(node->member.id)) continue;
       const topology::Report report = overview.report_of(*node);
       row.insert(row.end(), {std::to_string(report.keys), size_text(report.used_memory),
@@ -53,12 +61,16 @@ Rows other_rows(const Overview& overview) {
   Rows rows{{"PROCESS", "ADDRESS", "STATE"}};
   for (const auto& voter : overview.topology->voters) {
     const char* role = voter.id == overview.health.leader ? "leader" : "up";
-    rows.push_back(
-        {"sentinel", voter.addresses.peer.text(), overview.is_up(voter.id) ? role : "down"});
+    rows.push_back({"sentinel", place_text(overview, voter.id, voter.addresses),
+                    overview.is_up(voter.id) ? role : "down"});
   }
   for (const auto& proxy : overview.topology->proxies) {
-    rows.push_back(
-        {"proxy", proxy.addresses.peer.text(), overview.is_up(proxy.id) ? "up" : "down"});
+    rows.push_back({"proxy", place_text(overview, proxy.id, proxy.addresses),
+                    overview.is_up(proxy.id) ? "up" : "down"});
+  }
+  for (const NodeRecord& spare : overview.topology->spares) {
+    rows.push_back({"spare", place_text(overview, spare.member.id, spare.addresses),
+                    overview.is_up(spare.member.id) ? "up" : "down"});
   }
   return rows;
 }

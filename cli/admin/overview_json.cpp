@@ -16,6 +16,7 @@ json::object node_json(const Overview& overview, const topology::Shard& shard,
   const topology::Report report = overview.report_of(node);
   return {{"id", node.member.id},
           {"address", node.addresses.peer.text()},
+          {"zone", as_utf8(overview.zone_of(node.member.id))},
           {"role", overview.is_primary(node) ? "primary" : "replica"},
           {"state", overview.state_of(node)},
           {"up", overview.is_up(node.member.id)},
@@ -27,6 +28,14 @@ json::object node_json(const Overview& overview, const topology::Shard& shard,
           {"write_problem", as_utf8(report.write_problem)},
           {"differences", report.differences},
           {"last_difference", as_utf8(report.last_difference)}};
+}
+
+json::object process_json(const Overview& overview, const std::string& id,
+                          const topology::Addresses& addresses) {
+  return {{"id", id},
+          {"address", addresses.peer.text()},
+          {"zone", as_utf8(overview.zone_of(id))},
+          {"up", overview.is_up(id)}};
 }
 
 json::array lines_json(const std::vector<std::string>& lines) {
@@ -81,22 +90,24 @@ std::string to_json(const Overview& overview) {
   for (const auto& move : topology.moves) moves.push_back(move_json(move));
   json::array sentinels;
   for (const auto& voter : topology.voters) {
-    sentinels.push_back(json::object{{"id", voter.id},
-                                     {"address", voter.addresses.peer.text()},
-                                     {"up", overview.is_up(voter.id)},
-                                     {"leader", voter.id == overview.health.leader}});
+    json::object entry = process_json(overview, voter.id, voter.addresses);
+    entry["leader"] = voter.id == overview.health.leader;
+    sentinels.push_back(std::move(entry));
   }
   json::array proxies;
-  for (const auto& proxy : topology.proxies) {
-    proxies.push_back(json::object{{"id", proxy.id},
-                                   {"address", proxy.addresses.peer.text()},
-                                   {"up", overview.is_up(proxy.id)}});
-  }
-  const std::vector<std::string> problems = overview.problems();
+  for (const auto& proxy : topology.proxies)
+    proxies.push_back(process_json(overview, proxy.id, proxy.addresses));
+  json::array spares;
+  for (const auto& spare : topology.spares)
+    spares.push_back(process_json(overview, spare.member.id, spare.addresses));
+  std::vector<std::string> problems = overview.problems();
+  const bool is_whole = problems.empty();
+  for (std::string& alarm : overview.alarms()) problems.push_back(std::move(alarm));
   return json::serialize(json::object{{"format", kStatusFormat},
                                       {"cluster_id", topology.cluster_id},
                                       {"version", topology.version},
                                       {"healthy", problems.empty()},
+                                      {"whole", is_whole},
                                       {"problems", lines_json(problems)},
                                       {"warnings", lines_json(overview.warnings())},
                                       {"feature_level", format_as(topology.feature_level)},
@@ -104,7 +115,9 @@ std::string to_json(const Overview& overview) {
                                       {"shards", shards},
                                       {"moves", moves},
                                       {"sentinels", sentinels},
-                                      {"proxies", proxies}}) +
+                                      {"proxies", proxies},
+                                      {"spares", spares},
+                                      {"configuration_version", topology.configuration.version}}) +
          "\n";
 }
 

@@ -68,6 +68,9 @@ Status check_stop(const topology::Overview& overview, const std::string& process
     if (is_named(process, voter.id, voter.addresses))
       return check_sentinel_stop(overview, voter, password);
   }
+  for (const topology::NodeRecord& spare : topology.spares) {
+    if (is_named(process, spare.member.id, spare.addresses)) return {};
+  }
   for (const topology::ProxyRecord& proxy : topology.proxies) {
     if (is_named(process, proxy.id, proxy.addresses)) return {};
   }

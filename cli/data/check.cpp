@@ -5,6 +5,7 @@
 #include "cli/data/rival_files.hpp"
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
+#include "common/base/plural.hpp"
 #include "common/resp/request_parser.hpp"
 #include "node/server/posix_disk.hpp"
 
@@ -46,8 +47,8 @@ Status check_segment(const CheckOptions& options, std::FILE* report) {
   };
   const node::Landmark end = TRY(node::read_batches(
       file->bytes(), start, [&](node::Landmark) { ++records; }, on_batch));
-  fmt::print(report, "log segment: {} records, stream offsets {} to {}\n", records, start.offset,
-             end.offset);
+  fmt::print(report, "log segment: {}, stream offsets {} to {}\n", counted(records, "record"),
+             start.offset, end.offset);
   if (end.position < file->bytes().size()) {
     fmt::print(report, "warning: incomplete record at offset {}\n", end.position);
   }
@@ -57,19 +58,21 @@ Status check_segment(const CheckOptions& options, std::FILE* report) {
 void describe(const node::Recovery::Outcome& found, OfflineNode& offline, std::FILE* report) {
   const node::SnapshotFacts& snapshot = found.snapshot;
   if (snapshot.bytes > 0) {
-    fmt::print(report, "snapshot: RDB version {}, written by {}, {} bytes, {} keys, {} libraries\n",
+    fmt::print(report, "snapshot: RDB version {}, written by {}, {} bytes, {}, {}\n",
                snapshot.version, snapshot.header.position ? "Picket" : "Redis or Valkey",
-               snapshot.bytes, snapshot.keys, snapshot.header.libraries.size());
+               snapshot.bytes, counted(snapshot.keys, "key"),
+               counted(snapshot.header.libraries.size(), "library", "libraries"));
   }
   if (!found.log.segments.empty()) {
-    fmt::print(report, "log: {} segments, stream offsets {} to {}\n", found.log.segments.size(),
-               found.log.segments.front().start, found.log.end.offset);
+    fmt::print(report, "log: {}, stream offsets {} to {}\n",
+               counted(found.log.segments.size(), "segment"), found.log.segments.front().start,
+               found.log.end.offset);
   }
   if (found.replayed_bytes > 0) fmt::print(report, "replayed: {} bytes\n", found.replayed_bytes);
   for (int db = 0; db < kDatabaseCount; ++db) {
     const node::Dataset& data = offline.keyspace().db(db).all();
     if (data.size() == 0) continue;
-    fmt::print(report, "db{}: {} keys, {} with a deadline\n", db, data.size(),
+    fmt::print(report, "db{}: {}, {} with a deadline\n", db, counted(data.size(), "key"),
                data.expiring().size());
   }
   if (!found.log.shortfall.empty()) fmt::print(report, "warning: {}\n", found.log.shortfall);

@@ -6,6 +6,7 @@
 #include "cli/data/rival_files.hpp"
 #include "cli/data/snapshot_file.hpp"
 #include "cli/remote/progress.hpp"
+#include "common/base/plural.hpp"
 #include "common/topology/holdings.hpp"
 #include "node/core/cluster/holdings_record.hpp"
 #include "node/server/posix_disk.hpp"
@@ -27,8 +28,9 @@ class FileKeys {
   void count(int db, std::string_view key) { strangers_ += is_owned(db, key) ? 0 : 1; }
   void report() const {
     if (strangers_ == 0) return;
-    ProgressLine::print(fmt::format("left out {} keys that belong to other shards; this one had {}",
-                                    strangers_, owned_->empty() ? "none" : describe(*owned_)));
+    ProgressLine::print(fmt::format(
+        "left out {} that {} to other shards; this one had {}", counted(strangers_, "key"),
+        strangers_ == 1 ? "belongs" : "belong", owned_->empty() ? "none" : describe(*owned_)));
   }
 
  private:
@@ -72,7 +74,8 @@ Status import_through_memory(const DataPath& source, ImportTarget& target) {
   }));
   ProgressLine progress;
   TRY(offline.for_each_key([&](int db, const node::Entry& entry) {
-    if (progress.due()) ProgressLine::print(fmt::format("copying: {} keys", target.keys_copied()));
+    if (progress.due())
+      ProgressLine::print(fmt::format("copying: {}", counted(target.keys_copied(), "key")));
     return keys.takes(db, entry.key()) ? target.copy(db, entry) : Status{};
   }));
   keys.report();
@@ -112,7 +115,7 @@ Status import_files(const DataPath& source, ImportTarget& target) {
   TRY(source.path.ends_with(".rdb") ? import_snapshot(source, target)
                                     : import_through_memory(source, target));
   TRY(target.check_room());
-  ProgressLine::print(fmt::format("done: copied {} keys", target.keys_copied()));
+  ProgressLine::print(fmt::format("done: copied {}", counted(target.keys_copied(), "key")));
   return {};
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/remote/store.hpp"
 #include "common/base/numbers.hpp"
+#include "common/base/plural.hpp"
 #include "common/runtime/clock.hpp"
 #include "node/persist/dump.hpp"
 
@@ -140,8 +141,8 @@ Status ImportTarget::check_room() {
   TRY(settle());
   const uint64_t evicted = evictions();
   if (evicted <= evictions_at_start_) return {};
-  return fail("the target evicted {} keys meanwhile, so it may lack some: raise its maxmemory",
-              evicted - evictions_at_start_);
+  return fail("the target evicted {} meanwhile, so it may lack some: raise its maxmemory",
+              counted(evicted - evictions_at_start_, "key"));
 }
 
 }  // namespace picket::cli

@@ -1,6 +1,7 @@
 #include "cli/data/snapshot_file.hpp"
 
 #include "cli/remote/progress.hpp"
+#include "common/base/plural.hpp"
 #include "node/persist/rdb/file_reader.hpp"
 #include "node/server/posix_disk.hpp"
 
@@ -50,9 +51,8 @@ Status copy_snapshot(const std::string& path, const node::SnapshotFacts& surveye
   const auto copy = [&](int db, node::EntryPtr entry, uint64_t read_bytes) -> Status {
     if (TRY(wanted(db, *entry))) TRY(target.copy(db, *entry));
     if (!progress.due()) return {};
-    ProgressLine::print(fmt::format("copying: {}%, {} of {} keys",
-                                    100 * read_bytes / surveyed.bytes,
-                                    target.keys_copied() - before, surveyed.keys));
+    ProgressLine::print(fmt::format("copying: {}%, {} of {}", 100 * read_bytes / surveyed.bytes,
+                                    target.keys_copied() - before, counted(surveyed.keys, "key")));
     return {};
   };
   TRY(read_snapshot_file(path, copy));

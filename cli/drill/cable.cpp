@@ -8,18 +8,23 @@ namespace picket::cli {
 /// One forwarded connection.
 class Cable::Wire {
  public:
-  Wire(Cable& cable, runtime::Socket accepted, uint16_t port)
-      : cable_(cable), port_(port), dialer_(cable.thread_.loop()) {
+  Wire(Cable& cable, runtime::Socket accepted, uint16_t port, Part part)
+      : cable_(cable),
+        port_(port),
+        from_(cable.find_caller_(accepted)),
+        to_(part),
+        dialer_(cable.thread_.loop()) {
     near_.socket.emplace(std::move(accepted)).start(near_);
   }
 
   /// Moves on whatever may move now.
   void pump() {
-    if (!cable_.cut_ && !far_.socket && !dialer_.pending()) dial();
-    const bool open = !cable_.cut_ && near_.socket && far_.socket;
+    const bool cut = (cable_.isolated_ == from_) != (cable_.isolated_ == to_);
+    if (!cut && !far_.socket && !dialer_.pending()) dial();
+    const bool open = !cut && near_.socket && far_.socket;
     carry(near_, far_, open);
     carry(far_, near_, open);
-    if (!cable_.cut_ && (near_.closed || far_.closed)) {
+    if (!cut && (near_.closed || far_.closed)) {
       finished_ = true;
       dialer_.cancel();
       near_.socket.reset();
@@ -72,13 +77,15 @@ class Cable::Wire {
 
   Cable& cable_;
   const uint16_t port_;
+  const Part from_;
+  const Part to_;
   runtime::Dialer dialer_;
   End near_{*this};
   End far_{*this};
   bool finished_ = false;
 };
 
-Cable::Cable() = default;
+Cable::Cable(FindCaller find_caller) : find_caller_(std::move(find_caller)) {}
 
 Cable::~Cable() {
   thread_.run([this] {
@@ -87,10 +94,10 @@ Cable::~Cable() {
   });
 }
 
-Status Cable::forward(uint16_t from, uint16_t to) {
-  const auto on_accept = [this, to](runtime::Socket socket) {
+Status Cable::forward(uint16_t from, uint16_t to, Part part) {
+  const auto on_accept = [this, to, part](runtime::Socket socket) {
     wires_.remove_if([](const Wire& wire) { return wire.finished(); });
-    wires_.emplace_back(*this, std::move(socket), to).pump();
+    wires_.emplace_back(*this, std::move(socket), to, part).pump();
   };
   Status outcome;
   thread_.run([&] {
@@ -104,9 +111,9 @@ Status Cable::forward(uint16_t from, uint16_t to) {
   return outcome;
 }
 
-void Cable::set_cut(bool cut) {
-  thread_.run([this, cut] {
-    cut_ = cut;
+void Cable::isolate(std::optional<Part> part) {
+  thread_.run([this, part] {
+    isolated_ = part;
     for (Wire& wire : wires_) wire.pump();
   });
 }

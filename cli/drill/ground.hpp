@@ -7,7 +7,7 @@
 
 namespace picket::cli {
 
-enum class Fault { Kill, Pause, Partition, RestartEmpty, Switchover, SlotMove };
+enum class Fault { Kill, Pause, Partition, ZonePartition, RestartEmpty, Switchover, SlotMove };
 
 /// The cluster that a drill runs on, with the means to harm it. Processes are named by the address
 /// that the topology has for them. One thread.
@@ -24,7 +24,7 @@ class Ground {
   virtual Result<std::string> missing(const Overview& overview) = 0;
   /// Fails unless the process has agreed to drills.
   virtual Status check_consent(const Address& process) = 0;
-  /// Where a client that shares the node's side of a partition finds it.
+  /// Where a client that shares the node's side of a partition finds it; the same for a proxy.
   virtual Address beside(const Address& node) = 0;
 
   /// Any fault but Switchover and SlotMove, which are the sentinels' work.

@@ -105,10 +105,12 @@ Load::Load(Options options) : options_(std::move(options)), started_(runtime::no
       clients_.emplace_back(*this, *options_.proxy, Client::Kind::Meter, 0);
       clients_.emplace_back(*this, *options_.proxy, Client::Kind::ThroughProxy, 0);
     }
-    for (const Address& node : options_.nodes) {
-      lanes_.push_back({"node " + node.text()});
-      clients_.emplace_back(*this, node, Client::Kind::Direct, lanes_.size() - 1);
-    }
+    const auto cling_to = [this](const std::string& role, const Address& server) {
+      lanes_.push_back({role + " " + server.text()});
+      clients_.emplace_back(*this, server, Client::Kind::Direct, lanes_.size() - 1);
+    };
+    for (const Address& node : options_.nodes) cling_to("node", node);
+    if (options_.stranded_proxy) cling_to("proxy", *options_.stranded_proxy);
   });
 }
 

@@ -23,6 +23,7 @@ class Load {
   struct Options {
     std::optional<Address> proxy;
     std::vector<Address> nodes;
+    std::optional<Address> stranded_proxy;  ///< Will be cut off, so its errors do not count.
     std::string password;
     std::string prefix;  ///< Of every key. Its hash tag picks the shard.
   };

@@ -20,6 +20,8 @@ constexpr Scenario kScenarios[] = {
     {"kill", Fault::Kill, Victim::Primary, "the primary is killed"},
     {"pause", Fault::Pause, Victim::Primary, "the primary freezes with its sockets open"},
     {"partition", Fault::Partition, Victim::Primary, "the primary is cut off with one client"},
+    {"zone-loss", Fault::ZonePartition, Victim::Primary,
+     "the primary's zone is cut off, with its sentinel and its proxy"},
     {"restart-empty", Fault::RestartEmpty, Victim::Primary, "the primary restarts without data"},
     {"switchover", Fault::Switchover, Victim::Primary, "the primary hands over on request"},
     {"replica-loss", Fault::Kill, Victim::Replica, "a replica is killed"},
@@ -115,7 +117,10 @@ class TrialRun {
       load.nodes.push_back(ground_.beside(node->addresses.peer));
     }
     for (const auto& proxy : topology.proxies) {
-      if (!load.proxy && before_.is_up(proxy.id)) load.proxy = proxy.addresses.peer;
+      const bool is_cut_off = scenario_.fault == Fault::ZonePartition &&
+                              before_.zone_of(proxy.id) == before_.zone_of(victim_member_.id);
+      std::optional<Address>& place = is_cut_off ? load.stranded_proxy : load.proxy;
+      if (!place && before_.is_up(proxy.id)) place = ground_.beside(proxy.addresses.peer);
     }
     return load;
   }

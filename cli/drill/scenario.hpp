@@ -20,7 +20,8 @@ struct Scenario {
 
   /// A live process will not erase its disk or cut its network.
   [[nodiscard]] bool can_run_live() const {
-    return fault != Fault::Partition && fault != Fault::RestartEmpty;
+    return fault != Fault::Partition && fault != Fault::ZonePartition &&
+           fault != Fault::RestartEmpty;
   }
 };
 

@@ -1,11 +1,13 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <mutex>
 
 #include <fmt/format.h>
 
 #include "cli/drill/cable.hpp"
 #include "cli/drill/ground.hpp"
+#include "cli/drill/socket_owner.hpp"
 #include "cli/local/local_cluster.hpp"
 
 namespace picket::cli {
@@ -13,10 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// How far above a node's own port its cable ends.
+/// How far above a process's own port the cable listens for it.
 constexpr uint16_t kCableDistance = 10;
-/// How far above the proxy's port the nodes' ways to the sentinels begin.
-constexpr uint16_t kSentinelCableDistance = 20;
+constexpr int kZones = 3;
 /// Long enough for the clients to meet ASK as well as MOVED.
 constexpr int kAskMillis = 200;
 
@@ -31,8 +32,8 @@ struct ScratchFolder {
 
 class ThrowawayGround final : public Ground {
  public:
-  ThrowawayGround(const fs::path& folder, uint16_t port, int shards)
-      : folder_{folder}, cluster_({.shards = shards, .replicas = 1}, port, folder) {}
+  ThrowawayGround(const fs::path& folder, uint16_t port, LocalCluster::Shape shape)
+      : folder_{folder}, cluster_(shape, port, folder) {}
 
   Status start(const DrillOptions& options, Fault fault) {
     std::vector<std::string> flags{"--durability", options.durability, "--down-after-milliseconds",
@@ -43,9 +44,13 @@ class ThrowawayGround final : public Ground {
       flags.push_back(fmt::format("--move-ask-milliseconds={}", kAskMillis));
     TRY(cluster_.configure(flags));
     // A cable would hide the refused connections by which a killed node is noticed.
-    if (fault == Fault::Partition) TRY(lay_cables(options.port + kSentinelCableDistance));
+    if (fault == Fault::Partition || fault == Fault::ZonePartition)
+      TRY(lay_cable(fault == Fault::ZonePartition));
     admin_ = cluster_.admin();
-    return cluster_.start();
+    const std::scoped_lock lock{starting_};
+    TRY(cluster_.start());
+    for (const Child& child : cluster_.children()) pids_.push_back(child.pid());
+    return {};
   }
 
   Admin& admin() override { return *admin_; }
@@ -66,7 +71,7 @@ class ThrowawayGround final : public Ground {
   Status inject(Fault fault, const Address& victim) override {
     Child& child = child_at(victim);
     if (fault == Fault::Pause) child.signal(SIGSTOP);
-    if (fault == Fault::Partition) cables_.at(child.port).set_cut(true);
+    if (cable_) cable_->isolate(parts_[index_of(victim)]);
     if (fault == Fault::Kill || fault == Fault::RestartEmpty) child.kill();
     if (fault != Fault::RestartEmpty) return {};
     fs::remove_all(child.dir);
@@ -75,37 +80,52 @@ class ThrowawayGround final : public Ground {
 
   Status heal(const Address& victim) override {
     Child& child = child_at(victim);
-    if (!cables_.empty()) cables_.at(child.port).set_cut(false);
+    if (cable_) cable_->isolate(std::nullopt);
     child.signal(SIGCONT);
     return child.running() ? Status{} : child.start();
   }
 
  private:
-  Child& child_at(const Address& address) {
-    const int port = address.port - (cables_.empty() ? 0 : kCableDistance);
-    return cluster_.children().at(port - cluster_.children().front().port);
+  size_t index_of(const Address& announced) {
+    return announced.port - (cable_ ? kCableDistance : 0) - cluster_.children().front().port;
   }
+  Child& child_at(const Address& announced) { return cluster_.children().at(index_of(announced)); }
 
-  /// Each node announces its cable's port, and reaches the sentinels through its cable too.
-  Status lay_cables(uint16_t next_port) {
+  /// Each process announces a port of the cable. It is a part by itself, or else in a zone, which
+  /// has one process of each role.
+  Status lay_cable(bool in_zones) {
+    std::map<ProcessRole, int> counts;
+    for (const Child& child : cluster_.children())
+      parts_.push_back(in_zones ? counts[child.role]++ : static_cast<int>(parts_.size()));
+    cable_.emplace([this](const runtime::Socket& accepted) {
+      const std::scoped_lock lock{starting_};
+      const auto owner = find_socket_owner(pids_, accepted.remote().port, accepted.local().port);
+      return owner ? parts_[*owner] : Cable::kNoPart;
+    });
+    std::vector<std::string> sentinels;
+    for (const auto& [host, port] : cluster_.sentinels())
+      sentinels.push_back(Address{host, static_cast<uint16_t>(port + kCableDistance)}.text());
+    auto part = parts_.begin();
     for (Child& child : cluster_.children()) {
-      if (child.role != ProcessRole::Node) continue;
-      Cable& cable = cables_[child.port];
       const uint16_t announced = child.port + kCableDistance;
-      TRY(cable.forward(announced, child.port));
-      TRY(cable.forward(control_port(announced), control_port(child.port)));
+      TRY(cable_->forward(announced, child.port, *part));
+      TRY(cable_->forward(control_port(announced), control_port(child.port), *part));
       child.flags.insert(child.flags.end(),
-                         {"--announce-port", std::to_string(announced), "--sentinels"});
-      for (const Address& sentinel : cluster_.sentinels()) {
-        TRY(cable.forward(control_port(next_port), control_port(sentinel.port)));
-        child.flags.push_back(Address{sentinel.host, next_port++}.text());
-      }
+                         {"--announce-port", std::to_string(announced),
+                          child.role == ProcessRole::Sentinel ? "--peers" : "--sentinels",
+                          fmt::to_string(fmt::join(sentinels, ","))});
+      if (in_zones) child.flags.push_back(fmt::format("--availability-zone=zone{}", *part));
+      ++part;
     }
     return {};
   }
 
   ScratchFolder folder_;
-  std::map<uint16_t, Cable> cables_;  ///< By the node's own port.
+  // Both are by child. The cable's thread reads them, and `starting_` makes it wait for the second.
+  std::vector<Cable::Part> parts_;
+  std::vector<pid_t> pids_;
+  std::mutex starting_;
+  std::optional<Cable> cable_;
   LocalCluster cluster_;
   std::unique_ptr<Admin> admin_;
 };
@@ -115,8 +135,10 @@ class ThrowawayGround final : public Ground {
 Result<std::unique_ptr<Ground>> Ground::throwaway(const DrillOptions& options, Fault fault) {
   std::string folder = fs::temp_directory_path() / "picket-drill-XXXXXX";
   if (!mkdtemp(folder.data())) return fail("cannot make {}: {}", folder, std::strerror(errno));
-  const int shards = fault == Fault::SlotMove ? 2 : 1;
-  auto ground = std::make_unique<ThrowawayGround>(folder, options.port, shards);
+  LocalCluster::Shape shape{.shards = fault == Fault::SlotMove ? 2 : 1};
+  if (fault == Fault::ZonePartition)
+    shape = {.shards = 1, .replicas = kZones - 1, .proxies = kZones};
+  auto ground = std::make_unique<ThrowawayGround>(folder, options.port, shape);
   TRY(ground->start(options, fault));
   return ground;
 }

@@ -20,7 +20,8 @@ constexpr Note kNotes[] = {
   picket node redis.conf    a standalone server)"},
     {"node",
      "Without --sentinels it is a standalone server. With them it joins --shard, and the\n"
-     "sentinels make it the primary or a replica. On SIGTERM a primary hands over first.",
+     "sentinels make it the primary or a replica. Without --shard it is a spare. On SIGTERM\n"
+     "a primary hands over first.",
      R"(
   picket node /etc/redis/redis.conf
   picket node --dir /data --sentinels s0:26379,s1:26379,s2:26379 --shard shard0)"},
@@ -39,7 +40,16 @@ constexpr Note kNotes[] = {
      "--sentinels, this and the other admin commands address the cluster of `picket up`.",
      R"(
   picket status --sentinels s0:26379,s1:26379,s2:26379
-  picket status --wait 60 --json)"},
+  picket status --wait 60 --json
+  picket status --strict)"},
+    {"config",
+     "A change holds for every process, present and future, and wins over files and flags.\n"
+     "Users are changed with ACL SETUSER at a proxy, and are among the changes listed.",
+     R"(
+  picket config set maxmemory 2gb
+  picket config get 'maxmemory*'
+  picket config unset maxmemory
+  picket config changes --json)"},
     {"failover", "No write is lost. It returns once the new primary serves.", R"(
   picket failover shard0
   picket failover shard0 --to node1:6379)"},

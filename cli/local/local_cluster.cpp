@@ -64,6 +64,8 @@ LocalCluster::LocalCluster(Shape shape, uint16_t port, const std::filesystem::pa
           {"--sentinels", peers, "--shard", shard});
     }
   }
+  for (int i = 1; i < shape.proxies; ++i)
+    add(ProcessRole::Proxy, fmt::format("proxy{}", i), {"--sentinels", peers});
 }
 
 std::vector<Address> LocalCluster::sentinels() const {

@@ -11,7 +11,7 @@
 namespace picket::cli {
 
 /// A cluster of child processes on loopback: the proxy on `port`, three sentinels on the next
-/// ports, then each shard's nodes. Destroying it kills them. One thread.
+/// ports, then each shard's nodes, then any further proxies. Destroying it kills them. One thread.
 class LocalCluster {
  public:
   static constexpr int kSentinels = 3;
@@ -21,6 +21,7 @@ class LocalCluster {
   struct Shape {
     int shards = 3;
     int replicas = 1;
+    int proxies = 1;
   };
 
   LocalCluster(Shape shape, uint16_t port, const std::filesystem::path& folder);

@@ -7,6 +7,7 @@
 
 #include "cli/admin/local_clusters.hpp"
 #include "cli/local/local_cluster.hpp"
+#include "common/base/plural.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
 
@@ -174,8 +175,8 @@ Status up(const UpOptions& options) {
   TRY(cluster.start());
   TRY(keep_shape(shape, folder / "shape"));
 
-  say("Starting {} nodes, {} sentinels and a proxy.", shape.shards * (shape.replicas + 1),
-      LocalCluster::kSentinels);
+  say("Starting {}, {} sentinels and a proxy.",
+      counted(shape.shards * (shape.replicas + 1), "node"), LocalCluster::kSentinels);
   TRY(supervise(cluster, options, interrupts));
   say("Stopping.");
   cluster.stop(interrupts);

@@ -103,6 +103,19 @@ void print_plan(const Plan& plan, const Topology& topology) {
   std::fflush(stdout);
 }
 
+void warn_of_lone_targets(const Plan& plan, const Topology& topology) {
+  for (const Shard& shard : topology.shards) {
+    const bool is_filled = std::ranges::any_of(plan, [&](const Transfer& transfer) {
+      return transfer.target == shard.name && !(transfer.holdings - holdings_of(shard)).empty();
+    });
+    if (!is_filled || shard.in_sync.size() > 1) continue;
+    fmt::print(stderr,
+               "Warning: {0} has no replica in sync, so what moves there will have one copy. Start "
+               "another node with --shard {0}.\n",
+               shard.name);
+  }
+}
+
 Status watch(Admin& admin, const Plan& plan, size_t total) {
   const ProgressBar bar{total};
   while (true) {
@@ -148,6 +161,7 @@ Status carry_out(Admin& admin, const Topology& topology, const Plan& plan, bool 
     fmt::print("Nothing needs to move.\n");
     return {};
   }
+  warn_of_lone_targets(plan, topology);
   print_plan(plan, topology);
   if (dry_run) return {};
   TRY(admin.ask(StartMoves{topology.move_orders, plan}));

@@ -1,6 +1,7 @@
 #include "cli/verify/against.hpp"
 
 #include "cli/verify/findings.hpp"
+#include "common/base/plural.hpp"
 #include "node/persist/dump.hpp"
 
 namespace picket::cli {
@@ -77,7 +78,7 @@ class StoreComparison {
     }
     looked_up_ += keys.size();
     if (progress_.due()) {
-      ProgressLine::print(fmt::format("looking for extra keys: {} keys", looked_up_));
+      ProgressLine::print(fmt::format("looking for extra keys: {}", counted(looked_up_, "key")));
     }
     return compare(only_ours);
   }
@@ -112,8 +113,8 @@ Status verify_against(const Endpoint& ours, const Endpoint& theirs) {
   TRY(picket.check_layout());
   TRY(other.check_layout());
   TRY(findings.verdict());
-  ProgressLine::print(
-      fmt::format("equal: Picket and {} have the same {} keys", other.name(), findings.keys()));
+  ProgressLine::print(fmt::format("equal: Picket and {} have the same {}", other.name(),
+                                  counted(findings.keys(), "key")));
   return {};
 }
 

@@ -7,6 +7,7 @@
 
 #include "cli/remote/progress.hpp"
 #include "cli/remote/server.hpp"
+#include "common/base/plural.hpp"
 #include "common/base/text.hpp"
 
 namespace picket::cli {
@@ -83,10 +84,6 @@ class ShardPass {
   bool done_ = false;
   uint64_t keys_ = 0;
 };
-
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 }  // namespace
 

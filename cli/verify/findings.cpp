@@ -1,5 +1,6 @@
 #include "cli/verify/findings.hpp"
 
+#include "common/base/plural.hpp"
 #include "common/base/text.hpp"
 #include "common/runtime/clock.hpp"
 
@@ -18,7 +19,7 @@ node::Tolerance Findings::tolerance(bool exact_deadlines) {
 
 void Findings::add(int db, std::string_view key, node::Difference difference) {
   ++keys_;
-  if (progress_.due()) ProgressLine::print(fmt::format("comparing: {} keys", keys_));
+  if (progress_.due()) ProgressLine::print(fmt::format("comparing: {}", counted(keys_, "key")));
   switch (difference) {
     using enum node::Difference;
     case None:
@@ -57,8 +58,7 @@ void Findings::report(std::string line) {
 
 Status Findings::verdict() const {
   if (differences_ == 0) return {};
-  return fail("{} and {} have {} difference{}{}", first_, second_, differences_,
-              differences_ == 1 ? "" : "s",
+  return fail("{} and {} have {}{}", first_, second_, counted(differences_, "difference"),
               differences_ > kMostNamed ? fmt::format("; the first {} are named", kMostNamed) : "");
 }
 

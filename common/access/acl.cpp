@@ -28,7 +28,10 @@ Status add_line(std::string_view line, bool all_channels, std::vector<User>& use
 }  // namespace
 
 Login peer_login(const Settings& settings) {
-  if (!settings.cluster_secret.empty()) return {std::string{kClusterUser}, settings.cluster_secret};
+  if (!settings.cluster_secret.empty()) {
+    const Secret secret{settings.cluster_secret, settings.former.cluster_secret};
+    return {std::string{kClusterUser}, secret.proof()};
+  }
   return {settings.masteruser,
           settings.masterauth.empty() ? settings.requirepass : settings.masterauth};
 }
@@ -44,8 +47,7 @@ Status Acl::configure(const Settings& settings, AclFile file) {
   file_ = std::move(file);
   reconfigure({}, settings);
   if (!settings.cluster_secret.empty()) {
-    const std::string password = ">" + settings.cluster_secret;
-    const std::string_view rules[] = {"on", password, "~*", "&*", "+@all"};
+    const std::string_view rules[] = {"on", "~*", "&*", "+@all"};
     User user{std::string{kClusterUser}};
     TRY(user.apply(rules));
     cluster_ = std::make_shared<const User>(std::move(user));
@@ -66,6 +68,7 @@ Status Acl::configure(const Settings& settings, AclFile file) {
       return fail("in the definition of the user {}: {}", views[0], status.message());
     }
   }
+  for (const User& user : declared) declared_.insert(user.name());
   for (User& user : declared) store(std::move(user));
   return {};
 }
@@ -73,7 +76,30 @@ Status Acl::configure(const Settings& settings, AclFile file) {
 void Acl::reconfigure(const Settings& before, const Settings& now) {
   all_channels_ = now.acl_pubsub_default == DefaultChannels::AllChannels;
   log_.set_capacity(now.acllog_max_len);
-  if (now.requirepass != before.requirepass) require_password(now.requirepass);
+  secret_ = {now.cluster_secret, now.former.cluster_secret};
+  if (now.former.requirepass != before.former.requirepass) {
+    rotate_password(before, now);
+  } else if (now.requirepass != before.requirepass) {
+    require_password(now.requirepass);
+  }
+  if (now.role != ProcessRole::Node || !now.cluster_secret.empty()) return;
+  Login login = peer_login(now);
+  if (login.user.empty()) login.user = "default";
+  const std::optional<Login> old = std::exchange(peers_, login);
+  if (old && old->password != login.password && is_imposed(login.user)) enforce(login.user);
+}
+
+/// The default user's other passwords stay. If `requirepass` is not one of them, nothing changes.
+void Acl::rotate_password(const Settings& before, const Settings& now) {
+  if (is_imposed("default") || !default_->needs_password() ||
+      !default_->accepts(before.requirepass)) {
+    return;
+  }
+  const std::string& expired = before.former.requirepass;
+  const std::string dropped = expired.empty() || !default_->accepts(expired) ? "" : "<" + expired;
+  const std::string added = ">" + now.requirepass;
+  const std::string_view rules[] = {dropped, added};
+  set_user("default", rules).take();
 }
 
 void Acl::require_password(std::string_view password) {
@@ -85,10 +111,12 @@ void Acl::require_password(std::string_view password) {
 void Acl::export_to(Settings& settings) const {
   if (!path_.empty()) return;
   settings.users.clear();
+  // A line for the default user overrides `requirepass`, so it gets one only if it needs one.
+  Acl implied;
+  const Settings before{.requirepass = settings.former.requirepass};
+  implied.require_password(before.requirepass);
+  implied.reconfigure(before, settings);
   for (const auto& [name, user] : users_) {
-    // A line for the default user overrides `requirepass`, so it gets one only if it needs one.
-    Acl implied;
-    implied.require_password(settings.requirepass);
     const std::string line = user->line();
     if (line == implied.default_->line()) continue;
     auto& words = settings.users.emplace_back();
@@ -177,7 +205,14 @@ Status Acl::load() {
   }
   // A file that is silent about the default user must not take its password away.
   if (!lists(loaded, "default")) loaded.push_back(*default_);
+  declared_.clear();
+  for (const User& user : loaded) declared_.insert(user.name());
+  // A user that is removed loses its clients, also if it is put back at once.
+  for (const auto& [name, user] : imposed_) {
+    if (const auto kept = find(name); kept && !lists(loaded, name)) loaded.push_back(*kept);
+  }
   replace(std::move(loaded));
+  for (const auto& [name, user] : imposed_) enforce(name);
   return {};
 }
 

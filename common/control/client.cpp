@@ -20,7 +20,7 @@ constexpr Duration kComplainAfter = 3s;
 
 bool is_enrolled(const Topology& document, const Request& registration) {
   if (const auto* request = std::get_if<RegisterNode>(&registration))
-    return document.is_current(request->node.member);
+    return document.has_admitted(request->node.member);
   return document.proxy(std::get<RegisterProxy>(registration).proxy.id) != nullptr;
 }
 
@@ -33,9 +33,10 @@ bool is_an_operators(const Request& request) {
 /// are looked up beforehand, and again when one of them restarts.
 void anticipate_primaries(const Topology& document, const Request& registration) {
   const auto* as_node = std::get_if<RegisterNode>(&registration);
+  const NodeRecord* own = as_node != nullptr ? document.node(as_node->node.member.id) : nullptr;
   std::map<std::string, uint64_t> names;
   for (const NodeRecord& node : document.nodes) {
-    if (as_node == nullptr || node.shard == as_node->node.shard)
+    if (as_node == nullptr || (own != nullptr && node.shard == own->shard))
       names[node.addresses.peer.host] += node.member.incarnation;
   }
   runtime::anticipate_names(names);

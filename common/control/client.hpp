@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/control/shared_secret.hpp"
 #include "common/runtime/event_loop.hpp"
 #include "common/topology/requests.hpp"
 
@@ -19,7 +20,7 @@ class Client {
     std::vector<Address> sentinels;
     /// Sentinels of any other cluster are ignored. If empty, the first one heard of is taken.
     std::string cluster_id;
-    std::string secret;  ///< Must equal the sentinels'.
+    SharedSecret secret;  ///< Must equal the sentinels'.
   };
   using OnTopology = std::function<void(const topology::TopologyPtr&)>;
   using OnReply = std::function<void(const topology::Reply&)>;

@@ -68,15 +68,15 @@ Connection::Failure failure_of(const grpc::Status& status) {
 }  // namespace
 
 struct Connector::State {
-  State(runtime::EventLoop& owner, std::string shared) : loop(owner), secret(std::move(shared)) {}
+  State(runtime::EventLoop& owner, SharedSecret shared) : loop(owner), secret(std::move(shared)) {}
 
   runtime::EventLoop& loop;
-  std::string secret;
+  SharedSecret secret;
   grpc::CompletionQueue queue{};
   Pump pump{loop, queue};
 };
 
-Connector::Connector(runtime::EventLoop& loop, std::string secret) {
+Connector::Connector(runtime::EventLoop& loop, SharedSecret secret) {
   start_grpc();
   state_ = std::make_unique<State>(loop, std::move(secret));
 }
@@ -108,7 +108,8 @@ class Connection::State {
 
  private:
   void call(const runtime::IpAddresses& ips) {
-    if (!connector_.secret.empty()) stream_->context.AddMetadata(kSecretHeader, connector_.secret);
+    const std::string proof = connector_.secret.get().proof();
+    if (!proof.empty()) stream_->context.AddMetadata(kSecretHeader, proof);
     stream_->call = wire::Control::NewStub(fresh_channel(address_, ips))
                         ->PrepareAsyncExchange(&stream_->context, &connector_.queue);
     stream_->call->StartCall(stream_->then([this](bool ok) { ok ? await_admission() : finish(); }));

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "common/control/shared_secret.hpp"
 #include "common/runtime/event_loop.hpp"
 #include "common/topology/messages.hpp"
 
@@ -12,7 +13,7 @@ namespace picket::control {
 /// The thread that waits on gRPC for the Connections of one loop. It must outlive them.
 class Connector {
  public:
-  Connector(runtime::EventLoop& loop, std::string secret);
+  Connector(runtime::EventLoop& loop, SharedSecret secret);
   ~Connector();
 
  private:

@@ -64,7 +64,7 @@ Result<std::unique_ptr<HeartbeatService>> HeartbeatService::open(runtime::EventL
   };
   const auto forget = [&state](Server::CallerId caller) { state.callers.erase(caller); };
   const auto admit = [options](const std::string& ip) {
-    return check_protected_mode(options.protected_mode, options.secret, ip);
+    return check_protected_mode(options.protected_mode, options.secret.get().current, ip);
   };
   state.server = TRY(Server::open(state.loop, {options.bind, options.port, options.secret},
                                   {.admit = admit, .on_message = answer, .on_closed = forget}));

@@ -18,7 +18,7 @@ class HeartbeatService {
   struct Options {
     std::vector<std::string> bind;  ///< As for runtime::Listener.
     uint16_t port = 0;              ///< The RESP port; it listens on control_port() of it.
-    std::string secret;
+    SharedSecret secret;
     bool protected_mode = true;
   };
   /// Called on the loop: once by open(), then ten times a second. The service fills in `stalled`,

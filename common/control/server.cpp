@@ -3,7 +3,6 @@
 #include <map>
 
 #include <grpcpp/grpcpp.h>
-#include <openssl/crypto.h>
 
 #include "common/access/client.hpp"
 #include "common/control/credentials.hpp"
@@ -45,7 +44,7 @@ Status check_protected_mode(bool protected_mode, const std::string& secret, cons
 
 class Server::State {
  public:
-  State(std::string secret, Handlers handlers)
+  State(SharedSecret secret, Handlers handlers)
       : secret_(std::move(secret)), handlers_(std::move(handlers)) {}
 
   ~State() {
@@ -102,8 +101,7 @@ class Server::State {
     const auto& headers = stream.context.client_metadata();
     const auto header = headers.find(kSecretHeader);
     const grpc::string_ref given = header == headers.end() ? "" : header->second;
-    if (given.size() != secret_.size() ||
-        CRYPTO_memcmp(given.data(), secret_.data(), given.size()) != 0)
+    if (!secret_.get().accepts({given.data(), given.size()}))
       return fail("the two processes differ in cluster-secret (or masterauth)");
     if (callers_.size() == kMaxCallers) return fail("too many control connections");
     return handlers_.admit ? handlers_.admit(stream.ip) : Status{};
@@ -131,7 +129,7 @@ class Server::State {
     if (handlers_.on_closed) handlers_.on_closed(id);
   }
 
-  std::string secret_;
+  SharedSecret secret_;
   Handlers handlers_;
   std::shared_ptr<grpc::ServerCredentials> credentials_ = server_credentials();
   wire::Control::AsyncService service_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/result.hpp"
+#include "common/control/shared_secret.hpp"
 #include "common/runtime/event_loop.hpp"
 #include "common/topology/messages.hpp"
 
@@ -25,7 +26,7 @@ class Server {
   struct Options {
     std::vector<std::string> bind;  ///< As for runtime::Listener.
     uint16_t port = 0;              ///< The RESP port.
-    std::string secret;
+    SharedSecret secret;
   };
   struct Handlers {
     /// May refuse a caller, by its IP address.

@@ -16,15 +16,14 @@ Status check_listable(std::string_view text, std::string_view what) {
 
 /// The secret also serves as a plain `AUTH password`, which is all that some tools can send.
 bool shows_secret(const access::Acl& acl, std::string_view name, std::string_view password) {
-  return acl.cluster_user() && (name == access::kClusterUser || name == "default") &&
-         acl.cluster_user()->accepts(password);
+  return (name == access::kClusterUser || name == "default") && acl.is_cluster_secret(password);
 }
 
 Status log_in(const access::Caller& caller, std::string_view command, std::string_view name,
               std::string_view password) {
   const bool as_peer = shows_secret(caller.acl, name, password);
   auto user = as_peer ? caller.acl.cluster_user() : caller.acl.find(name);
-  if (!user || !user->accepts(password)) {
+  if (!as_peer && (!user || !user->accepts(password))) {
     caller.acl.log().add(
         {access::Denial::Reason::Auth, caller.scope, std::string(command), std::string(name)},
         caller.describe(), caller.now);

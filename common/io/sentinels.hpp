@@ -27,6 +27,8 @@ class Sentinels {
   /// Sends a registration, and again whenever the topology lacks the process. A second call
   /// replaces it.
   virtual void enroll(topology::Request registration) = 0;
+  /// Takes a new report now, after a change that somebody waits for.
+  virtual void refresh_report() = 0;
   /// Whether most sentinels have found this process at its announced address since it started.
   [[nodiscard]] virtual bool was_reached() const = 0;
 };

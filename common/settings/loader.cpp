@@ -224,7 +224,7 @@ Status Loader::validate() const {
   TRY(validate_tls(s));
   switch (s.role) {
     case ProcessRole::Node:
-      if (s.sentinels.empty() ? !s.shard.empty() : s.shard.empty() && s.nodes_per_shard == 0) {
+      if (s.sentinels.empty() && !s.shard.empty()) {
         return fail("a node of a cluster needs both --sentinels HOST:PORT,... and --shard NAME");
       }
       if (!s.sentinels.empty() && !s.replicaof.host.empty()) {

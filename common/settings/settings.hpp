@@ -17,6 +17,7 @@ enum class LogLevel : uint8_t { Debug, Verbose, Notice, Warning, Nothing };
 enum class LogFormat : uint8_t { Text, Json, Logfmt };
 enum class ClientCertificates : uint8_t { Required, Optional, Ignored };
 enum class DefaultChannels : uint8_t { ResetChannels, AllChannels };
+enum class AclScope : uint8_t { Auto, Cluster, Process };
 enum class DebugCommand : uint8_t { No, Yes, Local };
 enum class EvictionPolicy : uint8_t {
   NoEviction,
@@ -75,6 +76,13 @@ struct MemoryShare {
   bool is_percentage = false;
 };
 
+/// What each secret's file held before it changed, for as long as that is still accepted.
+struct FormerSecrets {
+  std::string requirepass;
+  std::string cluster_secret;
+  std::string masterauth;
+};
+
 /// Every setting of every role, with its default. A field has its setting's name; table.cpp gives
 /// its meaning and range. A plain value, read and changed on the thread that owns it.
 struct Settings {
@@ -96,6 +104,7 @@ struct Settings {
   std::string public_host;     ///< For clients outside the peers' network. Empty: there are none.
   uint16_t public_port = 0;    ///< Zero: the announced port.
   std::vector<std::string> internal_networks;  ///< CIDR blocks whose clients get announce_host.
+  std::string availability_zone;
   LogLevel loglevel = LogLevel::Notice;
   LogFormat log_format = LogFormat::Text;
   std::string logfile;
@@ -120,6 +129,9 @@ struct Settings {
   std::string requirepass_file;
   std::string cluster_secret;
   std::string cluster_secret_file;
+  std::chrono::seconds secret_grace_seconds{600};
+  FormerSecrets former;
+  AclScope acl_scope = AclScope::Auto;  ///< Settled once the sentinels have been heard.
   std::string aclfile;
   std::vector<std::vector<std::string>> users;  ///< Each `user` line: a name, then its rules.
   std::vector<std::vector<std::string>> rename_command;  ///< Each line: old and new names in turn.
@@ -163,6 +175,8 @@ struct Settings {
   Millis down_after_milliseconds{1000};
   Millis node_stall_milliseconds{30000};
   Millis failover_timeout{10000};
+  std::string preferred_zone;
+  Millis spare_after_milliseconds{300000};
   bool accept_data_loss = false;
   bool force_new_quorum = false;
   size_t max_feature_level = 0;  ///< Zero: no limit.
@@ -171,7 +185,8 @@ struct Settings {
 
   // Replication
   Durability durability = Durability::Sync;
-  Millis lease_milliseconds{100};
+  Millis lease_milliseconds{25};
+  Millis replica_patience_milliseconds{100};
   Millis audit_period_milliseconds{100};
   size_t held_output_limit = 64 << 20;
   size_t replica_priority = 100;

@@ -19,7 +19,7 @@ using Field =
              std::vector<std::string>, Address, std::vector<Address>, std::vector<double>,
              std::vector<SaveRule>, OutputLimits, std::vector<std::vector<std::string>>, Durability,
              AppendFsync, LogLevel, LogFormat, ClientCertificates, DefaultChannels, DebugCommand,
-             EvictionPolicy, MemoryShare>;
+             EvictionPolicy, MemoryShare, AclScope>;
 
 enum Trait : uint16_t {
   kNode = 1 << 0,
@@ -35,6 +35,8 @@ enum Trait : uint16_t {
   kForgiving =
       1 << 9,        ///< At start-up a bad value gets a warning, and leaves the setting as it was.
   kOctal = 1 << 10,  ///< A file's permissions.
+  kOwn = 1 << 11,    ///< Each process has its own: the cluster holds no value for it.
+  kZoneName = 1 << 12,
 };
 
 struct Range {
@@ -56,6 +58,10 @@ struct Setting {
   template <class Type>
   [[nodiscard]] bool is() const {
     return std::holds_alternative<Type Settings::*>(field);
+  }
+  /// Whether the cluster may hold a value for all of its processes.
+  [[nodiscard]] constexpr bool is_shareable() const {
+    return has(kLive) && !has(kOwn) && !has(kSecret);
   }
   /// Whether each line adds to it. Such lines hold secrets, so CONFIG does not know them.
   [[nodiscard]] bool is_repeated() const { return is<std::vector<std::vector<std::string>>>(); }

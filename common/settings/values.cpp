@@ -29,6 +29,10 @@ Choices<DefaultChannels> choices(DefaultChannels) {
   using enum DefaultChannels;
   return {{"allchannels", AllChannels}, {"resetchannels", ResetChannels}};
 }
+Choices<AclScope> choices(AclScope) {
+  using enum AclScope;
+  return {{"auto", Auto}, {"cluster", Cluster}, {"process", Process}};
+}
 Choices<DebugCommand> choices(DebugCommand) {
   using enum DebugCommand;
   return {{"no", No}, {"yes", Yes}, {"local", Local}};
@@ -113,7 +117,7 @@ Result<int64_t> read_number(const Setting& setting, std::string_view text) {
 }
 
 Status check_text(const Setting& setting, std::string_view text) {
-  constexpr size_t kMaxShardName = 64;
+  constexpr size_t kMaxName = 64;
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
   };
@@ -124,12 +128,13 @@ Status check_text(const Setting& setting, std::string_view text) {
   if (setting.has(kOctal) && !to_permissions(text)) {
     return fail("argument must be an octal number from 0 to 777");
   }
-  if (setting.has(kShardName)) {
-    if (text.size() > kMaxShardName || !std::ranges::all_of(text, is_plain)) {
-      return fail("a shard's name is at most {} letters, digits, '-', '_' and '.'", kMaxShardName);
-    }
-    if (text == "picket") return fail("the name 'picket' is reserved for the proxies");
+  const bool names_shard = setting.has(kShardName);
+  if ((names_shard || setting.has(kZoneName)) &&
+      (text.size() > kMaxName || !std::ranges::all_of(text, is_plain))) {
+    return fail("a {}'s name is at most {} letters, digits, '-', '_' and '.'",
+                names_shard ? "shard" : "zone", kMaxName);
   }
+  if (names_shard && text == "picket") return fail("the name 'picket' is reserved for the proxies");
   return {};
 }
 

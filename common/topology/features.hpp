@@ -14,6 +14,8 @@ enum class FeatureLevel : uint32_t {
   /// Proxies gather keys with PICKET DUMP.
   /// Large streams and Bloom filters move in pieces.
   Audits = 2,
+  /// The document holds settings, users, zones and spares. A hand-over may overlap its commit.
+  Administration = 2,
 };
 
 /// The highest level that this binary supports.

@@ -68,6 +68,8 @@ struct Gossip {
   std::vector<Address> peers;
   std::vector<Member> down;
   uint32_t max_feature_level = 0;  ///< Where its operator holds the cluster; 0 for nowhere.
+  std::string zone;
+  Adoption adoption;
 };
 
 struct VoteRequest {

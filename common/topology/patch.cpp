@@ -55,6 +55,8 @@ Patch diff(const Topology& base, const Topology& next) {
   patch.nodes = reduce_list(patch.news.nodes, base.nodes);
   patch.proxies = reduce_list(patch.news.proxies, base.proxies);
   patch.moves = reduce_list(patch.news.moves, base.moves);
+  patch.keeps_configuration = next.configuration == base.configuration;
+  if (patch.keeps_configuration) patch.news.configuration = {};
   return patch;
 }
 
@@ -67,6 +69,7 @@ Result<TopologyPtr> patched(const Topology& base, const Patch& patch) {
   TRY(restore_list(next->nodes, base.nodes, patch.nodes));
   TRY(restore_list(next->proxies, base.proxies, patch.proxies));
   TRY(restore_list(next->moves, base.moves, patch.moves));
+  if (patch.keeps_configuration) next->configuration = base.configuration;
   TRY(validate(*next));
   return next;
 }

@@ -25,6 +25,7 @@ struct Patch {
   std::vector<Edit> nodes;
   std::vector<Edit> proxies;
   std::vector<Edit> moves;
+  bool keeps_configuration = false;  ///< It is the base's, and left out of `news`.
 };
 
 /// patched(base, diff(base, next)) equals `next`, for any valid `next` of the same cluster.

@@ -11,7 +11,8 @@
 /// What nodes, proxies and operators tell the sentinels. Any request may be delayed or repeated.
 namespace picket::topology {
 
-/// A node's or a proxy's answer to a heartbeat. A proxy fills in only `member.id`.
+/// A node's or a proxy's answer to a heartbeat. A proxy fills in `member.id`, `zone` and
+/// `adoption`.
 struct Report {
   std::string cluster_id;  ///< Empty until it has joined one.
   Member member;
@@ -32,13 +33,16 @@ struct Report {
   uint64_t differences = 0;
   std::string last_difference;  ///< A short text on the latest of them.
   FeatureLevel supports = kTopFeatureLevel;
+  std::string zone;
+  Adoption adoption;
+  std::string refusal;  ///< Why a primary refuses writes, if not for its disk.
 
   bool operator==(const Report&) const = default;
 };
 
 /// Announces an incarnation, or a change of its addresses or priority. An unknown shard is created,
-/// without slots. An empty peer host stands for the IP address that the request came from, and an
-/// empty client host or port for the peer's.
+/// without slots; a node that names none is a spare. An empty peer host stands for the IP address
+/// that the request came from, and an empty client host or port for the peer's.
 struct RegisterNode {
   NodeRecord node;
   std::string cluster_id;  ///< The one pinned on its disk, if any.
@@ -70,6 +74,9 @@ struct HandOver {
   uint64_t revision = 0;
   Member primary;
   Member successor;
+  /// Instead it serves on, and is deposed like any other primary: `successor` waits out its lease
+  /// unless it is told Farewell. From FeatureLevel::Administration.
+  bool overlaps = false;
 };
 
 /// A node is shutting down. Marks it `leaving`, upon which its primary drops it.
@@ -127,8 +134,17 @@ struct EndAttempt {
   std::string failure;
 };
 
-using Request = std::variant<RegisterNode, RegisterProxy, SetInSync, HandOver, Leave, Failover,
-                             Forget, Inspect, StartMoves, CancelMoves, HandOff, EndAttempt>;
+/// Replaces the settings and the users, if their version is still the one before `change`'s. It is
+/// answered once every process that is up has adopted them; Reply::text names those that failed to.
+struct Configure {
+  std::vector<Assignment> settings;
+  std::vector<Assignment> users;
+  ChangeRecord change;
+};
+
+using Request =
+    std::variant<RegisterNode, RegisterProxy, SetInSync, HandOver, Leave, Failover, Forget, Inspect,
+                 StartMoves, CancelMoves, HandOff, EndAttempt, Configure>;
 
 /// One sentinel's view of a node, a proxy or a sentinel.
 struct ProcessHealth {
@@ -136,7 +152,7 @@ struct ProcessHealth {
   bool up = false;           ///< It answers this sentinel.
   bool agreed_down = false;  ///< A quorum of sentinels holds it to be down.
   Duration silence{};        ///< Since its last answer.
-  Report report;             ///< The last one of a node or a proxy.
+  Report report;             ///< The last one. A sentinel's has only `zone` and `adoption`.
 };
 
 struct ShardProblem {

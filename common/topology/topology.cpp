@@ -102,6 +102,10 @@ const NodeRecord* Topology::node(std::string_view id) const {
 
 NodeRecord* Topology::node(std::string_view id) { return find_record(nodes, id, id_of_node); }
 
+const NodeRecord* Topology::spare(std::string_view id) const {
+  return find_record(spares, id, id_of_node);
+}
+
 const Voter* Topology::voter(std::string_view id) const {
   return find_record(voters, id, &Voter::id);
 }
@@ -127,6 +131,15 @@ std::vector<const NodeRecord*> Topology::replicas_of(const Shard& shard) const {
 bool Topology::is_current(const Member& member) const {
   const NodeRecord* record = node(member.id);
   return record && record->member == member && !record->lost;
+}
+
+bool Topology::has_admitted(const Member& member) const {
+  const NodeRecord* waiting = spare(member.id);
+  return waiting != nullptr ? waiting->member == member : is_current(member);
+}
+
+bool Topology::is_in_preferred_zone(const NodeRecord& node) const {
+  return !preferred_zone.empty() && node.zone == preferred_zone;
 }
 
 bool Topology::should_drop(const Shard& shard, const Member& member) const {
@@ -165,6 +178,7 @@ Status validate(const Topology& topology) {
   if (topology.shards.size() > kMaxShards) return fail("the topology has too many shards");
   TRY(validate_members(topology));
   TRY(validate_owners(topology));
+  TRY(validate(topology.configuration));
   return validate_moves(topology);
 }
 

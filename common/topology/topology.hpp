@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/address.hpp"
+#include "common/topology/configuration.hpp"
 #include "common/topology/features.hpp"
 
 /// The one document that the sentinels agree on. Plain values; a published one is never changed.
@@ -17,6 +18,8 @@ namespace picket::topology {
 inline constexpr size_t kMaxShards = 1024;
 inline constexpr size_t kMaxNodesPerShard = 16;
 inline constexpr size_t kMaxProxies = 256;
+inline constexpr size_t kMaxSpares = 64;
+inline constexpr size_t kMaxZoneBytes = 64;
 inline constexpr size_t kMaxVoters = 9;
 inline constexpr size_t kMaxMoves = 4096;
 
@@ -67,12 +70,13 @@ struct Addresses {
 };
 
 struct NodeRecord {
-  Member member;  ///< With the latest incarnation that registered.
-  std::string shard;
+  Member member;      ///< With the latest incarnation that registered.
+  std::string shard;  ///< Empty for a spare.
   Addresses addresses;
   uint32_t priority = 100;  ///< The lowest is promoted first; 0 keeps the node a replica.
   bool leaving = false;     ///< This incarnation is shutting down.
   bool lost = false;        ///< Another disk has taken its name.
+  std::string zone;         ///< Empty if it names none, and below FeatureLevel::Administration.
 
   bool operator==(const NodeRecord&) const = default;
 };
@@ -104,13 +108,15 @@ struct Shard {
   /// The failed primary of the epoch before. It stays in `in_sync` until its successor has shown,
   /// by asking for the removal, that it is alive and has the data.
   std::optional<Member> deposed;
-  /// This epoch began with a HandOver, so the primary before it holds no lease.
+  /// This epoch began with a HandOver. Unless `overlapped`, the primary before it holds no lease.
   bool handed_over = false;
   std::vector<SlotRange> slots;     ///< Of database 0, in order.
   std::vector<uint32_t> databases;  ///< Those of 1 to 15 that live here.
   /// All that moves have ever sent to or from this shard. Whatever of it the shard does not own, it
   /// hides, and frees unless it is being imported.
   Holdings moved;
+  /// That HandOver came from a primary that serves on until it learns of this epoch.
+  bool overlapped = false;
 
   [[nodiscard]] bool is_in_sync(const Member& member) const;
   /// Whether `in_sync` has any incarnation of the node.
@@ -157,12 +163,16 @@ struct Topology {
   uint64_t move_orders = 0;  ///< Counts the operators' requests to start or cancel moves.
   std::string move_failure;  ///< Why a move was given up since the last such request, if one was.
   FeatureLevel feature_level = FeatureLevel::Initial;  ///< Never falls.
+  Configuration configuration;
+  std::vector<NodeRecord> spares;  ///< Nodes that wait to be given a shard.
+  std::string preferred_zone;      ///< For primaries. Empty if there is none.
 
   /// Each returns null if there is none.
   [[nodiscard]] const Shard* shard(std::string_view name) const;
   [[nodiscard]] Shard* shard(std::string_view name);
   [[nodiscard]] const NodeRecord* node(std::string_view id) const;
   [[nodiscard]] NodeRecord* node(std::string_view id);
+  [[nodiscard]] const NodeRecord* spare(std::string_view id) const;
   [[nodiscard]] const Voter* voter(std::string_view id) const;
   [[nodiscard]] const ProxyRecord* proxy(std::string_view id) const;
   /// The record of the shard's primary. It may be down, or have restarted: see is_current().
@@ -172,6 +182,9 @@ struct Topology {
   [[nodiscard]] std::vector<const NodeRecord*> replicas_of(const Shard& shard) const;
   /// False once the member's node is known to have restarted or lost its disk.
   [[nodiscard]] bool is_current(const Member& member) const;
+  /// Whether this very incarnation is a current node or a spare.
+  [[nodiscard]] bool has_admitted(const Member& member) const;
+  [[nodiscard]] bool is_in_preferred_zone(const NodeRecord& node) const;
   /// Whether the primary should ask at once to remove this member, rather than wait for it.
   [[nodiscard]] bool should_drop(const Shard& shard, const Member& member) const;
 

@@ -26,6 +26,7 @@ ShardCore::~ShardCore() = default;
 
 Status ShardCore::open() {
   TRY(admin_.start());
+  TRY(configuration_.recall(disk_));
   admin_timer_.every(Admin::kTickPeriod, [this] { admin_.tick(); });
   persistence_ = TRY(Persistence::open(loop_, disk_, process_, engine_));
   persistence_->on_progress([this] { request_turn(); });
@@ -38,7 +39,7 @@ Status ShardCore::open() {
   persistence_->set_libraries(
       {[this] { return scripting_.libraries.save(); },
        [this](const auto& sources) { return scripting_.libraries.load(sources); }});
-  cluster_.emplace(loop_, control_, engine_, *persistence_, clients_, scripting_);
+  cluster_.emplace(loop_, control_, engine_, *persistence_, clients_, scripting_, configuration_);
   return {};
 }
 
@@ -46,6 +47,7 @@ Status ShardCore::recover() { return persistence_->recover(); }
 
 Status ShardCore::start() {
   cluster_->commands_per_second = [this] { return admin_.commands_per_second(); };
+  cluster_->is_out_of_memory = [this] { return eviction_.is_full(); };
   TRY(cluster_->start());
   expire_keys();
   evict_keys();

@@ -55,6 +55,7 @@ class ShardCore final : private Host {
   void accept(io::Socket socket) { clients_.accept(std::move(socket)); }
   /// For a signal: leaves the shard, saves, and has the process stop. Takes SHUTDOWN's `options`.
   void stop(const std::vector<std::string>& options = {});
+  void follow(const settings::SecretFiles& files) { configuration_.follow(files); }
 
   /// Fails, with the reason, unless another node of the shard could now be restarted.
   [[nodiscard]] Status readiness() const { return cluster_->readiness(); }
@@ -96,6 +97,7 @@ class ShardCore final : private Host {
   Links links_{engine_};
   std::unique_ptr<Persistence> persistence_;
   Admin admin_{engine_, attach_process(engine_, process_, clients_)};
+  NodeConfiguration configuration_{loop_, engine_, admin_};
   Defragmenter defragmenter_{engine_};
   Scripting scripting_{engine_};
   Clients clients_{loop_, engine_, [this] { return gate(); }};

@@ -45,9 +45,10 @@ void Eviction::configure() {
 }
 
 bool Eviction::run_slice() {
-  if (engine_.busy() || !engine_.may_remove_keys() || !over_limit()) return false;
+  if (engine_.busy()) return false;
   Outcome outcome = Outcome::WithinLimit;
-  engine_.in_unit([&] { outcome = make_room(0); });
+  if (engine_.may_remove_keys() && over_limit()) engine_.in_unit([&] { outcome = make_room(0); });
+  full_ = outcome == Outcome::Full;
   return outcome == Outcome::Unfinished;
 }
 

@@ -24,6 +24,8 @@ class Eviction {
   /// Evicts what commands have left over, as after `maxmemory` was lowered. Returns true if it is
   /// unfinished, and should go on once clients have had a turn.
   bool run_slice();
+  /// Whether the last slice left memory over the limit with nothing to evict.
+  [[nodiscard]] bool is_full() const { return full_; }
 
  private:
   static constexpr size_t kPoolSize = 16;
@@ -58,6 +60,7 @@ class Eviction {
   Engine& engine_;
   const Settings& settings_;
   Keyspace& keyspace_;
+  bool full_ = false;
   /// By rising score.
   std::vector<Candidate> pool_;
   /// Bytes of evicted values that another thread has yet to free, which it has done once the marker

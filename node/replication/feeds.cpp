@@ -11,6 +11,7 @@ namespace {
 /// One connection's share of a step, so that a sync does not hold up clients.
 constexpr int kChunksPerStep = 4;
 constexpr Duration kSlowPing = 1s;
+constexpr Duration kIdlePing = 250ms;
 constexpr Duration kSnapshotRetry = 5s;
 
 }  // namespace
@@ -67,6 +68,11 @@ Status Feeds::on_ack(Feed& feed, const Ack& ack) {
   if (ack.logged > feed.ack.logged || ack.logged == feed.sent) feed.owing_since = local_.awake;
   if (ack.logged == feed.sent && ack.lease_end == feed.lease_asked) feed.owing_since.reset();
   feed.ack = ack;
+  if (feed.timed && ack.lease_end >= feed.timed->first) {
+    const Duration took = local_.awake - feed.timed->second;
+    feed.round_trip = feed.round_trip == 0s ? took : (3 * feed.round_trip + took) / 4;
+    feed.timed.reset();
+  }
   if (ack.logged >= feed.chased) {
     feed.keeping_up = local_.awake - feed.chase_began <= local_.options.member_timeout / 2;
     feed.chased = local_.end();
@@ -170,7 +176,18 @@ bool Feeds::send(FunctionRef<bool(std::string_view)> is_counted_on) {
     return send_to(connection, feed);
   });
   retain();
+  report_supply();
   return has_more_;
+}
+
+void Feeds::report_supply() {
+  LeaseDemand::Supply supply{local_.end()};
+  for (const auto& [connection, feed] : feeds_) {
+    if (feed.phase != Feed::Phase::Streaming || local_.host.congested(connection)) continue;
+    supply.last_frame = std::max(supply.last_frame, feed.last_send);
+    supply.asked_until = std::min(supply.asked_until, feed.lease_asked);
+  }
+  local_.demand.supply = supply;
 }
 
 Status Feeds::check_health(const Feed& feed) {
@@ -232,19 +249,22 @@ Status Feeds::send_stream(ConnectionId connection, Feed& feed) {
     send_data(connection, feed, bytes);
     send_question_if_due(connection, feed);
   }
-  // This is also what reads wait for once the lease has run out.
-  if (local_.now >= feed.last_send + ping_period() && !local_.host.congested(connection)) {
-    send_data(connection, feed, {});
-  }
+  const bool is_due = feed.lease_asked < local_.demand.wanted_until() ||
+                      local_.now >= feed.last_send + ping_period();
+  if (is_due && !local_.host.congested(connection)) send_data(connection, feed, {});
   return {};
 }
 
 void Feeds::send_data(ConnectionId connection, Feed& feed, std::string_view bytes) {
+  const Duration lease = local_.demand.has_readers(local_.now) ? local_.options.lease : 0s;
+  // A replica answers only news, so a later frame asks for more than the one before.
+  if (local_.now > feed.last_send || local_.now > feed.lease_asked)
+    feed.lease_asked = std::max(feed.lease_asked + 1ns, local_.now + lease);
   local_.host.send(connection,
-                   Data{feed.sent, local_.end(), local_.now, local_.options.lease, bytes});
+                   Data{feed.sent, local_.end(), local_.now, feed.lease_asked - local_.now, bytes});
   feed.sent += bytes.size();
   feed.last_send = local_.now;
-  feed.lease_asked = std::max(feed.lease_asked, local_.now + local_.options.lease);
+  if (!feed.timed) feed.timed = {feed.lease_asked, local_.awake};
   if (!feed.owing_since) feed.owing_since = local_.awake;
 }
 
@@ -283,6 +303,12 @@ void Feeds::dismiss() {
   retain();
 }
 
+void Feeds::bid_farewell() {
+  for (const auto& [connection, feed] : feeds_) {
+    if (feed.phase == Feed::Phase::Streaming) local_.host.send(connection, Farewell{});
+  }
+}
+
 void Feeds::refuse_unless(FunctionRef<Status(ConnectionId, Feed&)> check) {
   for (auto entry = feeds_.begin(); entry != feeds_.end();) {
     auto& [connection, feed] = *entry;
@@ -307,7 +333,9 @@ const Feed* Feeds::find(const Member& member) const {
 }
 
 Duration Feeds::ping_period() const {
-  return local_.in_cluster() ? local_.options.lease / 3 : kSlowPing;
+  if (!local_.in_cluster()) return kSlowPing;
+  const Duration idle = std::min(kIdlePing, local_.options.member_timeout / 4);
+  return local_.demand.has_readers(local_.now) ? std::min(idle, local_.options.lease / 3) : idle;
 }
 
 }  // namespace picket::node::repl

@@ -39,6 +39,9 @@ struct Feed {
   Duration chase_began{};
   Duration last_heard{};
   std::optional<Duration> owing_since;  ///< Since when it owes an answer and made no progress.
+  /// A frame that is being timed: the `lease_end` that answers it, and when it left.
+  std::optional<std::pair<Instant, Duration>> timed;
+  Duration round_trip{};  ///< A running average.
 
   std::shared_ptr<const Question> question;  ///< Until it is sent.
   bool owes_verdict = false;
@@ -87,6 +90,8 @@ class Feeds {
   bool send(FunctionRef<bool(std::string_view node_id)> is_counted_on);
   /// Closes every connection that was answered.
   void dismiss();
+  /// Sends Farewell to those that are streaming. Nothing may pass the gate afterwards.
+  void bid_farewell();
 
   // For the Auditor.
 
@@ -108,6 +113,7 @@ class Feeds {
   void admit(Feed& feed);
   void keep_evicted(Offset at, std::string_view bytes);
   void retain();
+  void report_supply();
   Status check_health(const Feed& feed);
   Status send_to(ConnectionId connection, Feed& feed);
   Status send_snapshot(ConnectionId connection, Feed& feed);

@@ -45,6 +45,10 @@ Status Follower::on_message(const Message& message) {
   if (const auto* data = std::get_if<Data>(&message)) return on_data(*data);
   if (const auto* audit = std::get_if<Audit>(&message)) return on_audit(*audit);
   if (std::holds_alternative<Keepalive>(message)) return {};
+  if (std::holds_alternative<Farewell>(message) && phase_ == Phase::Streaming) {
+    local_.granted_until = local_.now;
+    return fail("it has handed over");
+  }
   if (const auto* refusal = std::get_if<Refusal>(&message)) {
     backoff_ = std::max(backoff_, kLongestRedial);
     return fail("refused: {}", refusal->reason);

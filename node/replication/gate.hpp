@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/base/time.hpp"
-#include "node/replication/offset.hpp"
+#include "node/replication/lease_demand.hpp"
 
 namespace picket::node::repl {
 
@@ -19,10 +19,13 @@ struct Gate {
   Offset released = 0;
   Instant valid_until = Instant::min();
   uint64_t epoch = 0;  ///< In which this node is a cluster's primary; otherwise 0.
+  LeaseDemand* demand = nullptr;
 
   static constexpr Gate open() { return {UINT64_MAX, Instant::max()}; }
 
+  /// Asking also obtains the lease that the ticket needs; a turn follows when that has come.
   [[nodiscard]] bool passed(Ticket ticket) const {
+    if (demand != nullptr) demand->note(ticket.offset, ticket.time);
     return ticket.offset <= released && ticket.time <= valid_until && !has_outlived(ticket);
   }
   /// Whether the ticket will never pass. Another primary may have put other writes at its offset.

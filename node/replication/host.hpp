@@ -47,6 +47,9 @@ class Host {
   /// May be lost, delayed or repeated. The answer is a later topology.
   virtual void ask_sentinels(topology::Request request) = 0;
 
+  /// Has a step follow soon.
+  virtual void request_step() = 0;
+
   /// On leaving Role::Primary, closes every connection whose output has not passed the gate.
   virtual void set_role(Role role) = 0;
   /// While on, commands that touch data wait, and nothing is added to the stream.

@@ -6,6 +6,7 @@
 #include "node/replication/backlog.hpp"
 #include "node/replication/history.hpp"
 #include "node/replication/host.hpp"
+#include "node/replication/lease_demand.hpp"
 
 namespace picket::node::audit {
 struct Copy;
@@ -15,17 +16,20 @@ namespace picket::node::repl {
 
 struct Identity {
   Member member;
-  std::string shard;  ///< Empty outside a cluster.
+  std::string shard;  ///< Empty outside a cluster, and while it is a spare.
   uint16_t port = 0;
   std::string host;  ///< Empty unless one is announced.
+  bool spare = false;
 };
 
 /// The settings that replication reads. Any may change between steps.
 struct Options {
   bool gated = true;  ///< durability sync
   bool always_fsync = false;
-  Duration lease = 100ms;
-  Duration member_timeout = 1s;  ///< How long a primary waits for a member of the in-sync set.
+  Duration lease = 25ms;
+  Duration member_timeout = 1s;       ///< How long a primary waits for a member of the in-sync set.
+  Duration replica_patience = 100ms;  ///< The same, for one that the set can do without.
+  size_t min_replicas = 0;            ///< With fewer in the set, writes are refused.
   Duration silence_limit = 60s;
   Duration audit_period = 100ms;  ///< Zero: only when an operator asks.
   size_t backlog_size = 16 << 20;
@@ -64,8 +68,9 @@ struct Local {
   Differences differences;
   /// Null on a node that takes no part in audits.
   const audit::Copy* copy = nullptr;
+  LeaseDemand demand{[this] { host.request_step(); }};
 
-  [[nodiscard]] bool in_cluster() const { return !self.shard.empty(); }
+  [[nodiscard]] bool in_cluster() const { return !self.shard.empty() || self.spare; }
   [[nodiscard]] Offset end() const { return backlog.end(); }
 
   /// How much of the stream this node may say it has: what outlives its process.

@@ -1,6 +1,7 @@
 #include "node/replication/primary.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/log.hpp"
 
@@ -16,6 +17,10 @@ constexpr Duration kReconnectGrace = 50ms;
 constexpr Duration kAskAgain = 500ms;
 constexpr Duration kFirstProbation = 250ms;
 constexpr Duration kLongestProbation = 30s;
+/// For one that was left behind, which cost clients far less.
+constexpr Duration kLongestLightProbation = 4s;
+/// A distant or busy replica is waited for at least this many of its usual round trips.
+constexpr int kRoundTripsOfPatience = 3;
 /// A replica that behaves for this long starts afresh.
 constexpr Duration kProbationMemory = 60s;
 /// A member that says that its disk fails is waited for no longer than this.
@@ -32,11 +37,14 @@ Primary::Primary(Local& local, const Feeds& feeds, const Shard& shard, Offset ma
       feeds_(feeds),
       epoch_(shard.epoch),
       marker_end_(marker_end),
-      opens_at_(shard.handed_over ? local.now : local.granted_until) {}
+      opens_at_(shard.handed_over && !shard.overlapped ? local.now : local.granted_until),
+      gate_{.demand = &local.demand} {}
 
 void Primary::step(const Topology& topology, const Shard& shard, bool leaving) {
   if (revision_ != shard.revision) on_revision(shard);
   observe(topology, shard);
+  // A hand-over is given up if a member is unhealthy, so it gets the full timeout.
+  if (!hand_over_ && !shard.successor && !leaving) leave_stragglers_behind(topology);
   if (!local_.log.failing) {
     yields_at_.reset();
   } else if (!yields_at_) {
@@ -86,7 +94,7 @@ void Primary::observe(const Topology& topology, const Shard& shard) {
         timeout = std::min(timeout, kFailingMemberTimeout);
       }
       const bool silent = feed->owing_since && local_.awake - *feed->owing_since > timeout;
-      if (silent && awaited.healthy) put_on_probation(member);
+      if (silent && awaited.healthy) put_on_probation(member, kLongestProbation);
       healthy = feed->phase == Feed::Phase::Streaming && !silent && !feed->differs;
       awaited.reconnect_by = local_.awake + (healthy ? kReconnectGrace : 0s);
     }
@@ -98,14 +106,61 @@ void Primary::observe(const Topology& topology, const Shard& shard) {
   });
 }
 
-void Primary::put_on_probation(const Member& member) {
+void Primary::leave_stragglers_behind(const Topology& topology) {
+  for (auto& [member, awaited] : wait_set_) {
+    const Feed* feed = feeds_.find(member);
+    const bool was_left_behind = std::exchange(awaited.left_behind, false);
+    if (!awaited.healthy || feed == nullptr || !feed->owing_since ||
+        !can_do_without(topology, member)) {
+      awaited.outrun_since.reset();
+      continue;
+    }
+    if (!awaited.outrun_since) awaited.outrun_since = local_.awake;
+    const Duration silence = local_.awake - std::max(*awaited.outrun_since, *feed->owing_since);
+    const Duration patience =
+        std::max(local_.options.replica_patience, kRoundTripsOfPatience * feed->round_trip);
+    const bool holds_clients_up =
+        awaited.logged < local_.end() || awaited.lease_end < local_.demand.wanted_until();
+    if (silence < patience || !holds_clients_up || !local_.options.gated) continue;
+    if (!was_left_behind) put_on_probation(member, kLongestLightProbation);
+    awaited.left_behind = true;
+    awaited.healthy = false;
+  }
+}
+
+/// Whether the in-sync members that are ahead of this one keep all that the set promises with it: a
+/// successor, a second zone, and enough replicas to take writes.
+bool Primary::can_do_without(const Topology& topology, const Member& member) const {
+  const Awaited& straggler = wait_set_.at(member);
+  const topology::NodeRecord* record = topology.node(member.id);
+  const topology::NodeRecord* own = topology.node(local_.self.member.id);
+  if (wait_set_.size() < 2 || record == nullptr || own == nullptr) return false;
+  std::set<std::string_view> zones{own->zone};
+  size_t replicas = 0;
+  bool has_heir = record->priority == 0;
+  for (const auto& [other, awaited] : wait_set_) {
+    const bool is_ahead =
+        awaited.logged > straggler.logged ||
+        (awaited.logged == straggler.logged && awaited.lease_end > straggler.lease_end);
+    if (!is_ahead || !awaited.in_sync || !awaited.healthy || awaited.disk_failing) continue;
+    const topology::NodeRecord& node = *topology.node(other.id);
+    ++replicas;
+    has_heir |= node.priority > 0;
+    zones.insert(node.zone);
+  }
+  zones.erase("");
+  const bool keeps_zones = record->zone.empty() || zones.contains(record->zone) || zones.size() > 1;
+  return replicas >= std::max<size_t>(local_.options.min_replicas, 1) && has_heir && keeps_zones;
+}
+
+void Primary::put_on_probation(const Member& member, Duration longest) {
   log::warning("replica {} has stopped acknowledging", member.id);
   std::erase_if(probations_, [this](const auto& entry) {
     return local_.awake > entry.second.ends + kProbationMemory;
   });
   Probation& probation = probations_[member.id];
   probation.length = probation.incarnation == member.incarnation
-                         ? std::min(2 * probation.length, kLongestProbation)
+                         ? std::min(2 * probation.length, longest)
                          : kFirstProbation;
   probation.incarnation = member.incarnation;
   probation.ends = local_.awake + probation.length;
@@ -184,24 +239,41 @@ const Member* Primary::wanted_successor(const Topology& topology, const Shard& s
 }
 
 bool Primary::may_step_down() const {
+  // Before an overlap, it is enough that the whole wait set has shown itself to be alive.
+  if (!holds_commands()) return gate_.passed(hand_over_->began);
   const Ticket last{local_.end(), hand_over_->stopped_serving};
   if (!local_.log.failing) return gate_.passed(last);
   // What its own log cannot take was never released, and is for the successor to answer.
   return std::ranges::all_of(wait_set_, [&](const auto& entry) {
-    return Gate{entry.second.logged, entry.second.lease_end}.passed(last);
+    return Gate{entry.second.logged, entry.second.lease_end, 0, gate_.demand}.passed(last);
   });
+}
+
+void Primary::begin_hand_over(const Topology& topology, const Member& successor) {
+  log::info("handing over to {}{}", successor.id,
+            local_.log.failing ? ", as the disk here is failing" : "");
+  // Serving on through the commit is as safe as any failover, provided that the gate is at work.
+  const bool overlaps = topology.feature_level >= topology::FeatureLevel::Administration &&
+                        local_.options.gated && !local_.log.failing;
+  hand_over_ = HandOver{successor,
+                        {local_.end(), local_.now},
+                        overlaps ? Instant::max() : local_.now,
+                        local_.awake + local_.options.member_timeout};
 }
 
 bool Primary::steer_hand_over(const Topology& topology, const Shard& shard, bool leaving) {
   if (!hand_over_) {
     const Member* successor = wanted_successor(topology, shard, leaving);
     if (successor == nullptr) return false;
-    log::info("handing over to {}{}", successor->id,
-              local_.log.failing ? ", as the disk here is failing" : "");
-    hand_over_ = HandOver{*successor, local_.now, local_.awake + local_.options.member_timeout};
+    begin_hand_over(topology, *successor);
   }
   const auto successor = wait_set_.find(hand_over_->successor);
   const bool all_healthy = std::ranges::all_of(wait_set_, [](auto& m) { return m.second.healthy; });
+  if (yielding_) {
+    hand_over_->stopped_serving = std::min(hand_over_->stopped_serving, local_.now);
+    drained_ = !all_healthy || may_step_down();
+    return true;
+  }
   if (successor == wait_set_.end() || !successor->second.in_sync || !all_healthy ||
       local_.awake > hand_over_->deadline) {
     if (!gave_up_hand_over_)
@@ -214,7 +286,8 @@ bool Primary::steer_hand_over(const Topology& topology, const Shard& shard, bool
   }
   if (may_step_down()) {
     hand_over_->proposed = true;
-    ask(topology::HandOver{shard.name, shard.revision, local_.self.member, hand_over_->successor},
+    ask(topology::HandOver{shard.name, shard.revision, local_.self.member, hand_over_->successor,
+                           !holds_commands()},
         {hand_over_->successor});
   }
   return true;

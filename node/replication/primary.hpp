@@ -23,11 +23,20 @@ class Primary {
   /// `leaving` asks for a hand-over to whoever can take it.
   void step(const topology::Topology& topology, const topology::Shard& shard, bool leaving);
 
+  /// The sentinels have carried out its overlapping hand-over: it takes no more commands, and
+  /// answers those that have run.
+  void yield() { yielding_ = hand_over_.has_value(); }
+  [[nodiscard]] bool is_yielding() const { return yielding_; }
+  /// Whether another step would let more of those answers go.
+  [[nodiscard]] bool is_draining() const { return yielding_ && !drained_; }
+
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
   [[nodiscard]] const Gate& gate() const { return gate_; }
   /// Until then the primary before this one may still be answering reads.
   [[nodiscard]] Instant opens_at() const { return opens_at_; }
-  [[nodiscard]] bool holds_commands() const { return hand_over_.has_value(); }
+  [[nodiscard]] bool holds_commands() const {
+    return hand_over_ && hand_over_->stopped_serving != Instant::max();
+  }
   [[nodiscard]] bool waits_for(std::string_view node_id) const;
   /// The member that a hand-over would choose, or null. Those whose disks fail come last.
   [[nodiscard]] const Member* best_successor(const topology::Topology& topology,
@@ -43,6 +52,9 @@ class Primary {
     bool disk_failing = false;
     bool in_sync = false;
     bool proposed = false;  ///< Its addition was asked for at this revision.
+    /// Since when another member has been ahead of it, which could take its place.
+    std::optional<Duration> outrun_since;
+    bool left_behind = false;  ///< It is unhealthy only by Options::replica_patience.
   };
 
   /// A replica that fell silent while in the set, which stalled every write for the timeout.
@@ -54,14 +66,18 @@ class Primary {
 
   struct HandOver {
     Member successor;
-    Instant stopped_serving;
+    Ticket began;             ///< The stream's end and the time, then.
+    Instant stopped_serving;  ///< The maximum, while one that overlaps serves on.
     Duration deadline{};
     bool proposed = false;  ///< At this revision, so it may yet commit.
   };
 
   void on_revision(const topology::Shard& shard);
   void observe(const topology::Topology& topology, const topology::Shard& shard);
-  void put_on_probation(const Member& member);
+  void leave_stragglers_behind(const topology::Topology& topology);
+  [[nodiscard]] bool can_do_without(const topology::Topology& topology, const Member& member) const;
+  void put_on_probation(const Member& member, Duration longest);
+  void begin_hand_over(const topology::Topology& topology, const Member& successor);
   void recruit(const topology::Topology& topology);
   [[nodiscard]] std::vector<Member> wanted_set() const;
   void update_gate(bool alone);
@@ -87,6 +103,8 @@ class Primary {
   Gate gate_;
   Offset sync_requested_ = 0;
   std::optional<HandOver> hand_over_;
+  bool yielding_ = false;
+  bool drained_ = false;
   /// While this node's disk fails: when it next tries to hand over for that reason.
   std::optional<Duration> yields_at_;
 

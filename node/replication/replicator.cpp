@@ -9,6 +9,10 @@ namespace picket::node::repl {
 namespace {
 
 constexpr Duration kIdleTick = 250ms;
+/// How finely a primary times its replicas.
+constexpr Duration kPrimaryTick = 25ms;
+/// What a primary of the first release asks for by default.
+constexpr Duration kFirstReleasesLease = 100ms;
 
 }  // namespace
 
@@ -19,7 +23,7 @@ Replicator::Replicator(Host& host, Identity self, const Options& options, Offset
   local_.log = host.log_state();
   local_.now = now;
   // The incarnation before this one may have granted a lease just before it ended.
-  local_.granted_until = now + 2 * options.lease;
+  local_.granted_until = now + 2 * std::max(options.lease, kFirstReleasesLease);
 }
 
 void Replicator::on_stream(Offset at, std::string_view bytes) {
@@ -35,6 +39,20 @@ void Replicator::on_topology(topology::TopologyPtr topology) {
   topology_ = std::move(topology);
   shard_ = topology_->shard(local_.self.shard);
   orders_changed_ = true;
+  defers_until_.reset();
+}
+
+bool Replicator::defers(const topology::Topology& next) {
+  const topology::Shard* shard = next.shard(local_.self.shard);
+  if (shard_ == nullptr || shard == nullptr || !shard->overlapped ||
+      shard->epoch != shard_->epoch + 1) {
+    return false;
+  }
+  if (!defers_until_) defers_until_ = local_.awake + local_.options.member_timeout;
+  if (local_.awake >= *defers_until_) return false;
+  if (!primary_) return follower_ && follower_->phase() == Follower::Phase::Streaming;
+  primary_->yield();
+  return primary_->is_draining();
 }
 
 void Replicator::follow(std::optional<Address> primary) {
@@ -136,7 +154,8 @@ Instant Replicator::step(Instant now) {
   if (has_more) return now;
   if (primary_ && primary_->opens_at() > now) next = std::min(next, primary_->opens_at());
   if (primary_ || follower_ || leave_deadline_ || !feeds_.all().empty()) {
-    next = std::min(next, now + tick_period());
+    next =
+        std::min(next, now + std::min(tick_period(), primary_ ? feeds_.ping_period() : kIdleTick));
   }
   return next;
 }
@@ -172,6 +191,7 @@ void Replicator::obey_operator() {
 void Replicator::become_replica(const std::optional<Follower::Target>& target) {
   if (role_ == Role::Primary) {
     log::info("no longer the primary");
+    if (primary_ && primary_->is_yielding()) feeds_.bid_farewell();
     feeds_.dismiss();
     primary_.reset();
     set_role(Role::Replica);
@@ -229,8 +249,8 @@ void Replicator::check_departure() {
 }
 
 Duration Replicator::tick_period() const {
-  const bool pings = role_ == Role::Primary || leave_deadline_;
-  return pings ? std::min(feeds_.ping_period(), kIdleTick) : kIdleTick;
+  const bool times_others = role_ == Role::Primary || leave_deadline_;
+  return local_.in_cluster() && times_others ? kPrimaryTick : kIdleTick;
 }
 
 topology::Position Replicator::position() const {

@@ -36,6 +36,12 @@ class Replicator {
 
   void on_stream(Offset at, std::string_view bytes);
   void on_topology(topology::TopologyPtr topology);
+  /// Whether the node should act as if `next` had not arrived yet, which is always safe. After an
+  /// overlapping hand-over that lets the old primary answer what it has run, and bid Farewell. Ask
+  /// again after each step.
+  [[nodiscard]] bool defers(const topology::Topology& next);
+  /// For a spare.
+  void join_shard(std::string name) { local_.self.shard = std::move(name); }
 
   /// Outside a cluster: follows a Picket node, or with no address becomes a primary.
   void follow(std::optional<Address> primary);
@@ -106,6 +112,7 @@ class Replicator {
   /// A new topology or a choice of the operator has yet to be acted on.
   bool orders_changed_ = true;
 
+  std::optional<Duration> defers_until_;
   std::optional<Duration> leave_deadline_;
   bool announced_leaving_ = false;
   bool has_left_ = false;

@@ -57,7 +57,7 @@ struct Data {
   Offset offset = 0;  ///< Of the first byte.
   Offset end = 0;     ///< Of the sender's stream.
   Instant sent;       ///< On the sender's clock.
-  Duration lease{};
+  Duration lease{};   ///< Even zero covers the commands that ran before `sent`.
   std::string_view bytes;
 };
 
@@ -86,7 +86,12 @@ struct Verdict {
   std::vector<std::string> lines;
 };
 
-using Message = std::variant<Hello, Refusal, Keepalive, SnapshotChunk, Data, Ack, Audit, Verdict>;
+/// The last message of a primary that has handed over. It will answer no client again, so every
+/// lease is void. From FeatureLevel::Administration.
+struct Farewell {};
+
+using Message =
+    std::variant<Hello, Refusal, Keepalive, SnapshotChunk, Data, Ack, Audit, Verdict, Farewell>;
 
 void encode(const Message& message, Buffer& out);
 

@@ -14,6 +14,7 @@ struct GrpcSentinels final : io::Sentinels {
     client.send(std::move(request), std::move(done), patience);
   }
   void enroll(topology::Request registration) override { client.enroll(std::move(registration)); }
+  void refresh_report() override { heartbeats->refresh(); }
   [[nodiscard]] bool was_reached() const override { return heartbeats->was_reached(); }
 
   control::Client client;
@@ -23,13 +24,12 @@ struct GrpcSentinels final : io::Sentinels {
 }  // namespace
 
 Result<std::unique_ptr<io::Sentinels>> GrpcControl::join(Applicant applicant) {
-  const std::string secret = settings_.control_secret();
   auto sentinels = std::make_unique<GrpcSentinels>(
-      loop_, control::Client::Options{settings_.sentinels, applicant.cluster_id, secret},
+      loop_, control::Client::Options{settings_.sentinels, applicant.cluster_id, secret_},
       std::move(applicant.on_topology));
   sentinels->heartbeats = TRY(control::HeartbeatService::open(
       loop_, sentinels->client,
-      {settings_.bind, settings_.main_port(), secret, settings_.protected_mode},
+      {settings_.bind, settings_.main_port(), secret_, settings_.protected_mode},
       std::move(applicant.report)));
   return sentinels;
 }

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "common/base/log.hpp"
+#include "common/control/secret_watch.hpp"
 #include "common/monitor/monitor.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "common/runtime/fault.hpp"
@@ -44,6 +45,7 @@ class NodeServer {
  private:
   Status start() {
     TRY(core_.open());
+    TRY(runtime::configure_connections(core_.settings()));
     // Probes are answered while the data loads, and clients only afterwards.
     TRY(monitor_.listen(core_.settings()));
     TRY(core_.recover());
@@ -73,6 +75,8 @@ class NodeServer {
   PosixProcess process_{loop_};
   GrpcControl control_;
   ShardCore core_;
+  control::SecretWatch secrets_{loop_, core_.settings(), control_.secret(),
+                                [this](const auto& files) { core_.follow(files); }};
   monitor::Monitor monitor_{loop_};
   std::optional<runtime::ClientPorts> ports_;
 };

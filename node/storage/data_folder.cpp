@@ -23,6 +23,7 @@ FolderLayout::FolderLayout(const Settings& settings)
       incoming(root + "/incoming.rdb"),
       state(root + "/node.state"),
       holdings(root + "/node.slots"),
+      configuration(root + "/node.config"),
       redis_manifest(log + "/" + settings.appendfilename + ".manifest"),
       redis_single_file(root + "/" + settings.appendfilename) {}
 

@@ -20,6 +20,7 @@ struct FolderLayout {
   std::string incoming;
   std::string state;
   std::string holdings;
+  std::string configuration;
   /// Redis's append-only file, in its two forms.
   std::string redis_manifest;
   std::string redis_single_file;

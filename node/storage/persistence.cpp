@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/log.hpp"
+#include "common/base/plural.hpp"
 #include "node/storage/compaction.hpp"
 #include "node/storage/incoming_snapshot.hpp"
 #include "node/storage/log.hpp"
@@ -145,7 +146,7 @@ Status Persistence::recover() {
   }
   if (!found.log.shortfall.empty()) log::warning("{}: writes are missing", found.log.shortfall);
   if (found.snapshot.bytes + found.replayed_bytes > 0) {
-    log::info("loaded {} keys and {} bytes of {} in {} ms", found.snapshot.keys,
+    log::info("loaded {} and {} bytes of {} in {} ms", counted(found.snapshot.keys, "key"),
               found.replayed_bytes, found.from_redis_log ? "Redis's append-only file" : "log",
               to_millis(state.loop.now() - started));
   }

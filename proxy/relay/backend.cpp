@@ -156,7 +156,7 @@ void Backend::for_each_link(Visit visit) {
 }
 
 void Backend::on_topology(const topology::Topology& topology) {
-  routes_.update(topology);
+  routes_.update(topology, settings_.availability_zone);
   for_each_link([](Link& link) { link.on_routes(); });
 }
 

@@ -8,6 +8,7 @@
 #include "common/base/buffer.hpp"
 #include "common/base/time.hpp"
 #include "common/settings/settings.hpp"
+#include "common/topology/requests.hpp"
 
 /// All that a Relay needs of the outside world. The server puts sockets and threads behind it, and
 /// tests put strings.
@@ -57,6 +58,10 @@ class Host {
   virtual Status save_settings(const Settings& settings) = 0;
   /// After CONFIG SET. An Error refuses the change.
   virtual Status apply_settings(const Settings&) { return {}; }
+  using OnReply = std::function<void(const topology::Reply&)>;
+  /// Repeats `request` until the leader answers or `patience` ends. `done` runs later, on this
+  /// thread, once the relay has been given the reply's topology.
+  virtual void ask_sentinels(topology::Request request, Duration patience, OnReply done) = 0;
   [[nodiscard]] virtual size_t relay_count() const { return 1; }
   /// Asks for a call of Relay::flush() once the events that are ready have been handled.
   virtual void wake() = 0;

@@ -29,6 +29,7 @@ void Relay::accept(std::unique_ptr<Wire> wire, Peer peer) {
 }
 
 void Relay::on_topology(const topology::Topology& topology) {
+  configuration_.follow(topology.configuration);
   backend_.on_topology(topology);
   for_each_client([](Client& client) { client.tick(); });
 }

@@ -8,6 +8,7 @@
 #include "common/frontend/client_memory.hpp"
 #include "common/frontend/renaming.hpp"
 #include "proxy/relay/backend.hpp"
+#include "proxy/relay/relay_configuration.hpp"
 #include "proxy/relay/scripts.hpp"
 
 namespace picket::proxy {
@@ -51,6 +52,7 @@ class Relay {
   [[nodiscard]] Host& host() const { return host_; }
   [[nodiscard]] Settings& settings() { return settings_; }
   [[nodiscard]] access::Acl& acl() { return acl_; }
+  [[nodiscard]] RelayConfiguration& configuration() { return configuration_; }
   [[nodiscard]] const catalog::Renames& renames() const { return renames_; }
   [[nodiscard]] Backend& backend() { return backend_; }
   [[nodiscard]] const Routes& routes() const { return backend_.routes(); }
@@ -73,6 +75,7 @@ class Relay {
   const catalog::Renames renames_ = frontend::renames_of(settings_);
   const Instant started_;
   Backend backend_;
+  RelayConfiguration configuration_{*this};
   ScriptCache scripts_;
   RelayStats stats_;
   frontend::ClientMemory client_memory_;

@@ -8,6 +8,23 @@
 #include "common/topology/slot_map.hpp"
 
 namespace picket::proxy {
+namespace {
+
+std::vector<Address> replicas_for_reads(const topology::Topology& topology,
+                                        const topology::Shard& shard, std::string_view zone) {
+  const auto is_near = [zone](const topology::NodeRecord* node) {
+    return node != nullptr && !zone.empty() && node->zone == zone;
+  };
+  std::vector<Address> near;
+  std::vector<Address> far;
+  for (const topology::NodeRecord* replica : topology.replicas_of(shard)) {
+    if (shard.is_in_sync(replica->member))
+      (is_near(replica) ? near : far).push_back(replica->addresses.peer);
+  }
+  return !near.empty() || is_near(topology.primary_of(shard)) ? near : far;
+}
+
+}  // namespace
 
 ShardId Routes::id_for(const std::string& name) {
   const auto known = std::ranges::find(shards_, name, &ShardRoute::name);
@@ -17,7 +34,7 @@ ShardId Routes::id_for(const std::string& name) {
   return static_cast<ShardId>(shards_.size() - 1);
 }
 
-void Routes::update(const topology::Topology& topology) {
+void Routes::update(const topology::Topology& topology, std::string_view zone) {
   for (ShardRoute& route : shards_) route = {.name = route.name};
   listed_.clear();
   nodes_.clear();
@@ -34,8 +51,8 @@ void Routes::update(const topology::Topology& topology) {
       route.primary = primary->addresses.peer;
       nodes_.emplace_back(primary->addresses, id);
     }
+    route.replicas = replicas_for_reads(topology, shard, zone);
     for (const topology::NodeRecord* replica : topology.replicas_of(shard)) {
-      if (shard.is_in_sync(replica->member)) route.replicas.push_back(replica->addresses.peer);
       nodes_.emplace_back(replica->addresses, id);
     }
   }

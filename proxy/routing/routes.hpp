@@ -17,14 +17,15 @@ struct ShardRoute {
   bool listed = false;  ///< False once the shard has left the cluster.
   uint64_t epoch = 0;
   std::optional<Address> primary;
-  std::vector<Address> replicas;  ///< Those that are in sync.
+  std::vector<Address> replicas;  ///< Those that are in sync, and that reads should go to.
 };
 
 /// One thread's view of who serves what: the latest topology, corrected by the redirections that
 /// nodes have sent since. Invariant: once ready(), every slot and database has a listed owner.
 class Routes {
  public:
-  void update(const topology::Topology& topology);
+  /// `zone` is the proxy's. Reads stay there if a shard has a copy in it.
+  void update(const topology::Topology& topology, std::string_view zone = {});
   /// Learns from a node's "MOVED slot host:port" or "ASK slot host:port" about `place`, so that
   /// requests flow even while the sentinels are out of reach. Ignores any other text.
   void follow(std::string_view redirection, Place place);

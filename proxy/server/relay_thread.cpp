@@ -32,6 +32,21 @@ void RelayThread::tick() {
   relay_->tick();
   const std::scoped_lock lock{tally_mutex_};
   tally_ = Tally::of(*relay_);
+  adoption_ = relay_->configuration().adoption();
+}
+
+void RelayThread::follow(topology::TopologyPtr topology, std::function<void()> on_adopted) {
+  post([this, topology = std::move(topology), on_adopted = std::move(on_adopted)](Relay& relay) {
+    relay.on_topology(*topology);
+    const topology::Adoption& fresh = relay.configuration().adoption();
+    const std::scoped_lock lock{tally_mutex_};
+    if (std::exchange(adoption_, fresh) != fresh) on_adopted();
+  });
+}
+
+topology::Adoption RelayThread::adoption() const {
+  const std::scoped_lock lock{tally_mutex_};
+  return adoption_;
 }
 
 Tally RelayThread::tally() const {
@@ -96,6 +111,13 @@ Status RelayThread::apply_settings(const Settings& settings) {
   TRY(runtime::configure_connections(settings));
   process_.on_settings_changed(settings);
   return {};
+}
+
+void RelayThread::ask_sentinels(topology::Request request, Duration patience, OnReply done) {
+  process_.ask_sentinels(std::move(request), patience,
+                         [this, done = std::move(done)](const topology::Reply& reply) {
+                           loop_.post([done, reply] { done(reply); });
+                         });
 }
 
 size_t RelayThread::relay_count() const { return process_.threads.size(); }

@@ -23,6 +23,8 @@ struct Process {
   std::atomic<size_t> clients = 0;
   /// Called on a relay's thread, with its settings after a CONFIG SET.
   std::function<void(const Settings&)> on_settings_changed;
+  /// Called on a relay's thread. `done` is called on another.
+  std::function<void(topology::Request, Duration patience, Host::OnReply done)> ask_sentinels;
   std::vector<std::unique_ptr<RelayThread>> threads;
 };
 
@@ -34,7 +36,10 @@ class RelayThread final : private Host {
   void start();
   void accept(runtime::Socket socket, uint64_t client_id);
   void post(std::function<void(Relay&)> task);
+  /// `on_adopted` is called on the relay's thread, if adoption() has changed.
+  void follow(topology::TopologyPtr topology, std::function<void()> on_adopted);
   [[nodiscard]] Tally tally() const;
+  [[nodiscard]] topology::Adoption adoption() const;
   /// Waits for the thread to end.
   void stop();
   /// Closes every connection. All threads must have stopped, and none be destroyed yet.
@@ -46,6 +51,7 @@ class RelayThread final : private Host {
   [[nodiscard]] std::string describe_process(std::string_view section) const override;
   Status save_settings(const Settings& settings) override;
   Status apply_settings(const Settings& settings) override;
+  void ask_sentinels(topology::Request request, Duration patience, OnReply done) override;
   [[nodiscard]] size_t relay_count() const override;
   void wake() override;
   std::unique_ptr<Wire> connect(const Address& address, Duration delay,
@@ -63,6 +69,7 @@ class RelayThread final : private Host {
   std::optional<Relay> relay_;
   mutable std::mutex tally_mutex_;
   Tally tally_;
+  topology::Adoption adoption_;  ///< Under the same mutex.
   std::thread thread_;
 };
 

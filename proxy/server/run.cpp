@@ -8,6 +8,7 @@
 #include "common/base/log.hpp"
 #include "common/control/client.hpp"
 #include "common/control/heartbeat.hpp"
+#include "common/control/secret_watch.hpp"
 #include "common/monitor/monitor.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "common/runtime/clock.hpp"
@@ -19,6 +20,9 @@ namespace {
 
 constexpr Duration kDrainCheckPeriod = 5ms;
 constexpr Duration kComplaintPeriod = 10s;
+/// The first clients are not read for this long, unless the cluster's users are known before.
+constexpr Duration kWaitForUsers = 1s;
+constexpr size_t kMaxEarlyClients = 1024;
 
 size_t usable_cores() {
   cpu_set_t cores;
@@ -40,7 +44,13 @@ class Proxy {
     process_.run_id = Random::from_entropy().id();
     // The HTTP and control ports belong to this thread, which runs no commands.
     process_.on_settings_changed = [this](const Settings& changed) {
-      loop_.post([this, mode = changed.protected_mode] { settings_.protected_mode = mode; });
+      loop_.post([this, mode = changed.protected_mode, grace = changed.secret_grace_seconds] {
+        settings_.protected_mode = mode;
+        settings_.secret_grace_seconds = grace;
+      });
+    };
+    process_.ask_sentinels = [this](const auto& request, Duration patience, const auto& done) {
+      loop_.post([=, this] { sentinels_->send(request, done, patience); });
     };
     const size_t threads = settings_.proxy_threads != 0 ? settings_.proxy_threads : usable_cores();
     while (process_.threads.size() < threads) {
@@ -67,25 +77,49 @@ class Proxy {
 
  private:
   void accept(runtime::Socket socket) {
+    if (opening_.pending() && early_clients_.size() < kMaxEarlyClients)
+      return early_clients_.push_back(std::move(socket));
     ++last_client_id_;
     process_.threads[last_client_id_ % process_.threads.size()]->accept(std::move(socket),
                                                                         last_client_id_);
   }
 
+  void admit_early_clients() {
+    opening_.cancel();
+    for (runtime::Socket& socket : std::exchange(early_clients_, {})) accept(std::move(socket));
+  }
+
+  void follow(const topology::TopologyPtr& topology) {
+    const auto refresh_report = [this] {
+      if (heartbeats_) heartbeats_->refresh();
+    };
+    for (const auto& thread : process_.threads)
+      thread->follow(topology, [this, refresh_report] { loop_.post(refresh_report); });
+    admit_early_clients();
+  }
+
+  void follow(const settings::SecretFiles& files) {
+    for (const auto& thread : process_.threads)
+      thread->post([files](Relay& relay) { relay.configuration().follow(files); });
+  }
+
+  [[nodiscard]] topology::Report report() const {
+    std::vector<topology::Adoption> adoptions;
+    for (const auto& thread : process_.threads) adoptions.push_back(thread->adoption());
+    return {.member = {.id = process_.run_id},
+            .zone = settings_.availability_zone,
+            .adoption = std::ranges::min(adoptions, {}, &topology::Adoption::version)};
+  }
+
   Status join_cluster() {
-    sentinels_.emplace(loop_,
-                       control::Client::Options{.sentinels = settings_.sentinels,
-                                                .secret = settings_.control_secret()},
-                       [this](const topology::TopologyPtr& topology) {
-                         for (const auto& thread : process_.threads) {
-                           thread->post([topology](Relay& relay) { relay.on_topology(*topology); });
-                         }
-                       });
+    opening_.after(kWaitForUsers, [this] { admit_early_clients(); });
+    sentinels_.emplace(
+        loop_, control::Client::Options{.sentinels = settings_.sentinels, .secret = secret_},
+        [this](const topology::TopologyPtr& topology) { follow(topology); });
     heartbeats_ = TRY(control::HeartbeatService::open(
         loop_, *sentinels_,
-        {settings_.bind, settings_.main_port(), settings_.control_secret(),
-         settings_.protected_mode},
-        [this] { return topology::Report{.member = {.id = process_.run_id}}; }));
+        {settings_.bind, settings_.main_port(), secret_, settings_.protected_mode},
+        [this] { return report(); }));
 
     const uint16_t port = settings_.announced_port();
     sentinels_->enroll(topology::RegisterProxy{
@@ -130,9 +164,14 @@ class Proxy {
   }
 
   Settings settings_;
+  control::SharedSecret secret_{settings_.control_secret()};
   Process process_;
   runtime::EventLoop loop_;
   runtime::Timer timer_{loop_};
+  runtime::Timer opening_{loop_};
+  std::vector<runtime::Socket> early_clients_;
+  control::SecretWatch secrets_{loop_, settings_, secret_,
+                                [this](const auto& files) { follow(files); }};
   std::optional<runtime::ClientPorts> listener_;
   std::optional<control::Client> sentinels_;
   std::unique_ptr<control::HeartbeatService> heartbeats_;

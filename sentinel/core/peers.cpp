@@ -105,7 +105,8 @@ void Sentinel::gossip() {
 }
 
 void Sentinel::gossip_to(const Address& address) {
-  Gossip gossip{own_addresses_, address, config_.peers, detector_.votes(), config_.offer.limit};
+  Gossip gossip{own_addresses_,      address,      config_.peers, detector_.votes(),
+                config_.offer.limit, config_.zone, adoption_};
   out_.sends.push_back({address, PeerMessage{cluster_id(), consensus_.id(), roster_.id_at(address),
                                              std::move(gossip), config_.offer.supports}});
 }

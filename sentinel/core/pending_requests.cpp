@@ -38,7 +38,9 @@ std::vector<PendingRequests::Answered> PendingRequests::take_applied(uint64_t te
   std::vector<Answered> answered;
   std::erase_if(pending_, [&](const Pending& pending) {
     if (!pending.reply || pending.handled_in_term != term) return false;
-    answered.push_back({pending.origin, {pending.call.id, *pending.reply}});
+    answered.push_back({pending.origin,
+                        {pending.call.id, *pending.reply},
+                        std::holds_alternative<Configure>(pending.call.request)});
     return true;
   });
   return answered;

@@ -27,6 +27,7 @@ class PendingRequests {
   struct Answered {
     Origin origin;
     topology::Answer answer;
+    bool configures = false;  ///< This leader applied it, and it is a Configure.
   };
 
   /// `first_serial` is random, so that an answer meant for an earlier run matches nothing.

@@ -39,7 +39,8 @@ Sentinel::Sentinel(Config config, SentinelState state, uint64_t seed, Instant no
 }
 
 View Sentinel::view(Instant now) const {
-  return {detector_, roster_, consensus_.id(), own_addresses_, config_.peers, config_.offer, now};
+  return {detector_,     roster_,       consensus_.id(), own_addresses_,
+          config_.peers, config_.offer, config_.policy,  now};
 }
 
 std::string Sentinel::cluster_id() const {
@@ -122,6 +123,12 @@ Sentinel::Effects Sentinel::set_limits(Detector::Limits limits, Duration hand_ov
   return tick(now);
 }
 
+Sentinel::Effects Sentinel::on_adopted(const Adoption& adoption, Instant now) {
+  notice_pause(now);
+  if (std::exchange(adoption_, adoption) != adoption) gossip();
+  return settle(now);
+}
+
 Sentinel::Effects Sentinel::on_call(CallerId caller, const Call& call, Instant now) {
   notice_pause(now);
   if (std::holds_alternative<Inspect>(call.request)) {
@@ -138,6 +145,7 @@ Sentinel::Effects Sentinel::settle(Instant now) {
   follow_commit(now);
   judge(now);
   if (consensus_.can_propose()) lead(now);
+  roll_out(now);
   if (!consensus_.is_leader() && !consensus_.leader().empty()) {
     for (Call& call : requests_.pass_on(consensus_.term()))
       send_to_peer(consensus_.leader(), std::move(call));
@@ -150,8 +158,8 @@ Sentinel::Effects Sentinel::settle(Instant now) {
   for (Consensus::Outgoing& outgoing : consensus_.take_messages())
     send_to_peer(outgoing.to, std::move(outgoing.body));
   out_.save = consensus_.take_save();
-  next_tick_ =
-      std::max(now, std::min({next_round_, consensus_.next_tick(), detector_.next_tick()}));
+  next_tick_ = std::max(now, std::min({next_round_, consensus_.next_tick(), detector_.next_tick(),
+                                       rollouts_.next_tick()}));
   return std::exchange(out_, {});
 }
 
@@ -167,6 +175,7 @@ void Sentinel::try_founding(Instant now) {
   first.cluster_id = random_.id();
   first.shards = spread_over(config_.shards);
   first.feature_level = founding_level(first, view(now));
+  first.configuration.founded_with_users = first.feature_level >= FeatureLevel::Administration;
   log::info("Founding cluster {}", first.cluster_id);
   consensus_.found(std::move(first), now);
 }
@@ -197,7 +206,13 @@ void Sentinel::judge(Instant now) {
 
 void Sentinel::lead(Instant now) {
   const auto answer_applied = [&] {
-    for (auto& answered : requests_.take_applied(consensus_.term())) answer(std::move(answered));
+    for (auto& answered : requests_.take_applied(consensus_.term())) {
+      if (answered.configures && answered.answer.reply.outcome == Outcome::Done) {
+        rollouts_.add(std::move(answered), published_->configuration.version, now);
+      } else {
+        answer(std::move(answered));
+      }
+    }
   };
   answer_applied();
   if (requests_.empty() && !must_plan_) return;
@@ -215,8 +230,15 @@ void Sentinel::lead(Instant now) {
   consensus_.propose(std::move(draft), now);
 }
 
+void Sentinel::roll_out(Instant now) {
+  if (!published_) return;
+  Rollouts::Progress progress = rollouts_.step(*published_, adoption_, view(now));
+  for (const Address& address : progress.to_ping) out_.sends.push_back({address, Ping{}});
+  for (PendingRequests::Answered& answered : progress.finished) answer(std::move(answered));
+}
+
 void Sentinel::answer(PendingRequests::Answered answered) {
-  auto& [origin, answer] = answered;
+  auto& [origin, answer, configures] = answered;
   if (answer.reply.outcome == Outcome::Unanswered) return;
   if (!answer.reply.topology) answer.reply.topology = published_;
   if (origin.follower.empty()) {
@@ -237,7 +259,11 @@ Health Sentinel::health(Instant now) const {
   for (const Voter& voter : published_->voters) {
     const Roster::Peer* peer = roster_.find(voter.id);
     const bool up = voter.id == consensus_.id() || roster_.is_up(voter.id);
-    health.processes.push_back({voter.id, up, false, peer ? now - peer->heard : Duration{}});
+    Report report;
+    if (voter.id == consensus_.id()) report = {.zone = config_.zone, .adoption = adoption_};
+    if (peer) report = {.zone = peer->zone, .adoption = peer->adoption};
+    health.processes.push_back(
+        {voter.id, up, false, peer ? now - peer->heard : Duration{}, std::move(report)});
   }
   for (const Shard& shard : published_->shards) {
     if (!needs_primary(*published_, shard, view(now))) continue;

@@ -8,6 +8,7 @@
 #include "sentinel/consensus/consensus.hpp"
 #include "sentinel/core/events.hpp"
 #include "sentinel/core/pending_requests.hpp"
+#include "sentinel/core/rollouts.hpp"
 #include "sentinel/planner/succession.hpp"
 
 namespace picket::sentinel {
@@ -27,6 +28,8 @@ class Sentinel {
     Detector::Limits limits;
     Duration hand_over_timeout = 10s;
     LevelOffer offer;
+    std::string zone;
+    PlacementPolicy policy;
   };
 
   struct Effects {
@@ -67,6 +70,10 @@ class Sentinel {
   Effects set_limits(Detector::Limits limits, Duration hand_over_timeout, Instant now);
   /// Keeps the feature level from rising past `limit`, from the next tick on; 0 lets it go.
   void hold_feature_level(uint32_t limit) { config_.offer.limit = limit; }
+  /// From the next tick on.
+  void set_policy(PlacementPolicy policy) { config_.policy = std::move(policy); }
+  /// What this process has made of the settings and users that it published.
+  Effects on_adopted(const topology::Adoption& adoption, Instant now);
 
   /// The latest commit that this run has seen, or null.
   [[nodiscard]] const topology::TopologyPtr& topology() const { return published_; }
@@ -82,6 +89,7 @@ class Sentinel {
   void judge(Instant now);
   void lead(Instant now);
   void answer(PendingRequests::Answered answered);
+  void roll_out(Instant now);
   void try_founding(Instant now);
 
   [[nodiscard]] bool admits(const topology::PeerMessage& message);
@@ -108,6 +116,8 @@ class Sentinel {
   Roster roster_;
   Succession succession_;
   PendingRequests requests_;
+  Rollouts rollouts_;
+  topology::Adoption adoption_;
 
   topology::TopologyPtr published_;
   bool must_plan_ = false;

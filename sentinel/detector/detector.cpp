@@ -35,6 +35,7 @@ std::vector<Address> Detector::watch(TopologyPtr topology, Instant now) {
   for (const NodeRecord& node : topology_->nodes) {
     if (!node.lost) add(node.member, node.addresses.peer);
   }
+  for (const NodeRecord& spare : topology_->spares) add(spare.member, spare.addresses.peer);
   for (const ProxyRecord& proxy : topology_->proxies) add({proxy.id, 0}, proxy.addresses.peer);
   return fresh;
 }

@@ -20,7 +20,9 @@ bool Roster::on_gossip(const topology::PeerMessage& message, const topology::Gos
           blank,
           true,
           now,
-          {message.supports, gossip.max_feature_level}};
+          {message.supports, gossip.max_feature_level},
+          gossip.zone,
+          gossip.adoption};
   return news;
 }
 

@@ -32,6 +32,8 @@ class Roster {
     bool up = false;
     Instant heard;
     LevelOffer offer;
+    std::string zone;
+    topology::Adoption adoption;
   };
 
   /// Returns whether the sender is new, back, or has moved.

@@ -49,6 +49,8 @@ std::vector<Remark> holding_back(const Topology& topology, const View& view) {
   for (const NodeRecord& node : topology.nodes) {
     if (!node.lost) consider("node", node.addresses, offer_of(node.member, view));
   }
+  for (const NodeRecord& spare : topology.spares)
+    consider("node", spare.addresses, offer_of(spare.member, view));
   for (const ProxyRecord& proxy : topology.proxies)
     consider("proxy", proxy.addresses, offer_of(Member{proxy.id, 0}, view));
   return found;

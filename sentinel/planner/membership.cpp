@@ -4,6 +4,7 @@
 
 #include "common/base/text.hpp"
 #include "sentinel/planner/features.hpp"
+#include "sentinel/planner/placement.hpp"
 #include "sentinel/planner/promotion.hpp"
 
 namespace picket::sentinel {
@@ -108,22 +109,28 @@ bool is_named(std::string_view name, std::string_view id, const Addresses& addre
 }
 
 Result<Outcome> register_node(Topology& draft, const RegisterNode& request, const View& view) {
-  const NodeRecord node{request.node.member, request.node.shard, request.node.addresses,
-                        request.node.priority};
+  NodeRecord node{request.node.member, request.node.shard, request.node.addresses,
+                  request.node.priority};
+  if (draft.feature_level >= FeatureLevel::Administration)
+    node.zone = request.node.zone.substr(0, kMaxZoneBytes);
   TRY(check_identity(node.member.id, node.addresses));
-  TRY(check_shard_name(node.shard));
+  if (!node.shard.empty()) TRY(check_shard_name(node.shard));
   if (!request.cluster_id.empty() && request.cluster_id != draft.cluster_id)
     return fail("this node belongs to cluster {}, not {}", request.cluster_id, draft.cluster_id);
   TRY(check_version("node", node.addresses, request.supports, draft));
 
   if (NodeRecord* known = draft.node(node.member.id)) {
+    // A spare may not have heard yet that it was given a shard.
+    if (node.shard.empty()) node.shard = known->shard;
     TRY(check_known_node(*known, node));
     const bool leaving = known->leaving && known->member == node.member;
     *known = node;
     known->leaving = leaving;
     return Outcome::Done;
   }
+  if (node.shard.empty()) return register_spare(draft, request, view);
   TRY(check_new_node(draft, request, view));
+  std::erase_if(draft.spares, [&](const NodeRecord& it) { return it.member.id == node.member.id; });
   for (NodeRecord& other : draft.nodes)
     other.lost |= other.shard == node.shard && other.addresses.peer == node.addresses.peer;
   draft.nodes.push_back(node);
@@ -166,6 +173,12 @@ Result<Outcome> forget(Topology& draft, const Forget& request, const View& view)
   for (const NodeRecord& node : draft.nodes) {
     if (!node.lost && is_named(name, node.member.id, node.addresses))
       return forget_node(draft, node, view);
+  }
+  for (auto spare = draft.spares.begin(); spare != draft.spares.end(); ++spare) {
+    if (!is_named(name, spare->member.id, spare->addresses)) continue;
+    if (view.is_up(spare->member)) return fail("node {} is up; stop it first", name);
+    draft.spares.erase(spare);
+    return Outcome::Done;
   }
   for (auto proxy = draft.proxies.begin(); proxy != draft.proxies.end(); ++proxy) {
     if (!is_named(name, proxy->id, proxy->addresses)) continue;

@@ -1,8 +1,10 @@
 #include "sentinel/planner/planner.hpp"
 
+#include "sentinel/planner/configuration.hpp"
 #include "sentinel/planner/features.hpp"
 #include "sentinel/planner/membership.hpp"
 #include "sentinel/planner/moves.hpp"
+#include "sentinel/planner/placement.hpp"
 
 namespace picket::sentinel {
 
@@ -26,6 +28,7 @@ struct Dispatch {
   Handled operator()(const CancelMoves& asked) const { return cancel_moves(draft, asked); }
   Handled operator()(const HandOff& asked) const { return hand_off(draft, asked); }
   Handled operator()(const EndAttempt& asked) const { return end_attempt(draft, asked); }
+  Handled operator()(const Configure& asked) const { return configure(draft, asked); }
   Handled operator()(const Inspect& /*asked*/) const { return Outcome::Done; }
 
   Topology& draft;
@@ -40,7 +43,9 @@ Reply apply(Topology& draft, const Request& request, const View& view) {
 }
 
 void plan(Topology& draft, const Topology& committed, Succession& succession, const View& view) {
+  plan_zones(draft, view);
   succession.plan(draft, view);
+  plan_spares(draft, view);
   clear_away(draft, view);
   plan_moves(draft, view);
   plan_voters(draft, committed, view);

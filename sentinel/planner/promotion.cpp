@@ -29,23 +29,25 @@ const NodeRecord* best_of(const Nodes& nodes, Key key) {
 }
 
 /// Greater is better.
-auto preference(const NodeRecord& node) {
-  return std::tuple{node.priority > 0, !node.leaving, -int64_t{node.priority}};
+auto preference(const Topology& topology, const NodeRecord& node) {
+  return std::tuple{node.priority > 0, !node.leaving, -int64_t{node.priority},
+                    topology.is_in_preferred_zone(node)};
 }
 
-const NodeRecord* most_preferred(const Nodes& nodes, const View& view) {
+const NodeRecord* most_preferred(const Topology& topology, const Nodes& nodes, const View& view) {
   return best_of(nodes, [&](const NodeRecord& node) {
     const Report* report = view.report(node.member);
     const bool takes_writes = node.priority > 0 && (!report || report->write_problem.empty());
-    return std::tuple{view.is_up(node.member), takes_writes, preference(node),
+    return std::tuple{view.is_up(node.member), takes_writes, preference(topology, node),
                       position_of(node, view)};
   });
 }
 
-const NodeRecord* furthest(const Nodes& nodes, const Shard& shard, const View& view) {
+const NodeRecord* furthest(const Topology& topology, const Nodes& nodes, const Shard& shard,
+                           const View& view) {
   return best_of(nodes, [&](const NodeRecord& node) {
     const bool was_primary = shard.primary && shard.primary->id == node.member.id;
-    return std::tuple{position_of(node, view), preference(node), was_primary};
+    return std::tuple{position_of(node, view), preference(topology, node), was_primary};
   });
 }
 
@@ -72,7 +74,7 @@ Result<const NodeRecord*> choose_first(const Topology& topology, const Shard& sh
     return view.now - view.target(node->member)->watched_since >= kFormingDelay;
   });
   if (!waited) return fail("waiting for a node with --shard {}", shard.name);
-  return furthest(ready, shard, view);
+  return furthest(topology, ready, shard, view);
 }
 
 /// The in-sync set's nodes, sorted by what is known of their disks.
@@ -80,6 +82,7 @@ struct Copies {
   Nodes complete;   ///< Still running, or restarted after a clean shutdown: each has everything.
   Nodes restarted;  ///< Each may have lost what was not yet fsynced.
   std::vector<std::string> awaited;
+  bool all_awaited_are_up = true;  ///< And still reading their disks.
 };
 
 Copies take_stock(const Topology& topology, const Shard& shard, const View& view) {
@@ -90,6 +93,7 @@ Copies take_stock(const Topology& topology, const Shard& shard, const View& view
     const Report* report = view.report(node->member);
     if (!report) {
       copies.awaited.push_back(node->addresses.peer.text());
+      copies.all_awaited_are_up &= view.is_up(node->member);
     } else if (node->member == member || report->clean_incarnation == member.incarnation) {
       copies.complete.push_back(node);
     } else {
@@ -105,23 +109,30 @@ Result<const NodeRecord*> choose_after_restart(const Topology& topology, const S
   const Nodes ready = ready_nodes(topology, shard, view);
   const auto is_eligible = [](const NodeRecord* node) { return node->priority > 0; };
   const auto keeps_log = [&](const NodeRecord* node) { return view.report(node->member)->durable; };
-  const std::string way_out =
-      fmt::format("To go on without them: picket failover {} --accept-data-loss", shard.name);
+  const std::string last_resort = fmt::format("picket failover {} --accept-data-loss", shard.name);
 
-  if (const NodeRecord* best = most_preferred(copies.complete, view)) {
+  if (const NodeRecord* best = most_preferred(topology, copies.complete, view)) {
     // A node of priority 0 serves only to pass its data on, so there must be one to take it.
     const bool was_primary = best->member.id == shard.primary->id;
     if (was_primary || std::ranges::any_of(ready, is_eligible)) return best;
     return fail("the only replicas in sync have replica-priority 0");
   }
   if (!copies.awaited.empty()) {
-    return fail("the latest writes may be only on {}. {}",
-                fmt::to_string(fmt::join(copies.awaited, ", ")), way_out);
+    const std::string awaited = fmt::to_string(fmt::join(copies.awaited, ", "));
+    if (copies.all_awaited_are_up) return fail("waiting for {} to load its data", awaited);
+    return fail(
+        "the latest writes may be only on {}. Wait for that, or restart it with its data folder, "
+        "and nothing is lost. Only if the folder is gone for good: {}",
+        awaited, last_resort);
   }
   // Without logs every copy is now gone, and a replica that was out of sync is better than nothing.
-  if (!ready.empty() && std::ranges::none_of(ready, keeps_log)) return furthest(ready, shard, view);
-  if (!copies.restarted.empty()) return furthest(copies.restarted, shard, view);
-  return fail("every disk with the latest writes was replaced. {}", way_out);
+  if (!ready.empty() && std::ranges::none_of(ready, keeps_log))
+    return furthest(topology, ready, shard, view);
+  if (!copies.restarted.empty()) return furthest(topology, copies.restarted, shard, view);
+  return fail(
+      "every disk with the latest writes was replaced. If an old data folder still exists, restart "
+      "its node with it. Only if none does: {}",
+      last_resort);
 }
 
 }  // namespace
@@ -138,7 +149,7 @@ const NodeRecord* choose_heir(const Topology& topology, const Shard& shard, cons
     const NodeRecord* node = topology.node(member.id);
     if (node->priority > 0 && seems_alive(member, view)) heirs.push_back(node);
   }
-  return most_preferred(heirs, view);
+  return most_preferred(topology, heirs, view);
 }
 
 Result<const NodeRecord*> choose_primary(const Topology& topology, const Shard& shard,
@@ -150,7 +161,7 @@ Result<const NodeRecord*> choose_primary(const Topology& topology, const Shard& 
 
 const NodeRecord* choose_despite_loss(const Topology& topology, const Shard& shard,
                                       const View& view) {
-  return furthest(ready_nodes(topology, shard, view), shard, view);
+  return furthest(topology, ready_nodes(topology, shard, view), shard, view);
 }
 
 void promote(Shard& shard, const NodeRecord& node, const View& view) {
@@ -160,7 +171,7 @@ void promote(Shard& shard, const NodeRecord& node, const View& view) {
   shard.in_sync.insert(shard.in_sync.begin(), node.member);
   shard.primary = node.member;
   shard.successor.reset();
-  shard.handed_over = false;
+  shard.handed_over = shard.overlapped = false;
   shard.epoch = std::max(shard.epoch, position_of(node, view).epoch) + 1;
   ++shard.revision;
 }

@@ -134,6 +134,7 @@ Outcome finish_hand_over(Topology& draft, const HandOver& request, const View& v
     promote(*shard, *draft.node(request.successor.id), view);
     shard->deposed.reset();
     shard->handed_over = true;
+    shard->overlapped = request.overlaps;
   } else {
     // The new revision is what lets the primary serve again.
     shard->successor.reset();

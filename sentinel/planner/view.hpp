@@ -8,6 +8,12 @@
 
 namespace picket::sentinel {
 
+/// A sentinel's settings about where data and primaries go.
+struct PlacementPolicy {
+  std::string preferred_zone;
+  Duration spare_after = 5min;
+};
+
 /// What the leader knows besides the document. All of it may be out of date or wrong; only a node's
 /// report about its own disk is relied on.
 struct View {
@@ -17,6 +23,7 @@ struct View {
   const topology::Addresses& own_addresses;
   const std::vector<Address>& configured_peers;
   LevelOffer own_offer;
+  const PlacementPolicy& policy;
   Instant now;
 
   /// The detector's record of this very incarnation, or null.

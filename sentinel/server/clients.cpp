@@ -135,6 +135,35 @@ void Clients::publish(const Event& event) {
   for (const auto& [id, connection] : connections_) connection->deliver(event);
 }
 
+void Clients::follow(const topology::Topology& document) {
+  if (!adopter_.is_news(document.configuration)) return;
+  if (adopter_.adopt(document.configuration)) {
+    for (const auto& [id, client] : connections_) {
+      if (adopter_.came_too_early(client->identity) ||
+          frontend::has_lost_access(client->identity, client->channels, client->patterns))
+        client->quit();
+    }
+  }
+  driver.on_adopted(adopter_.adoption());
+}
+
+void Clients::follow(const settings::SecretFiles& files) {
+  const Settings before = settings;
+  files.fill_in(settings);
+  acl.reconfigure(before, settings);
+}
+
+Status Clients::apply_settings(const Settings& before) {
+  acl.reconfigure(before, settings);
+  driver.reconfigure();
+  return runtime::configure_connections(settings);
+}
+
+void Clients::review() {
+  adopter_.review();
+  driver.on_adopted(adopter_.adoption());
+}
+
 Connection* Clients::find(uint64_t id) const {
   const auto found = connections_.find(id);
   return found == connections_.end() ? nullptr : found->second.get();

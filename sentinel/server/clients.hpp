@@ -6,11 +6,13 @@
 #include <string>
 
 #include "common/base/figures.hpp"
+#include "common/configuration/adopter.hpp"
 #include "common/frontend/client_filter.hpp"
 #include "common/frontend/commands.hpp"
 #include "common/frontend/limits.hpp"
 #include "common/frontend/renaming.hpp"
 #include "common/runtime/client_ports.hpp"
+#include "common/settings/secrets.hpp"
 #include "sentinel/server/driver.hpp"
 
 /// A sentinel's RESP port. The loop's thread.
@@ -72,6 +74,13 @@ class Clients {
 
   Status listen();
   void publish(const Event& event);
+  /// Puts the document's settings and users in force.
+  void follow(const topology::Topology& document);
+  void follow(const settings::SecretFiles& files);
+  /// The sentinel's part of CONFIG SET.
+  Status apply_settings(const Settings& before);
+  /// After a setting or a user was changed at this sentinel alone.
+  void review();
   /// Null once the connection has gone.
   [[nodiscard]] Connection* find(uint64_t id) const;
   [[nodiscard]] const auto& all() const { return connections_; }
@@ -92,6 +101,7 @@ class Clients {
  private:
   void accept(runtime::Socket socket);
 
+  configuration::Adopter adopter_{settings, acl, std::bind_front(&Clients::apply_settings, this)};
   std::optional<runtime::ClientPorts> listener_;
   std::map<uint64_t, std::unique_ptr<Connection>> connections_;
 };

@@ -64,6 +64,7 @@ Status describe(const Invocation& request) {
 Status acl(const Invocation& request) {
   TRY(access::acl_command(request.caller, request.args));
   if (!access::changes_users(request.command)) return {};
+  request.clients.review();
   for (const auto& [id, client] : request.clients.all()) {
     if (frontend::has_lost_access(client->identity, client->channels, client->patterns))
       client->quit();
@@ -256,11 +257,10 @@ Status execute(Connection& client, Args args) {
 }
 
 Status change_settings(Clients& clients, Args pairs) {
-  return settings::config_set(clients.settings, pairs, [&](const Settings& before) -> Status {
-    clients.acl.reconfigure(before, clients.settings);
-    clients.driver.reconfigure();
-    return runtime::configure_connections(clients.settings);
-  });
+  const auto apply = [&](const Settings& before) { return clients.apply_settings(before); };
+  TRY(settings::config_set(clients.settings, pairs, apply));
+  clients.review();
+  return {};
 }
 
 Status rewrite_settings(Clients& clients) {

@@ -19,6 +19,10 @@ Detector::Limits limits_of(const Settings& settings) {
   return {settings.down_after_milliseconds, settings.node_stall_milliseconds, settings.quorum};
 }
 
+PlacementPolicy policy_of(const Settings& settings) {
+  return {settings.preferred_zone, settings.spare_after_milliseconds};
+}
+
 Sentinel::Config config_of(const Settings& settings) {
   const uint16_t port = settings.announced_port();
   return {
@@ -27,7 +31,9 @@ Sentinel::Config config_of(const Settings& settings) {
       .addresses = {{settings.announce_host, port}, {settings.public_host, settings.public_port}},
       .limits = limits_of(settings),
       .hand_over_timeout = settings.failover_timeout,
-      .offer = {.limit = static_cast<uint32_t>(settings.max_feature_level)}};
+      .offer = {.limit = static_cast<uint32_t>(settings.max_feature_level)},
+      .zone = settings.availability_zone,
+      .policy = policy_of(settings)};
 }
 
 void fill_in(Addresses& addresses, const std::string& caller_ip) {
@@ -44,12 +50,14 @@ Driver::Driver(runtime::EventLoop& loop, const Settings& settings, const StateFi
       settings_(settings),
       file_(file),
       core_(config_of(settings), std::move(state), Random::from_entropy().next(), runtime::now()),
-      connector_(loop, settings.control_secret()),
+      secret_(settings.control_secret()),
+      connector_(loop, secret_),
       tick_(loop),
       repeat_(loop),
       sweep_(loop) {}
 
-Status Driver::start(OnEvent on_event) {
+Status Driver::start(OnEvent on_event, std::function<void()> on_commit) {
+  on_commit_ = std::move(on_commit);
   on_event_ = std::move(on_event);
   const auto admit = [this, secret = settings_.control_secret()](const std::string& ip) {
     return control::check_protected_mode(settings_.protected_mode, secret, ip);
@@ -60,9 +68,8 @@ Status Driver::start(OnEvent on_event) {
                            Message message) { on_message(caller, std::move(message)); },
       .on_closed = [this](auto caller) { watchers_.erase(caller); },
   };
-  server_ = TRY(control::Server::open(
-      loop_, {settings_.bind, settings_.main_port(), settings_.control_secret()},
-      std::move(handlers)));
+  server_ = TRY(control::Server::open(loop_, {settings_.bind, settings_.main_port(), secret_},
+                                      std::move(handlers)));
   sweep_.every(kIdleLinkLifetime, [this] {
     const Instant idle_since = runtime::now() - kIdleLinkLifetime;
     std::erase_if(peers_, [&](const auto& entry) { return entry.second.last_used < idle_since; });
@@ -71,7 +78,12 @@ Status Driver::start(OnEvent on_event) {
   return {};
 }
 
+void Driver::on_adopted(const Adoption& adoption) {
+  perform(core_.on_adopted(adoption, runtime::now()));
+}
+
 void Driver::reconfigure() {
+  core_.set_policy(policy_of(settings_));
   core_.hold_feature_level(static_cast<uint32_t>(settings_.max_feature_level));
   perform(core_.set_limits(limits_of(settings_), settings_.failover_timeout, runtime::now()));
 }
@@ -113,6 +125,7 @@ void Driver::publish(const Sentinel::Effects& effects) {
   const Message brief = effects.patch ? *effects.patch : whole;
   for (const auto& [watcher, watch] : watchers_)
     server_->send(watcher, watch.takes_patches ? brief : whole);
+  loop_.post(on_commit_);
 }
 
 void Driver::save(SentinelState state) {

@@ -23,13 +23,16 @@ class Driver {
   Driver(runtime::EventLoop& loop, const Settings& settings, const StateFile& file,
          topology::SentinelState state);
 
-  Status start(OnEvent on_event);
+  /// `on_commit` follows each commit, from the loop.
+  Status start(OnEvent on_event, std::function<void()> on_commit);
+  void on_adopted(const topology::Adoption& adoption);
   /// After a change of settings.
   void reconfigure();
   /// A request of this sentinel's own. `done` is called later, within seconds, and exactly once.
   void submit(topology::Request request, OnReply done);
 
   [[nodiscard]] const Sentinel& core() const { return core_; }
+  [[nodiscard]] const control::SharedSecret& secret() const { return secret_; }
   /// Why the loop was stopped, if the driver stopped it.
   Status take_failure() { return std::move(failure_); }
 
@@ -59,8 +62,10 @@ class Driver {
   const StateFile& file_;
   Sentinel core_;
   OnEvent on_event_;
+  std::function<void()> on_commit_;
   Status failure_;
 
+  control::SharedSecret secret_;
   control::Connector connector_;
   std::map<Address, Peer> peers_;
   std::unique_ptr<control::Server> server_;

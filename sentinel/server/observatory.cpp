@@ -39,7 +39,7 @@ void measure_cluster(const Overview& overview, Metrics& metrics) {
   const topology::Topology& topology = *overview.topology;
   const auto is_up = [&](const auto& process) { return overview.is_up(process.id); };
   metrics.add({"sentinels_up", "Voters that this one hears, itself included."},
-              std::ranges::count_if(topology.voters, is_up));
+              overview.sentinels_up());
   metrics.add({"proxies_up", "Proxies that answer this sentinel."},
               std::ranges::count_if(topology.proxies, is_up));
   size_t slots = 0;

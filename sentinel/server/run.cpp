@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "common/base/log.hpp"
+#include "common/control/secret_watch.hpp"
 #include "sentinel/server/clients.hpp"
 #include "sentinel/server/observatory.hpp"
 #include "sentinel/server/recovery.hpp"
@@ -31,10 +32,16 @@ Status run(Settings settings) {
   Clients clients(loop, settings, driver);
   TRY(clients.listen());
   Observatory observatory(clients);
-  TRY(driver.start([&](const Event& event) {
-    clients.publish(event);
-    observatory.on_event();
-  }));
+  TRY(driver.start(
+      [&](const Event& event) {
+        clients.publish(event);
+        observatory.on_event();
+      },
+      [&] { clients.follow(*driver.core().topology()); }));
+  // Its disk has the users even while no majority can confirm them.
+  if (const auto& stored = driver.core().consensus().latest()) clients.follow(*stored);
+  const control::SecretWatch secrets{loop, settings, driver.secret(),
+                                     [&](const auto& files) { clients.follow(files); }};
   TRY(observatory.listen());
   loop.run();
   log::info("Sentinel is shutting down");

@@ -45,6 +45,7 @@ json::object node_json(const Overview& overview, const Detector& detector,
   return {{"address", address_json(node.addresses)},
           {"primary", overview.is_primary(node)},
           {"state", overview.state_of(node)},
+          {"zone", as_utf8(node.zone)},
           {"down_votes", votes_json(detector, node.member.id)},
           {"lag_bytes", report.lag_bytes},
           {"keys", report.keys},
@@ -58,6 +59,7 @@ void add_cluster(json::object& to, const Overview& overview, const Detector& det
   to["topology_version"] = topology.version;
   to["quorum"] = detector.quorum();
   to["problems"] = list_of(overview.problems(), as_utf8);
+  to["alarms"] = list_of(overview.alarms(), as_utf8);
   to["warnings"] = list_of(overview.warnings(), as_utf8);
   to["feature_level"] = format_as(topology.feature_level);
   to["holding_back"] = list_of(overview.holding_back(), [](const topology::Remark& it) {
@@ -87,6 +89,11 @@ void add_cluster(json::object& to, const Overview& overview, const Detector& det
                         {"address", address_json(voter.addresses)},
                         {"up", overview.is_up(voter.id)},
                         {"leader", voter.id == overview.health.leader}};
+  });
+  to["spares"] = list_of(topology.spares, [&](const topology::NodeRecord& spare) {
+    return json::object{{"address", address_json(spare.addresses)},
+                        {"up", overview.is_up(spare.member.id)},
+                        {"down_votes", votes_json(detector, spare.member.id)}};
   });
   to["proxies"] = list_of(topology.proxies, [&](const topology::ProxyRecord& proxy) {
     return json::object{{"address", address_json(proxy.addresses)},

@@ -3,19 +3,22 @@
 A client clings to each of the shard's two nodes and tries again at once after any error, so no time
 goes into finding the new primary. The outage is the longest time, from the fault until 100 writes
 after the promotion, in which neither had a write acknowledged. Every run has a new deployment.
+
+While a primary is killed, another client reads from it throughout, so that a lease is in force.
 """
 
 import json
 import random
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
-from tests.harness import Lab, Ledger, Server, picket, wait_until
+from tests.harness import Lab, Ledger, ReplyError, Server, picket, wait_until
 
 from .frame import TITLES, Bench, Table, progress
 
@@ -25,6 +28,9 @@ FROZEN = "primary frozen"
 FROZEN_WITH_LEADER = "primary and sentinel leader frozen"
 PLANNED = "planned switch"
 CUT_OFF = "primary cut off"
+ZONE_CUT_OFF = "one zone of three cut off"
+REPLICA_FROZEN = "one replica of two frozen"
+DRILLS = {CUT_OFF: "partition", ZONE_CUT_OFF: "zone-loss"}
 
 
 @dataclass
@@ -37,8 +43,13 @@ class Deployment:
     leader: Server | None = None
 
 
-def deploy_picket(lab: Lab, through_proxy: bool) -> Deployment:
-    cluster = lab.cluster(proxies=int(through_proxy), down_after_milliseconds=TIMEOUT_MS)
+def deploy_picket(lab: Lab, through_proxy: bool, replicas: int) -> Deployment:
+    cluster = lab.cluster(
+        replicas=replicas,
+        proxies=int(through_proxy),
+        down_after_milliseconds=TIMEOUT_MS,
+        replica_patience_milliseconds=None,
+    )
     return Deployment(
         cluster.primary(),
         cluster.replicas()[0],
@@ -106,28 +117,51 @@ class Outcome:
     lost: int
 
 
+@contextmanager
+def reading(server: Server) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def read() -> None:
+        while not stopping.wait(0.001):
+            with suppress(OSError, ReplyError), server.connect() as connection:
+                while not stopping.wait(0.001):
+                    connection.call("GET", "{a}read")
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        reader.join()
+
+
 def trial(bench: Bench, contender: str, mode: str, fault: str) -> Outcome:
     with bench.lab() as lab:
         if contender == "picket":
-            shard = deploy_picket(lab, mode == "proxy")
+            shard = deploy_picket(lab, mode == "proxy", 2 if fault == REPLICA_FROZEN else 1)
         elif mode == "Sentinel":
             shard = deploy_sentinel(lab, contender, fault)
         else:
             shard = deploy_cluster(lab, contender)
-        entrances = shard.entrances or [shard.primary, shard.replica]
+        survivor = shard.primary if fault == REPLICA_FROZEN else shard.replica
+        entrances = shard.entrances or list(dict.fromkeys([shard.primary, survivor]))
         ledgers = [Ledger(e.connect, f"{{a}}{e.port}", pause=0.001) for e in entrances]
         with ExitStack() as running:
             for ledger in ledgers:
                 running.enter_context(ledger)
-            running.callback(shard.primary.kill)  # Frees a client that waits on a frozen node.
+            if fault == KILLED:
+                running.enter_context(reading(entrances[0]))
+            if survivor is not shard.primary:
+                running.callback(shard.primary.kill)  # Frees a client that waits on a frozen node.
             ledgers[0].wait_for_writes(100)
             time.sleep(random.SystemRandom().random())  # Lands anywhere between two heartbeats.
             injected = time.monotonic()
             inject(shard, fault)
-            wait_until(lambda: shard.replica.call("ROLE")[0] == "master", "the promotion")
+            wait_until(lambda: survivor.call("ROLE")[0] == "master", "the promotion")
             ledgers[-1].wait_for_writes(100)
             times = sorted(moment for ledger in ledgers for moment in list(ledger.times))
-        lost = sum(len(ledger.lost(shard.replica.connect)) for ledger in ledgers)
+        lost = sum(len(ledger.lost(survivor.connect)) for ledger in ledgers)
     gaps = [later - earlier for earlier, later in pairwise(times) if later > injected]
     return Outcome(1000 * max(gaps), lost)
 
@@ -137,16 +171,18 @@ def inject(shard: Deployment, fault: str) -> None:
         shard.primary.kill()
     elif fault == PLANNED:
         shard.switch()
+    elif fault == REPLICA_FROZEN:
+        shard.replica.pause()
     else:
         shard.primary.pause()
         if fault == FROZEN_WITH_LEADER and shard.leader:
             shard.leader.pause()
 
 
-def partition_drill(bench: Bench) -> list[Outcome]:
+def drill(bench: Bench, scenario: str) -> list[Outcome]:
     with bench.lab() as lab:
         options = ["--rounds", bench.repeat, "--port", lab.ports.take(30), "--json"]
-        done = picket("drill", "partition", *options, check=False, timeout=60 * bench.repeat + 60)
+        done = picket("drill", scenario, *options, check=False, timeout=60 * bench.repeat + 60)
     runs = json.loads(done.stdout)["runs"]
     assert len(runs) == bench.repeat, done.stderr
     return [Outcome(run["outage_ms"], run["lost_writes"]) for run in runs]
@@ -154,8 +190,8 @@ def partition_drill(bench: Bench) -> list[Outcome]:
 
 def outcomes(bench: Bench, contender: str, mode: str, fault: str) -> list[Outcome]:
     progress(f"{fault}: {TITLES[contender]}, {mode}")
-    if fault == CUT_OFF:
-        return partition_drill(bench)
+    if fault in DRILLS:
+        return drill(bench, DRILLS[fault])
     # These runs are seconds of waiting for timers, so several at once do not disturb each other.
     at_once = 4 if contender != "picket" and fault != PLANNED else 1
     with ProcessPoolExecutor(at_once) as pool:
@@ -171,6 +207,8 @@ def run(bench: Bench) -> Iterator[Table]:
         FROZEN: ours + theirs,
         FROZEN_WITH_LEADER: ours,
         CUT_OFF: ours[:1],
+        ZONE_CUT_OFF: ours[:1],
+        REPLICA_FROZEN: ours,
         PLANNED: ours + theirs,
     }
     table = Table(

@@ -66,11 +66,14 @@ class Lab:
 
         The failure detector is slow by default, so that a busy machine causes no failover. A kill
         is noticed at once anyway; a test that freezes a process sets down_after_milliseconds.
+        For the same reason a primary is as patient with one slow replica of several.
         """
         names = [f"shard{i}" for i in range(shards)]
         ports = [self.ports.take() for _ in range(sentinels)]
         addresses = ",".join(f"127.0.0.1:{port}" for port in ports)
         common: Settings = {"down_after_milliseconds": 5000} | everywhere
+
+        patience: Settings = {"replica_patience_milliseconds": 5000} if replicas > 1 else {}
 
         def make_sentinel(port: int) -> Sentinel:
             own: Settings = {"port": port, "peers": addresses, "shards": ",".join(names)}
@@ -78,7 +81,7 @@ class Lab:
 
         def make_node(shard: str) -> Node:
             own: Settings = {"sentinels": addresses, "shard": shard}
-            return self.node(start=False, **common | own | (node or {}))
+            return self.node(start=False, **patience | common | own | (node or {}))
 
         def make_proxy() -> Proxy:
             return self.proxy(start=False, **common | {"sentinels": addresses} | (proxy or {}))

@@ -13,6 +13,8 @@ class Relay:
     def __init__(self, port: int, target_port: int) -> None:
         self.port = port
         self.bytes_per_second: float | None = None
+        self.delay = 0.0
+        """Seconds that each piece waits, in either direction."""
         self._target_port = target_port
         self._flowing = threading.Event()
         self._flowing.set()
@@ -64,6 +66,8 @@ class Relay:
         with suppress(OSError):
             while data := source.recv(65536):
                 self._flowing.wait()
+                if self.delay:
+                    time.sleep(self.delay)
                 sink.sendall(data)
                 if rate := self.bytes_per_second:
                     time.sleep(len(data) / rate)

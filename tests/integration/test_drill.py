@@ -7,7 +7,9 @@ import pytest
 
 from tests.harness import PICKET, picket, wait_until
 
-SCENARIOS = "kill pause partition restart-empty switchover replica-loss sentinel-loss slot-move"
+SCENARIOS = (
+    "kill pause partition zone-loss restart-empty switchover replica-loss sentinel-loss slot-move"
+)
 VIOLATIONS = ["lost_writes", "doubled_writes", "stale_reads", "double_grants", "proxy_errors"]
 
 

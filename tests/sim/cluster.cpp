@@ -4,6 +4,8 @@
 
 #include "common/base/log.hpp"
 #include "common/topology/holdings.hpp"
+#include "node/engine/engine.hpp"
+#include "proxy/relay/relay.hpp"
 #include "tests/sim/checks/copies.hpp"
 
 namespace picket::sim {
@@ -18,6 +20,19 @@ constexpr Duration kCalm = 600ms;
 /// The clients go on for this long after the faults have ended.
 constexpr Duration kAftermath = 400ms;
 
+/// Clients change some settings at single nodes, but never this one, nor a user.
+bool has_adopted(Node& node, const topology::Configuration& wanted) {
+  const topology::Adoption adoption = node.report().adoption;
+  const auto* samples = find_assignment(wanted.settings, "maxmemory-samples");
+  bool has_value = false;
+  node.with_engine([&](node::Engine& engine) {
+    has_value =
+        std::to_string(engine.settings().maxmemory_samples) ==
+        (samples != nullptr ? samples->value : std::to_string(node.settings.maxmemory_samples));
+  });
+  return has_value && adoption.version == wanted.version && adoption.failure.empty();
+}
+
 }  // namespace
 
 Cluster::Cluster(Config chosen) : Site(std::move(chosen)) {
@@ -27,10 +42,12 @@ Cluster::Cluster(Config chosen) : Site(std::move(chosen)) {
   for (size_t shard = 0; shard < config.shards; ++shard) {
     for (size_t copy = 0; copy <= config.replicas; ++copy) {
       start_soon(nodes.emplace_back(*this, kFirstNodePort + nodes.size(), shard));
+      nodes.back().zone = config.zone(copy);
     }
   }
   while (proxies.size() < config.proxies) {
     start_soon(proxies.emplace_back(*this, kFirstProxyPort + proxies.size()));
+    proxies.back().zone = config.zone(proxies.size());
   }
   for (Process* process : processes()) process->clock_rate = 0.95 + 0.1 * world.random.fraction();
   if (!config.clients) return;
@@ -42,6 +59,13 @@ Node& Cluster::add_lone_node() {
   Node& node = lone_nodes_.emplace_back(*this, kFirstLonePort + lone_nodes_.size(), 0);
   node.settings.sentinels.clear();
   node.settings.shard.clear();
+  return node;
+}
+
+Node& Cluster::add_spare(std::string zone) {
+  Node& node = add_lone_node();
+  node.settings.sentinels = quorum.addresses();
+  node.zone = std::move(zone);
   return node;
 }
 
@@ -114,6 +138,10 @@ std::string Cluster::flaw() {
     if (!process->up || process->paused) return fmt::format("{} does not run", process->port);
   }
   if (std::ranges::any_of(proxies, &Proxy::is_stopping)) return "a proxy does not stop";
+  for (Proxy& proxy : proxies) {
+    if (proxy.relay().configuration().adoption().version != committed().configuration.version)
+      return fmt::format("proxy {} lacks the cluster's settings", proxy.port);
+  }
   for (Node& node : nodes) {
     const std::string found = flaw_of(node);
     if (!found.empty()) return fmt::format("node {} {}", node.port, found);
@@ -127,6 +155,8 @@ std::string Cluster::flaw_of(Node& node) {
   if (!node.report().write_problem.empty()) return "refuses writes";
   if (own.successor) return "is in a hand-over";
   if (node.is_stopping()) return "does not stop";
+  if (committed().node(node.member().id)->zone != node.zone) return "is listed in another zone";
+  if (!has_adopted(node, committed().configuration)) return "lacks the cluster's settings";
   return has_leftovers(node, own) ? "has keys of another shard" : "";
 }
 
@@ -193,6 +223,16 @@ std::string Cluster::ask(const Process& server, const Words& command, int db, Du
   std::string text = ask(caller, command, patience);
   caller.hang_up();
   return text;
+}
+
+void Cluster::isolate(const std::string& zone, Duration span) {
+  log::info("{} IS CUT OFF", zone);
+  const std::vector<Process*> all = processes();
+  for (const Process* from : all) {
+    for (const Process* to : all) {
+      if ((from->zone == zone) != (to->zone == zone)) world.cut(*from, *to, span);
+    }
+  }
 }
 
 void Cluster::request(topology::Request request) {

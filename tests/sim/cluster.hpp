@@ -13,6 +13,8 @@ class Cluster : public Site {
 
   /// A node without sentinels, which no fault or check of the cluster concerns. It is not up yet.
   Node& add_lone_node();
+  /// The same, but with sentinels and without a shard. It must not be promoted.
+  Node& add_spare(std::string zone);
 
   /// Ends every fault and starts what is down. Returns whether, in good time, the cluster is whole,
   /// every client has its answer, every key takes writes and all copies are equal.
@@ -33,6 +35,8 @@ class Cluster : public Site {
   std::string ask(Caller& caller, const Words& command, Duration patience = 2s);
   /// The same, on a connection of its own.
   std::string ask(const Process& server, const Words& command, int db = 0, Duration patience = 2s);
+  /// Cuts the processes of a zone off from all others, but not from the clients.
+  void isolate(const std::string& zone, Duration span);
   /// Sends an operator's request, which may be lost.
   void request(topology::Request request);
 

@@ -52,6 +52,14 @@ Features draw_features(Dice& dice) {
           .chores = dice.chance(0.5)};
 }
 
+void draw_placement(Dice& dice, Config& config) {
+  Settings& settings = config.settings;
+  config.zones = dice.one_of<size_t>({0, 0, 2, 3});
+  if (dice.chance(0.5)) settings.preferred_zone = config.zone(1);
+  settings.lease_milliseconds = dice.one_of({10ms, 25ms, 25ms, 100ms});
+  settings.replica_patience_milliseconds = dice.one_of({10ms, 100ms});
+}
+
 }  // namespace
 
 Settings Config::usual_settings() {
@@ -112,6 +120,7 @@ Config Config::drawn_from(uint64_t seed) {
   // Every node and every seed shares the slabs, so their state must not decide when a pass runs.
   settings.activedefrag = dice.chance(0.5);
   settings.active_defrag_ignore_bytes = settings.active_defrag_threshold_lower = 0;
+  draw_placement(dice, config);
   return config;
 }
 

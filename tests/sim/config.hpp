@@ -30,6 +30,7 @@ struct Config {
   size_t shards = 1;
   size_t replicas = 1;
   size_t proxies = 0;
+  size_t zones = 0;
   bool clients = true;
   Features features;
   /// Of every process, but for those that tell it who it is.
@@ -42,6 +43,10 @@ struct Config {
   /// Whether the sentinels' use of the real processor is measured.
   bool timed = false;
 
+  /// The zone of a shard's nth node, and of the nth sentinel and proxy. Empty without zones.
+  [[nodiscard]] std::string zone(size_t nth) const {
+    return zones == 0 ? "" : "zone" + std::to_string(nth % zones);
+  }
   /// The defaults, with times and sizes that suit a run of seconds and kilobytes.
   static Settings usual_settings();
   /// The cluster that a seed stands for.

@@ -3,6 +3,7 @@
 #include "tests/sim/faults.hpp"
 
 #include "common/base/log.hpp"
+#include "common/configuration/draft.hpp"
 #include "common/topology/holdings.hpp"
 #include "tests/sim/tampering.hpp"
 
@@ -33,6 +34,7 @@ class Faults {
     consider(2, &Faults::slow_route);
     consider(1, &Faults::reset_connections);
     if (!cluster.proxies.empty()) consider(1, &Faults::end_proxy);
+    if (cluster.config.zones > 0) consider(2, &Faults::isolate_zone);
     enabled_.push_back(&Faults::hand_over);
   }
 
@@ -47,6 +49,7 @@ class Faults {
     for (uint64_t faults = 2 + world_.random.below(14); faults > 0; --faults) {
       if (world_.chance(0.4)) pick_shard();
       if (cluster_.config.shards > 1 && world_.chance(0.7)) order_move();
+      if (world_.chance(0.15)) reconfigure();
       (this->*world_.pick(enabled_))();
       world_.chance(0.4) ? await_change() : world_.run_for(world_.between(10ms, 600ms));
     }
@@ -104,6 +107,21 @@ class Faults {
   void hand_over() {
     const topology::Shard& shard = cluster_.shard(shard_);
     cluster_.request(topology::Failover{shard.name, shard.epoch});
+  }
+
+  void reconfigure() {
+    configuration::Draft draft{cluster_.committed().configuration, false};
+    const std::string number = std::to_string(1 + world_.random.below(9));
+    const std::string password = ">" + number;
+    const std::string_view words[] = {"app", "on", "resetpass", password};
+    (world_.chance(0.2) ? draft.unset("maxmemory-samples") : draft.set("maxmemory-samples", number))
+        .take();
+    if (world_.chance(0.2)) {
+      draft.delete_users(Args{words}.first(1), {}).take();
+    } else {
+      draft.set_user(words[0], Args{words}.subspan(1), {}, false).take();
+    }
+    cluster_.request(draft.request(world_.random.next(), "operator", 0));
   }
 
   // Processes that end.
@@ -188,6 +206,8 @@ class Faults {
       if (!can_send) world_.cut(process, *other, length);
     }
   }
+
+  void isolate_zone() { cluster_.isolate(any_node().zone, span()); }
 
   void disturb_route(void (World::*effect)(const Process&, const Process&, Duration)) {
     Process* from = &cluster_.primary(shard_);

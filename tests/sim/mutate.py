@@ -64,7 +64,7 @@ MUTATIONS = [
     Mutation("7", "reads need no lease", PRIMARY,
              "lease_end = std::min(lease_end, awaited.lease_end);", ""),
     Mutation("8", "a promoted replica does not wait out its lease", PRIMARY,
-             "shard.handed_over ? local.now : local.granted_until", "local.now"),
+             "!shard.overlapped ? local.now : local.granted_until", "true ? local.now : local.now"),
     Mutation("9", "a node past the fork point resumes", "node/replication/history.cpp",
              "offset <= fork", "offset <= std::max(fork, end)"),
     Mutation("10", "a demoted primary goes on running commands", REPLICATOR,

@@ -80,6 +80,7 @@ class Nemesis:
         self.cluster: Cluster = lab.cluster(
             shards=2,
             replicas=2,
+            replica_patience_milliseconds=None,
             start=False,
             down_after_milliseconds=1000,
             protected_mode=False,

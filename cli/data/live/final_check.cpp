@@ -2,6 +2,7 @@
 
 #include "cli/data/snapshot_file.hpp"
 #include "cli/verify/against.hpp"
+#include "common/base/plural.hpp"
 
 namespace picket::cli {
 
@@ -89,8 +90,8 @@ Status FinalCheck::conclude() {
     }
   }
   TRY(findings_.verdict());
-  ProgressLine::print(
-      fmt::format("compared {} keys, and copied {} of them again", findings_.keys(), mended_));
+  ProgressLine::print(fmt::format("compared {}, and copied {} of them again",
+                                  counted(findings_.keys(), "key"), mended_));
   return {};
 }
 

@@ -11,6 +11,7 @@
 #include "cli/data/live/forwarder.hpp"
 #include "cli/data/live/source_reader.hpp"
 #include "cli/data/snapshot_file.hpp"
+#include "common/base/plural.hpp"
 #include "common/runtime/clock.hpp"
 
 namespace picket::cli {
@@ -115,9 +116,9 @@ class LiveImport {
     TRY(pass_on_libraries());
     following_ = true;
     changed_at_ = runtime::now();
-    ProgressLine::print(fmt::format(
-        "copied {} keys. To cut over, stop the writers of the source and press Ctrl-C once",
-        target_.keys_copied()));
+    ProgressLine::print(
+        fmt::format("copied {}. To cut over, stop the writers of the source and press Ctrl-C once",
+                    counted(target_.keys_copied(), "key")));
     return {};
   }
 
@@ -249,9 +250,9 @@ class LiveImport {
     TRY(pass_on_libraries());
     if (!progress_.due()) return {};
     const uint64_t behind = TRY(lag());
-    ProgressLine::print(fmt::format("following: {} commands, lag {} bytes, {} keys to recopy",
-                                    total(&Forwarder::commands), behind,
-                                    total(&Forwarder::doubtful_keys)));
+    ProgressLine::print(fmt::format("following: {}, lag {} bytes, {} to recopy",
+                                    counted(total(&Forwarder::commands), "command"), behind,
+                                    counted(total(&Forwarder::doubtful_keys), "key")));
     return {};
   }
 

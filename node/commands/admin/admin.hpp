@@ -44,6 +44,10 @@ class Admin final : private CallObserver {
   void tick();
 
   access::Acl& acl() { return acl_; }
+  /// After a change of users. `asker`, which may be null, gets its reply first.
+  void close_sessions_without_access(const Session* asker);
+  /// Called after an ACL command has changed users. May be empty.
+  std::function<void()> on_users_changed;
   [[nodiscard]] double commands_per_second() const { return command_rate_.per_second(); }
 
  private:

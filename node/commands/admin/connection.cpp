@@ -133,12 +133,17 @@ Status Admin::acl_command(Context& ctx, Args args) {
   TRY(as_caller(ctx.call, ctx.reply,
                 [args](auto& caller) { return access::acl_command(caller, args); }));
   if (!access::changes_users(ctx.command)) return {};
+  close_sessions_without_access(&ctx.session);
+  if (on_users_changed) on_users_changed();
+  return {};
+}
+
+void Admin::close_sessions_without_access(const Session* asker) {
   for (const auto& [id, session] : engine_.sessions().all()) {
     if (session->transport != nullptr && has_lost_access(*session)) {
-      session->transport->close(session == &ctx.session);
+      session->transport->close(session == asker);
     }
   }
-  return {};
 }
 
 }  // namespace picket::node

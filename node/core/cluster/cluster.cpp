@@ -1,6 +1,7 @@
 #include "node/core/cluster/cluster.hpp"
 
 #include "common/base/log.hpp"
+#include "common/base/plural.hpp"
 #include "common/topology/holdings.hpp"
 #include "node/scripting/scripting.hpp"
 
@@ -24,7 +25,8 @@ topology::TopologyPtr before_hand_offs(const topology::TopologyPtr& topology) {
 }  // namespace
 
 Cluster::Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine,
-                 Persistence& persistence, Clients& clients, const Scripting& scripting)
+                 Persistence& persistence, Clients& clients, const Scripting& scripting,
+                 NodeConfiguration& configuration)
     : loop_(loop),
       control_(control),
       engine_(engine),
@@ -32,6 +34,7 @@ Cluster::Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine,
       persistence_(persistence),
       clients_(clients),
       scripting_(scripting),
+      configuration_(configuration),
       copy_{engine.keyspace(), [&engine] { return engine.stream().offset(); },
             [&scripting] { return scripting.libraries.save(); }} {}
 
@@ -67,6 +70,8 @@ void Cluster::stand_alone() {
 Status Cluster::begin_incarnation() {
   const std::string saved = TRY(persistence_.load_state());
   if (!saved.empty()) state_ = TRY(NodeState::decode(saved));
+  // A spare stays in the shard that it was given.
+  if (!state_.cluster_id.empty() && settings_.shard.empty()) settings_.shard = state_.shard;
   if (!state_.cluster_id.empty() && state_.shard != settings_.shard) {
     return fail("{} holds the data of shard {}, not of {}", settings_.dir, state_.shard,
                 settings_.shard);
@@ -78,8 +83,8 @@ Status Cluster::begin_incarnation() {
       std::max<uint64_t>(state_.member.incarnation + 1, loop_.unix_millis());
   view_.self = state_.member;
   holdings_.begin(view_.self.incarnation);
-  replication_.start(
-      {view_.self, state_.shard, settings_.announced_port(), settings_.announce_host});
+  replication_.start({view_.self, state_.shard, settings_.announced_port(), settings_.announce_host,
+                      state_.shard.empty()});
   // It kept no log, or its files were replaced by older ones.
   if (replication_.core().position() < state_.clean_position) state_.clean_incarnation = 0;
   return persistence_.save_state(state_.encode());
@@ -93,6 +98,7 @@ Status Cluster::join() {
   replication_.send_to_sentinels = [this](topology::Request request) {
     sentinels_->tell(std::move(request), kRequestPatience);
   };
+  configuration_.start(persistence_.folder(), [this] { sentinels_->refresh_report(); });
   migration_.emplace(loop_, engine_, scripting_, view_, *sentinels_);
   replication_.on_demoted = [this] { just_demoted_ = true; };
   enroll();
@@ -105,8 +111,20 @@ void Cluster::enroll() {
 }
 
 void Cluster::on_topology(const topology::TopologyPtr& topology) {
-  if (!view_.topology && !topology->is_current(view_.self)) return;
+  is_listed_as_spare_ = topology->spare(view_.self.id) != nullptr;
+  if (!view_.topology && !topology->has_admitted(view_.self)) return;
+  configuration_.follow(topology);
+  if (state_.shard.empty() && !is_listed_as_spare_) {
+    settings_.shard = state_.shard = topology->node(view_.self.id)->shard;
+    log::info("this spare now belongs to {}", state_.shard);
+    replication_.core().join_shard(state_.shard);
+  }
   if (topology->shard(state_.shard) == nullptr) return;
+  deferred_ = replication_.core().defers(*topology) ? topology : nullptr;
+  deferred_ ? engine_.host().request_turn() : act_on(topology);
+}
+
+void Cluster::act_on(const topology::TopologyPtr& topology) {
   if (!view_.topology && !state_.cluster_id.empty() && state_.cluster_id != topology->cluster_id) {
     log::warning("giving up the data of cluster {}", state_.cluster_id);
     changing_cluster_ = true;
@@ -155,6 +173,7 @@ void Cluster::end_turn() {
   placement_.end_turn();
   bus_.end_turn();
   if (changing_cluster_ && !replication_.core().local().history.empty()) pin_cluster();
+  if (deferred_ && !replication_.core().defers(*deferred_)) act_on(std::exchange(deferred_, {}));
   // Plain clients follow no redirect, but ask again where the primary is when they reconnect. The
   // commands that waited for a hand-over were resumed just now, and get their READONLY first.
   if (std::exchange(just_demoted_, false) && !settings_.cluster_enabled) {
@@ -183,6 +202,7 @@ Status Cluster::readiness() const {
   if (const std::string problem = persistence_.write_problem(); !problem.empty()) {
     return fail("this node cannot write: {}", problem);
   }
+  if (is_listed_as_spare_) return {};
   if (sentinels_) {
     if (view_.shard == nullptr) return fail("the sentinels have not admitted this node yet");
     const topology::NodeRecord* record = view_.topology->node(view_.self.id);
@@ -209,7 +229,8 @@ topology::NodeRecord Cluster::own_record() const {
   return {.member = state_.member,
           .shard = state_.shard,
           .addresses = {{settings_.announce_host, port}, {public_host, public_port}},
-          .priority = static_cast<uint32_t>(settings_.replica_priority)};
+          .priority = static_cast<uint32_t>(settings_.replica_priority),
+          .zone = settings_.availability_zone};
 }
 
 topology::Report Cluster::report() const {
@@ -227,7 +248,22 @@ topology::Report Cluster::report() const {
           .commands_per_second = static_cast<uint64_t>(commands_per_second()),
           .write_problem = persistence_.write_problem(),
           .differences = core.local().differences.count,
-          .last_difference = core.local().differences.last};
+          .last_difference = core.local().differences.last,
+          .zone = settings_.availability_zone,
+          .adoption = configuration_.adoption(),
+          .refusal = write_refusal()};
+}
+
+std::string Cluster::write_refusal() const {
+  if (engine_.is_replica()) return {};
+  if (is_out_of_memory()) {
+    return "OOM, as it has reached maxmemory and may evict nothing. Raise maxmemory, delete keys "
+           "or choose another maxmemory-policy";
+  }
+  const size_t replicas = replication_.core().good_replicas(settings_.min_replicas_max_lag);
+  if (replicas >= settings_.min_replicas_to_write) return {};
+  return fmt::format("NOREPLICAS, as it has {} in sync and min-replicas-to-write is {}",
+                     counted(replicas, "replica"), settings_.min_replicas_to_write);
 }
 
 uint64_t Cluster::count_keys() const {

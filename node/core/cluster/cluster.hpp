@@ -8,6 +8,7 @@
 #include "node/core/clients/clients.hpp"
 #include "node/core/cluster/holdings_record.hpp"
 #include "node/core/cluster/message_bus.hpp"
+#include "node/core/cluster/node_configuration.hpp"
 #include "node/core/cluster/node_state.hpp"
 #include "node/core/migration/migration.hpp"
 #include "node/core/placement/placement.hpp"
@@ -22,7 +23,7 @@ class Cluster {
  public:
   /// Make it before the data is recovered.
   Cluster(io::Loop& loop, io::ControlPlane& control, Engine& engine, Persistence& persistence,
-          Clients& clients, const Scripting& scripting);
+          Clients& clients, const Scripting& scripting, NodeConfiguration& configuration);
 
   /// Call once the data is recovered. It begins a new incarnation, which has no role yet.
   Status start();
@@ -40,8 +41,9 @@ class Cluster {
   /// Fails, with the reason, unless another node of the shard could now be restarted.
   [[nodiscard]] Status readiness() const;
 
-  /// For the reports to the sentinels. Set it before start().
+  /// For the reports to the sentinels. Set them before start().
   std::function<double()> commands_per_second;
+  std::function<bool()> is_out_of_memory;
 
  private:
   void stand_alone();
@@ -49,11 +51,13 @@ class Cluster {
   Status join();
   void enroll();
   void on_topology(const topology::TopologyPtr& topology);
+  void act_on(const topology::TopologyPtr& topology);
   void set_view(const topology::TopologyPtr& topology);
   void pin_cluster();
   Status on_settings_changed(const Settings& before);
   [[nodiscard]] topology::NodeRecord own_record() const;
   [[nodiscard]] topology::Report report() const;
+  [[nodiscard]] std::string write_refusal() const;
   [[nodiscard]] uint64_t count_keys() const;
 
   io::Loop& loop_;
@@ -64,6 +68,7 @@ class Cluster {
   Persistence& persistence_;
   Clients& clients_;
   const Scripting& scripting_;
+  NodeConfiguration& configuration_;
   NodeState state_;
   HoldingsRecord holdings_{persistence_};
   ClusterView view_;
@@ -74,6 +79,9 @@ class Cluster {
   MessageBus bus_{loop_, engine_, replication_, view_};
   std::unique_ptr<io::Sentinels> sentinels_;
   std::optional<Migration> migration_;
+  /// One that has arrived, and that replication defers.
+  topology::TopologyPtr deferred_;
+  bool is_listed_as_spare_ = false;
   /// Its data is another cluster's, and the operator lets this one overwrite it.
   bool changing_cluster_ = false;
   bool just_demoted_ = false;

@@ -11,6 +11,8 @@ repl::Options replication_options(const Settings& settings) {
           .always_fsync = settings.appendfsync == AppendFsync::Always,
           .lease = settings.lease_milliseconds,
           .member_timeout = settings.down_after_milliseconds,
+          .replica_patience = settings.replica_patience_milliseconds,
+          .min_replicas = settings.min_replicas_to_write,
           .silence_limit = settings.repl_timeout,
           .audit_period = settings.audit_period_milliseconds,
           .backlog_size = settings.repl_backlog_size};

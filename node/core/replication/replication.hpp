@@ -56,6 +56,7 @@ class Replication final : private repl::Host, private PeerConnections::Observer 
   }
   void close(repl::ConnectionId connection) override { connections_.close(connection); }
   void ask_sentinels(topology::Request request) override { send_to_sentinels(std::move(request)); }
+  void request_step() override { request_turn(); }
   void set_role(repl::Role role) override;
   void hold_commands(bool on) override;
   repl::Offset write_marker(const repl::Epoch& epoch) override;

@@ -7,6 +7,7 @@
 #include "common/frontend/client_filter.hpp"
 #include "common/settings/config.hpp"
 #include "common/settings/names.hpp"
+#include "proxy/relay/commands/cluster_changes.hpp"
 #include "proxy/relay/commands/cluster_wide.hpp"
 #include "proxy/relay/subscriber.hpp"
 
@@ -90,6 +91,7 @@ std::shared_ptr<AclRun> start_acl_run(const Client& client, Args args) {
 
 /// The first relay makes the change and the others copy its users, so concurrent changes agree.
 Status acl_change(Call& call, Args args) {
+  if (changes_cluster_users(call)) return change_cluster_users(call, args);
   const auto run = start_acl_run(call.client, args);
   call.relay().host().on_every_relay(
       [run, users = std::make_shared<std::vector<access::User>>()](Relay& relay) {
@@ -99,6 +101,7 @@ Status acl_change(Call& call, Args args) {
         } else {
           relay.acl().replace(*users);
         }
+        relay.configuration().review();
         relay.for_each_client([&](Client& client) {
           if (client.has_lost_access()) disconnect(client, run->asker);
         });
@@ -141,7 +144,7 @@ Status acl_query(Call& call, Args args) {
   });
 }
 
-/// Such as maxmemory: through the proxy, these mean the primaries'.
+/// Such as maxmemory: through the proxy, these mean the nodes'.
 bool is_node_setting(std::string_view name) {
   const settings::Setting* setting = settings::find(to_lower(name));
   return setting != nullptr && setting->applies_to(ProcessRole::Node) &&
@@ -181,32 +184,43 @@ Status config_get(Call& call, Args args) {
 
 Status apply_settings(Relay& relay, Args pairs) {
   if (pairs.empty()) return {};
-  return settings::config_set(relay.settings(), pairs, [&relay](const Settings& before) {
-    relay.acl().reconfigure(before, relay.settings());
-    return relay.host().apply_settings(relay.settings());
-  });
+  TRY(settings::config_set(relay.settings(), pairs, [&relay](const Settings& before) {
+    return relay.configuration().apply_settings(before);
+  }));
+  relay.configuration().review();
+  return {};
+}
+
+/// All that can be done for a cluster that holds no settings yet.
+void set_on_primaries(const Pending& pending, Args pairs) {
+  std::vector<std::string_view> words{"CONFIG", "SET"};
+  words.insert(words.end(), pairs.begin(), pairs.end());
+  pending.backend().submit_all(
+      pending.part_for_shards(encode_request(words)),
+      [pending](Replies replies) { send_merged(pending, replies, true, merge_first); });
 }
 
 Status config_set(Call& call, Args args) {
   if (args.size() % 2 != 0) return fail("ERR syntax error");
+  const bool shares = configuration::check_level(call.relay().routes().feature_level()).ok();
   std::vector<std::string_view> own;
-  std::vector<std::string_view> for_nodes{args[0], args[1]};
+  std::vector<std::string_view> others;
   for (size_t i = 2; i < args.size(); i += 2) {
-    auto& pairs = is_node_setting(args[i]) ? for_nodes : own;
+    const bool is_own =
+        !(shares ? configuration::is_for_cluster(args[i]) : is_node_setting(args[i]));
+    auto& pairs = is_own ? own : others;
     pairs.insert(pairs.end(), {args[i], args[i + 1]});
   }
-  const std::string request = for_nodes.size() > 2 ? encode_request(for_nodes) : "";
+  if (shares) TRY(check_cluster_settings(call.relay(), others));
   const auto reply = std::make_shared<std::string>(kOkReply);
   call.relay().host().on_every_relay(
       [pairs = share(own), reply](Relay& relay) {
         const Status status = apply_settings(relay, pairs->args());
         if (!status) *reply = encode_error(status.message());
       },
-      [pending = Pending{call.client}, request, reply] {
-        if (is_error(*reply) || request.empty()) return pending.send(*reply);
-        pending.backend().submit_all(pending.part_for_shards(request), [pending](Replies replies) {
-          send_merged(pending, replies, true, merge_first);
-        });
+      [pending = Pending{call.client}, pairs = share(others), shares, reply] {
+        if (is_error(*reply) || pairs->args().empty()) return pending.send(*reply);
+        shares ? change_cluster_settings(pending, pairs) : set_on_primaries(pending, pairs->args());
       });
   return {};
 }

@@ -93,6 +93,7 @@ function judge(status) {
   const down = (kind, processes) =>
     processes.filter((it) => !it.up).map((it) => `the ${kind} ${it.address} is down`);
   const problems = [
+    ...status.alarms,
     ...status.problems,
     ...down("sentinel", status.sentinels),
     ...down("proxy", status.proxies),
@@ -102,6 +103,7 @@ function judge(status) {
   }
   const whole = status.shards.every((shard) => shard.served);
   if (!whole) showVerdict("Not fully served", "bad", problems);
+  else if (status.alarms.length) showVerdict("Not healthy", "bad", problems);
   else if (problems.length) showVerdict("Degraded", "warn", problems);
   else showVerdict("Healthy", "good", problems);
 }
@@ -168,7 +170,7 @@ function showShards(status) {
       node.primary ? count(node.commands_per_second) : "",
     ];
     return [
-      address(node.address),
+      element("span", "", address(node.address), quiet(node.zone && ` ${node.zone}`)),
       node.primary ? element("strong", "", "primary") : "replica",
       badge(node.state),
       votes(status, node),
@@ -188,9 +190,9 @@ function showProcesses(status) {
   const state = (process) => badge(process.up ? "up" : "down");
   const sentinels = status.sentinels.map((it) =>
     ["sentinel", address(it.address), state(it), it.leader ? badge("leader", "lead") : ""]);
-  const proxies = status.proxies.map((it) =>
-    ["proxy", address(it.address), state(it), votes(status, it)]);
-  show("processes", table(["Role", "Address", "State", ""], [sentinels, proxies]));
+  const watched = (role) => (it) => [role, address(it.address), state(it), votes(status, it)];
+  const others = [...status.proxies.map(watched("proxy")), ...status.spares.map(watched("spare"))];
+  show("processes", table(["Role", "Address", "State", ""], [sentinels, others]));
   show("quorum", `term ${status.term}, quorum ${status.quorum}`);
 }
 

@@ -41,6 +41,18 @@ def test_the_page_names_who_holds_the_feature_level(lab, browser):
     assert browser.text("#notes") == ""
 
 
+def test_the_page_shows_zones_spares_and_refused_writes(lab, browser):
+    cluster = lab.cluster(replicas=0, sentinels=1, proxies=0, node={"availability_zone": "east"})
+    spare = lab.node(sentinels=cluster.sentinel_addresses)
+    show(browser, cluster.sentinels[0])
+    wait_until(lambda: ["spare", spare.address, "up", ""] in browser.rows("#processes"))
+    assert f"{cluster.nodes[0].address} east" in browser.text("#shards")
+    assert "is in one zone, east" in browser.text("#notes")
+    cluster.admin("config", "set", "maxmemory", 1)
+    wait_for_verdict(browser, "Not healthy")
+    assert "refuses writes: OOM" in browser.text("#problems")
+
+
 def test_the_page_follows_a_failover_and_a_move(lab, browser):
     cluster = lab.cluster(2, node={"move_rate_limit": 1024})
     watcher = cluster.sentinels[0]

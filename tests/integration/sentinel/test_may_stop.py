@@ -38,7 +38,7 @@ def test_the_majority_must_wait_and_so_must_a_node_without_it(lab):
 
     # A sentinel that is cut off sees the same of a node that is well.
     cluster.nodes[0].kill()
-    wait_until(lambda: not cluster.status()["healthy"], "the node to seem down")
+    wait_until(lambda: not cluster.status()["whole"], "the node to seem down")
     assert "do not stop" in objection(cluster, cluster.nodes[0])
 
 

@@ -24,6 +24,8 @@ def test_without_a_majority_every_outcome_is_unknown(lab):
     survivor = cluster.leader()
     dead.kill()
     wait_until(lambda: is_agreed_down(survivor, "shard1"), "the replica to be down")
+    # While the set names it, forgetting it is refused at once, which needs no majority.
+    wait_until(lambda: not cluster.status()["shards"][1]["nodes"][1]["in_sync"], "it to be dropped")
     for sentinel in cluster.sentinels:
         if sentinel is not survivor:
             sentinel.pause()

@@ -23,6 +23,7 @@ struct Process {
   uint64_t life = 0;  ///< Raised when it dies, which voids all that was scheduled for it.
   double clock_rate = 1;
   uint64_t hash_seed = 0;
+  std::string zone;
   bool paused = false;
   std::deque<Task> missed;  ///< What came due during the pause.
 

@@ -48,6 +48,7 @@ void Node::wipe() {
   crash();
   bury();
   disk.wipe();
+  stored_version_ = 0;
 }
 
 void Node::boot() {
@@ -86,6 +87,9 @@ topology::Report Node::checked_report() {
   if (report.differences > 0 && !tampered) {
     world_.report(fmt::format("node {} found its copy wrong: {}", port, report.last_difference));
   }
+  if (up && report.adoption.version < stored_version_)
+    world_.report(fmt::format("node {} has gone back to older settings", port));
+  if (up && report.adoption.failure.empty()) stored_version_ = report.adoption.version;
   return report;
 }
 

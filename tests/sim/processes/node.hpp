@@ -72,6 +72,7 @@ class Node final : public Server, private io::ControlPlane {
   Loop loop_;
   const std::unique_ptr<System> system_;
   std::string start_failure_;
+  uint64_t stored_version_ = 0;  ///< Of the latest settings and users that it said it had stored.
   std::function<topology::Report()> report_;
   std::unique_ptr<node::ShardCore> core_;
 };

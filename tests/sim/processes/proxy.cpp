@@ -69,11 +69,16 @@ void Proxy::boot() {
   life_->ticker.every(proxy::Relay::kTickPeriod, [&relay] { relay.tick(); });
 
   const std::string id = world_.random.id();
-  life_->watcher.emplace(
-      world_, site_.quorum, *this, loop_,
-      io::ControlPlane::Applicant{
-          .on_topology = [&relay](const auto& topology) { relay.on_topology(*topology); },
-          .report = [id] { return topology::Report{.member = {.id = id}}; }});
+  const auto follow = [this, &relay](const topology::TopologyPtr& topology) {
+    relay.on_topology(*topology);
+    life_->watcher->refresh_report();
+  };
+  const auto report = [this, &relay, id] {
+    return topology::Report{
+        .member = {.id = id}, .zone = zone, .adoption = relay.configuration().adoption()};
+  };
+  life_->watcher.emplace(world_, site_.quorum, *this, loop_,
+                         io::ControlPlane::Applicant{.on_topology = follow, .report = report});
   life_->watcher->enroll(topology::RegisterProxy{{id, {address(), address()}}});
 
   site_.network.listen(*this, [this, &relay](io::Socket socket) {
@@ -92,6 +97,13 @@ void Proxy::on_stop_signal() {
 }
 
 void Proxy::clear_away() { life_.reset(); }
+
+proxy::Relay& Proxy::relay() { return life_->relay; }
+
+/// One that is stopping has no sentinels, and leaves its client waiting until it ends.
+void Proxy::ask_sentinels(topology::Request request, Duration patience, OnReply done) {
+  if (life_->watcher) life_->watcher->ask(std::move(request), std::move(done), patience);
+}
 
 void Proxy::wake() {
   if (std::exchange(flush_posted_, true)) return;

@@ -12,6 +12,9 @@ class Proxy final : public Server, private proxy::Host {
   Proxy(Site& site, uint16_t own_port);
   ~Proxy();
 
+  /// While it is up.
+  [[nodiscard]] proxy::Relay& relay();
+
  private:
   struct Life;
 
@@ -23,6 +26,7 @@ class Proxy final : public Server, private proxy::Host {
   [[nodiscard]] UnixMillis unix_millis() const override { return loop_.unix_millis(); }
   [[nodiscard]] std::string describe_process(std::string_view) const override { return {}; }
   Status save_settings(const Settings&) override { return fail("ERR there is no config file"); }
+  void ask_sentinels(topology::Request request, Duration patience, OnReply done) override;
   void wake() override;
   std::unique_ptr<proxy::Wire> connect(const Address& address, Duration delay,
                                        proxy::Wire::Handler& handler) override;

@@ -30,6 +30,7 @@ Quorum::Quorum(World& world, const Config& config) : world_(world), config_(conf
   for (uint16_t port = 1; port <= kSentinelCount; ++port) {
     Sentinel& sentinel = sentinels.emplace_back();
     sentinel.port = port;
+    sentinel.zone = config.zone(port - 1);
     sentinel.disk.id = world.random.id();
     world.after(world.between(1ms, 300ms), [this, &sentinel] { start(sentinel); });
   }
@@ -43,7 +44,9 @@ void Quorum::start(Sentinel& sentinel) {
       .shards = shard_names(config_.shards),
       .addresses = {sentinel.address(), sentinel.address()},
       .limits = {.down_after = config_.settings.down_after_milliseconds},
-      .hand_over_timeout = 2s};
+      .hand_over_timeout = 2s,
+      .zone = sentinel.zone,
+      .policy = {config_.settings.preferred_zone, config_.settings.spare_after_milliseconds}};
   sentinel.core.emplace(own, sentinel.disk, world_.random.next(), world_.clock_of(sentinel));
   sentinel.tick_at = Instant::max();
   perform(sentinel, {});
@@ -104,6 +107,10 @@ void Quorum::perform(Sentinel& sentinel, const sentinel::Sentinel::Effects& effe
       world_.report("two documents were committed under one version");
     }
     announce(sentinel, effects);
+    // It has no settings or users of its own here.
+    world_.after(0s, sentinel, [this, &sentinel, version = commit->configuration.version] {
+      drive(sentinel, [&](auto& core, Instant now) { return core.on_adopted({version}, now); });
+    });
   }
   const Instant due = sentinel.core->next_tick();
   if (due >= sentinel.tick_at) return;

@@ -17,6 +17,7 @@ void Server::start() {
   bury();
   up = powered = true;
   stopping_ = false;
+  settings.availability_zone = zone;
   hash_seed = world_.random.next();
   world_.inside(*this, [this] {
     log::info("STARTS");

@@ -41,7 +41,7 @@ void Watcher::enroll(topology::Request registration) {
 bool Watcher::is_enrolled() const {
   if (!topology_) return false;
   const auto* node = std::get_if<topology::RegisterNode>(&registration_);
-  if (node != nullptr) return topology_->is_current(node->node.member);
+  if (node != nullptr) return topology_->has_admitted(node->node.member);
   return topology_->proxy(std::get<topology::RegisterProxy>(registration_).proxy.id) != nullptr;
 }
 

@@ -16,6 +16,7 @@ class Watcher final : public io::Sentinels {
 
   void ask(topology::Request request, OnReply done, Duration patience) override;
   void enroll(topology::Request registration) override;
+  void refresh_report() override { take_sample(); }
   [[nodiscard]] bool was_reached() const override { return reached_; }
 
   // For the quorum.

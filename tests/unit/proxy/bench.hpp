@@ -261,6 +261,7 @@ class Bench final : private Host {
   [[nodiscard]] UnixMillis unix_millis() const override { return 0; }
   [[nodiscard]] std::string describe_process(std::string_view) const override { return {}; }
   Status save_settings(const Settings&) override { return fail("ERR no file"); }
+  void ask_sentinels(topology::Request, Duration, OnReply) override { FAIL("there are none"); }
   void wake() override {}
   std::unique_ptr<Wire> connect(const Address& address, Duration, Wire::Handler& handler) override {
     auto wire = std::make_unique<PipeWire>(dials_.emplace_back(address, new Pipe).second);
