@@ -38,6 +38,13 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/component: node
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/component: node
       containers:
         - name: node
           image: picket
@@ -45,6 +52,8 @@ spec:
           envFrom:
             - configMapRef: {name: picket}
           env:
+            - name: PICKET_AVAILABILITY_ZONE
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}
             - name: POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: NAMESPACE

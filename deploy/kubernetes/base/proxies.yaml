@@ -35,6 +35,13 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/component: proxy
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/component: proxy
       containers:
         - name: proxy
           image: picket
@@ -42,6 +49,8 @@ spec:
           envFrom:
             - configMapRef: {name: picket}
           env:
+            - name: PICKET_AVAILABILITY_ZONE
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}
             - name: PICKET_ANNOUNCE_HOST
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             # The default is a thread for each core of the machine.

@@ -37,6 +37,13 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/component: sentinel
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/component: sentinel
       containers:
         - name: sentinel
           image: picket
@@ -44,6 +51,8 @@ spec:
           envFrom:
             - configMapRef: {name: picket}
           env:
+            - name: PICKET_AVAILABILITY_ZONE
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}
             - name: POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: NAMESPACE

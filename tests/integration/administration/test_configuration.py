@@ -54,13 +54,14 @@ def test_a_change_outlives_restarts_and_failovers_and_reaches_newcomers(lab):
     assert node.info("persistence")["aof_enabled"] == 1
 
 
-class TestOneCluster:
-    @pytest.fixture(scope="class")
-    def cluster(self, module_lab):
-        return module_lab.cluster(
-            sentinels=1, proxies=2, node={"slowlog_max_len": 11}, proxy={"proxy_threads": 2}
-        )
+@pytest.fixture(scope="module")
+def cluster(module_lab):
+    return module_lab.cluster(
+        sentinels=1, proxies=2, node={"slowlog_max_len": 11}, proxy={"proxy_threads": 2}
+    )
 
+
+class TestOneCluster:
     def test_config_sets_shows_and_unsets(self, cluster):
         for name, words, shown in [
             ("slowlog-max-len", ["22"], "22"),

@@ -67,7 +67,7 @@ def test_the_cluster_secret_rotates_one_process_at_a_time(lab):
         ledger.wait_for_writes(5)
     ledger.verify()
     assert ledger.errors == []
-    stale = ["--sentinels", sentinel.address, "--cluster-secret", "old"]
+    stale = ["--sentinels", sentinel.address, "--cluster-secret", "old", "--wait", 3]
     assert "differ in cluster-secret" in picket("status", *stale, check=False).stderr
 
 

@@ -28,14 +28,6 @@ patches:
                       matchLabels:
                         app.kubernetes.io/name: picket
                         app.kubernetes.io/component: node
-            topologySpreadConstraints:
-              - topologyKey: topology.kubernetes.io/zone
-                maxSkew: 1
-                whenUnsatisfiable: ScheduleAnyway
-                labelSelector:
-                  matchLabels:
-                    app.kubernetes.io/name: picket
-                    app.kubernetes.io/component: node
   - patch: |-
       apiVersion: apps/v1
       kind: StatefulSet
@@ -52,14 +44,6 @@ patches:
                       matchLabels:
                         app.kubernetes.io/name: picket
                         app.kubernetes.io/component: sentinel
-            topologySpreadConstraints:
-              - topologyKey: topology.kubernetes.io/zone
-                maxSkew: 1
-                whenUnsatisfiable: ScheduleAnyway
-                labelSelector:
-                  matchLabels:
-                    app.kubernetes.io/name: picket
-                    app.kubernetes.io/component: sentinel
   - target: {kind: StatefulSet, name: picket-node}
     patch: |-
       - op: replace
