@@ -88,7 +88,7 @@ Status check_config_words(const ConfigOptions& options) {
   const std::string& action = options.action;
   const bool fit = action == "set"     ? count >= 2
                    : action == "unset" ? count == 1
-                                       : count <= (action == "get" ? 1 : 0);
+                                       : count <= (action == "get" ? 1U : 0U);
   if (fit) return {};
   return fail("usage: picket config get [PATTERN] | set NAME VALUE | unset NAME | changes");
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "common/base/log.hpp"
 
@@ -306,8 +307,9 @@ bool Primary::waits_for(std::string_view node_id) const {
 
 const Member* Primary::best_successor(const Topology& topology, const Shard& shard) const {
   const topology::NodeRecord* best = nullptr;
-  const auto rank = [this](const topology::NodeRecord& node) {
-    return std::pair{wait_set_.at(node.member).disk_failing, node.priority};
+  const auto rank = [&](const topology::NodeRecord& node) {
+    return std::tuple{wait_set_.at(node.member).disk_failing, node.priority,
+                      !topology.is_in_preferred_zone(node)};
   };
   for (const auto& [member, awaited] : wait_set_) {
     if (!awaited.in_sync || !awaited.healthy || topology.should_drop(shard, member)) continue;
