@@ -73,7 +73,7 @@ constexpr std::string_view kHarmless[] = {
   "active-defrag-cycle-*", "active-defrag-max-scan-fields", "active-defrag-threshold-upper",
   "active-expire-effort", "activerehashing", "always-show-logo",
   "aof-rewrite-cpulist", "aof-rewrite-incremental-fsync", "aof-use-rdb-preamble", "array-*",
-  "availability-zone", "bgsave-cpulist", "bio-cpulist", "cluster-allow-pubsubshard-when-down",
+  "bgsave-cpulist", "bio-cpulist", "cluster-allow-pubsubshard-when-down",
   "cluster-allow-reads-when-down", "cluster-allow-replica-migration",
   "cluster-announce-human-nodename", "cluster-blacklist-ttl", "cluster-compatibility-sample-ratio",
   "cluster-config-file", "cluster-config-save-behavior", "cluster-link-sendbuf-limit",

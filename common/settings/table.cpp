@@ -43,7 +43,7 @@ constexpr Setting kProcess[] = {
    "The port given with public-host. 0: the announced port.", kPortOrZero},
   {"internal-networks", &S::internal_networks, kEveryRole,
    "CIDR blocks whose clients are given announce-host instead of public-host."},
-  {"availability-zone", &S::availability_zone, kEveryRole | kZoneName,
+  {"availability-zone", &S::availability_zone, kEveryRole | kZoneName | kForgiving,
    "The zone that this process runs in. Empty: none is known."},
   {"loglevel", &S::loglevel, kLiveOnAll, "The least important messages to log."},
   {"log-format", &S::log_format, kEveryRole, "The form of each line of the log."},

@@ -44,8 +44,6 @@ Primary::Primary(Local& local, const Feeds& feeds, const Shard& shard, Offset ma
 void Primary::step(const Topology& topology, const Shard& shard, bool leaving) {
   if (revision_ != shard.revision) on_revision(shard);
   observe(topology, shard);
-  // A hand-over is given up if a member is unhealthy, so it gets the full timeout.
-  if (!hand_over_ && !shard.successor && !leaving) leave_stragglers_behind(topology);
   if (!local_.log.failing) {
     yields_at_.reset();
   } else if (!yields_at_) {
@@ -101,6 +99,8 @@ void Primary::observe(const Topology& topology, const Shard& shard) {
     }
     awaited.healthy = healthy && !topology.should_drop(shard, member);
   }
+  // A hand-over is given up if a member is unhealthy, so it gets the full timeout.
+  if (!hand_over_ && !shard.successor) leave_stragglers_behind(topology);
   std::erase_if(wait_set_, [](const auto& entry) {
     const Awaited& awaited = entry.second;
     return !awaited.healthy && !awaited.in_sync && !awaited.proposed;
@@ -174,6 +174,9 @@ void Primary::recruit(const Topology& topology) {
     if (waits_for(member.id) || !topology.is_current(member)) continue;
     if (topology.node(member.id)->leaving) continue;
     if (local_.awake - feed.chase_began > local_.options.member_timeout / 2) continue;
+    // It was keeping up until it fell silent.
+    if (feed.owing_since && local_.awake - *feed.owing_since > local_.options.replica_patience)
+      continue;
     const auto probation = probations_.find(member.id);
     if (probation != probations_.end() && probation->second.incarnation == member.incarnation &&
         local_.awake < probation->second.ends) {

@@ -89,6 +89,28 @@ TEST_CASE_METHOD(Quiet, "a frozen replica is left behind soon, if the shard can 
   cluster.world.pause(frozen, 3s);
   const Duration stall = time_to_write(cluster);
   CHECK((given.is_soon ? stall < 200ms : stall > 900ms));
+  for (int write = 0; write < 30; ++write) {
+    cluster.world.run_for(50ms);
+    if (given.min_replicas == 0) CHECK(time_to_write(cluster) < 50ms);
+  }
+  settle(cluster);
+}
+
+TEST_CASE_METHOD(Quiet, "a primary whose zone is cut off is replaced at the timeout") {
+  Config config = unhurried(2, 3);
+  config.seed = GENERATE(1, 2, 3, 4, 5, 6);
+  config.proxies = 3;
+  Cluster cluster{config};
+  settle(cluster);
+  while (cluster.primary().zone == cluster.proxies.front().zone) {
+    cluster.request(topology::Failover{"shard0", cluster.shard().epoch});
+    settle(cluster);
+  }
+  const uint64_t epoch = cluster.shard().epoch;
+  cluster.isolate(cluster.primary().zone, 10s);
+  CHECK(cluster.run_until(1050ms, [&] { return cluster.shard().epoch > epoch; }));
+  // A simulated node asks any sentinel, so it may first try the one that is cut off.
+  CHECK(time_to_write(cluster) < 1s);
   settle(cluster);
 }
 
