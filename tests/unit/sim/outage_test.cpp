@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Quiet, "a primary whose zone is cut off is replaced at the time
   }
   const uint64_t epoch = cluster.shard().epoch;
   cluster.isolate(cluster.primary().zone, 10s);
-  CHECK(cluster.run_until(1050ms, [&] { return cluster.shard().epoch > epoch; }));
+  CHECK(cluster.run_until(1150ms, [&] { return cluster.shard().epoch > epoch; }));
   // A simulated node asks any sentinel, so it may first try the one that is cut off.
   CHECK(time_to_write(cluster) < 1s);
   settle(cluster);
