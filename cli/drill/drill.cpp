@@ -25,12 +25,13 @@ Result<std::vector<const Scenario*>> choose_scenarios(const DrillOptions& option
     chosen.push_back(&*found);
   }
   if (!chosen.empty()) return chosen;
-  const bool has_one_shard =
-      is_live(options) &&
-      TRY(TRY(Admin::open(options.access))->inspect()).topology->shards.size() == 1;
+  const topology::TopologyPtr live =
+      is_live(options) ? TRY(TRY(Admin::open(options.access))->inspect()).topology : nullptr;
   for (const Scenario& scenario : scenarios()) {
-    if (is_live(options) && !scenario.can_run_live()) continue;
-    if (scenario.fault != Fault::SlotMove || !has_one_shard) chosen.push_back(&scenario);
+    const bool lacks_means = live && (!scenario.can_run_live() ||
+                                      (scenario.needs_two_shards() && live->shards.size() == 1) ||
+                                      (scenario.has_bank && live->proxies.empty()));
+    if (!lacks_means) chosen.push_back(&scenario);
   }
   return chosen;
 }
@@ -38,7 +39,9 @@ Result<std::vector<const Scenario*>> choose_scenarios(const DrillOptions& option
 Status run_rounds(const Scenario& scenario, const DrillOptions& options,
                   const Interrupts& interrupts, DrillReport& report) {
   const auto ground =
-      TRY(is_live(options) ? Ground::live(options) : Ground::throwaway(options, scenario.fault));
+      TRY(is_live(options)
+              ? Ground::live(options)
+              : Ground::throwaway(options, scenario.fault, scenario.needs_two_shards() ? 2 : 1));
   for (int round = 1; round <= options.rounds; ++round) {
     fmt::print(stderr, "{}, round {} of {}\n", scenario.name, round, options.rounds);
     report.trials.push_back(TRY(run_trial(scenario, *ground, options, interrupts)));

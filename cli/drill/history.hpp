@@ -14,15 +14,19 @@ struct Findings {
   size_t writes = 0;  ///< Acknowledged.
   size_t reads = 0;
   size_t lock_grants = 0;
+  size_t transfers = 0;
 
   size_t lost_writes = 0;
   size_t doubled_writes = 0;
   size_t stale_reads = 0;
   size_t double_grants = 0;
+  size_t wrong_totals = 0;
   size_t proxy_errors = 0;
 
   [[nodiscard]] bool clean() const {
-    return lost_writes + doubled_writes + stale_reads + double_grants + proxy_errors == 0;
+    return lost_writes + doubled_writes + stale_reads + double_grants + wrong_totals +
+               proxy_errors ==
+           0;
   }
 };
 
@@ -37,6 +41,9 @@ class History {
   void on_read(int64_t length, int64_t longest_when_sent);
 
   void on_granted(int64_t lock);
+  void on_transfer() { ++findings_.transfers; }
+  /// Accounts open empty and may be overdrawn, so their total is always zero.
+  void on_total(int64_t total) { findings_.wrong_totals += total != 0 ? 1 : 0; }
   void on_proxy_error() { ++findings_.proxy_errors; }
 
   /// `list` is what the cluster holds once all clients have stopped.

@@ -1,5 +1,6 @@
 #include "cli/drill/load.hpp"
 
+#include "common/base/numbers.hpp"
 #include "common/runtime/clock.hpp"
 
 namespace picket::cli {
@@ -10,6 +11,8 @@ constexpr Duration kMeterPause = 1ms;
 constexpr Duration kCheckerPause = 2ms;
 constexpr Duration kPauseAfterError = 5ms;
 
+constexpr int kTellers = 3;
+
 /// All clients compete for one lock for this long, and then for the next.
 constexpr Duration kLockTurn = 50ms;
 /// Longer than any drill, so that a second grant is always wrong.
@@ -17,10 +20,11 @@ constexpr const char* kLockLifetimeMillis = "3600000";
 
 }  // namespace
 
-/// Appends, reads and locks in turn. A meter only appends.
+/// Appends, reads and locks in turn. A meter only appends, and a teller transfers and checks the
+/// total.
 class Load::Client {
  public:
-  enum class Kind { Meter, ThroughProxy, Direct };
+  enum class Kind { Meter, ThroughProxy, Direct, Teller };
 
   Client(Load& load, const Address& address, Kind kind, size_t lane)
       : load_(load),
@@ -33,6 +37,7 @@ class Load::Client {
 
  private:
   void step() {
+    if (kind_ == Kind::Teller) return steps_++ % 2 == 0 ? transfer() : check_total();
     const int turn = kind_ == Kind::Meter ? 0 : steps_++ % 3;
     if (turn == 0) append();
     if (turn == 1) read();
@@ -90,6 +95,31 @@ class Load::Client {
          });
   }
 
+  void transfer() {
+    const std::vector<std::string>& accounts = load_.options_.accounts;
+    const auto number = static_cast<size_t>(load_.next_entry_++);
+    const std::string amount = std::to_string(1 + number % 100);
+    call({{"MULTI"},
+          {"DECRBY", accounts[number % accounts.size()], amount},
+          {"INCRBY", accounts[(number + 1) % accounts.size()], amount},
+          {"EXEC"}},
+         [this](const resp::Value&) { load_.history_.on_transfer(); });
+  }
+
+  /// In a transaction, so that `proxy-split-commands` does not matter.
+  void check_total() {
+    Words read = load_.options_.accounts;
+    read.insert(read.begin(), "MGET");
+    call({{"MULTI"}, read, {"EXEC"}}, [this](const resp::Value& reply) {
+      int64_t total = 0;
+      for (const resp::Value& balances : reply.elements) {
+        for (const resp::Value& balance : balances.elements)
+          total += to_integer(balance.text).value_or(0);
+      }
+      load_.history_.on_total(total);
+    });
+  }
+
   Load& load_;
   const Kind kind_;
   const size_t lane_;
@@ -104,11 +134,15 @@ Load::Load(Options options) : options_(std::move(options)), started_(runtime::no
     if (options_.proxy) {
       clients_.emplace_back(*this, *options_.proxy, Client::Kind::Meter, 0);
       clients_.emplace_back(*this, *options_.proxy, Client::Kind::ThroughProxy, 0);
+      for (int count = options_.accounts.empty() ? 0 : kTellers; count > 0; --count)
+        clients_.emplace_back(*this, *options_.proxy, Client::Kind::Teller, 0);
     }
-    for (const Address& node : options_.nodes) {
-      lanes_.push_back({"node " + node.text()});
-      clients_.emplace_back(*this, node, Client::Kind::Direct, lanes_.size() - 1);
-    }
+    const auto cling_to = [this](const std::string& role, const Address& server) {
+      lanes_.push_back({role + " " + server.text()});
+      clients_.emplace_back(*this, server, Client::Kind::Direct, lanes_.size() - 1);
+    };
+    for (const Address& node : options_.nodes) cling_to("node", node);
+    if (options_.stranded_proxy) cling_to("proxy", *options_.stranded_proxy);
   });
 }
 
@@ -137,6 +171,8 @@ Status Load::delete_keys(const Address& server) const {
   Words command{"UNLINK", list_key()};
   for (int64_t lock = 0; lock <= last_lock_; ++lock) command.push_back(lock_key(lock));
   TRY(call_once(server, options_.password, command));
+  for (const std::string& account : options_.accounts)
+    TRY(call_once(server, options_.password, {"UNLINK", account}));
   return {};
 }
 

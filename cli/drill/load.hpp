@@ -23,8 +23,10 @@ class Load {
   struct Options {
     std::optional<Address> proxy;
     std::vector<Address> nodes;
+    std::optional<Address> stranded_proxy;  ///< Will be cut off, so its errors do not count.
     std::string password;
-    std::string prefix;  ///< Of every key. Its hash tag picks the shard.
+    std::string prefix;                 ///< Of every key. Its hash tag picks the shard.
+    std::vector<std::string> accounts;  ///< Keys on several shards, for transfers; or none.
   };
 
   explicit Load(Options options);

@@ -26,6 +26,8 @@ boost::json::object trial_json(const Trial& trial, bool passed) {
           {"doubled_writes", found.doubled_writes},
           {"stale_reads", found.stale_reads},
           {"double_grants", found.double_grants},
+          {"transfers", found.transfers},
+          {"wrong_totals", found.wrong_totals},
           {"proxy_errors", found.proxy_errors},
           {"first_proxy_error", trial.first_proxy_error},
           {"events", events}};
@@ -36,8 +38,9 @@ boost::json::object trial_json(const Trial& trial, bool passed) {
 std::string describe_violations(const Trial& trial) {
   const Findings& found = trial.findings;
   return fmt::format(
-      "{} writes lost, {} doubled, {} stale reads, {} locks granted twice, {} proxy errors{}",
+      "{} writes lost, {} doubled, {} stale reads, {} locks granted twice, {}{} proxy errors{}",
       found.lost_writes, found.doubled_writes, found.stale_reads, found.double_grants,
+      found.transfers == 0 ? "" : fmt::format("{} wrong totals, ", found.wrong_totals),
       found.proxy_errors, found.proxy_errors == 0 ? "" : ", the first: " + trial.first_proxy_error);
 }
 

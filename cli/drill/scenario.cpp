@@ -20,11 +20,15 @@ constexpr Scenario kScenarios[] = {
     {"kill", Fault::Kill, Victim::Primary, "the primary is killed"},
     {"pause", Fault::Pause, Victim::Primary, "the primary freezes with its sockets open"},
     {"partition", Fault::Partition, Victim::Primary, "the primary is cut off with one client"},
+    {"zone-loss", Fault::ZonePartition, Victim::Primary,
+     "the primary's zone is cut off, with its sentinel and its proxy"},
     {"restart-empty", Fault::RestartEmpty, Victim::Primary, "the primary restarts without data"},
     {"switchover", Fault::Switchover, Victim::Primary, "the primary hands over on request"},
     {"replica-loss", Fault::Kill, Victim::Replica, "a replica is killed"},
     {"sentinel-loss", Fault::Kill, Victim::SentinelLeader, "the sentinels' leader is killed"},
     {"slot-move", Fault::SlotMove, Victim::Slot, "the loaded slot moves to another shard and back"},
+    {"bank", Fault::Kill, Victim::Primary, "the primary is killed amid transfers across shards",
+     true},
 };
 
 /// What is noted once the cluster has dealt with the fault.
@@ -115,9 +119,26 @@ class TrialRun {
       load.nodes.push_back(ground_.beside(node->addresses.peer));
     }
     for (const auto& proxy : topology.proxies) {
-      if (!load.proxy && before_.is_up(proxy.id)) load.proxy = proxy.addresses.peer;
+      const bool is_cut_off = scenario_.fault == Fault::ZonePartition &&
+                              before_.zone_of(proxy.id) == before_.zone_of(victim_member_.id);
+      std::optional<Address>& place = is_cut_off ? load.stranded_proxy : load.proxy;
+      if (!place && before_.is_up(proxy.id)) place = ground_.beside(proxy.addresses.peer);
     }
+    if (scenario_.has_bank) TRY(open_accounts(load));
     return load;
+  }
+
+  Status open_accounts(Load::Options& load) const {
+    for (const topology::Shard& shard : before_.topology->shards) {
+      if (!shard.slots.empty()) load.accounts.push_back(key_prefix(shard) + "account");
+    }
+    if (load.accounts.size() < 2) return fail("there is no other shard to transfer to");
+    if (!load.proxy) return fail("transfers across shards need a proxy");
+    if (before_.topology->feature_level < topology::FeatureLevel::Transactions) {
+      return fail("transfers across shards need feature level {}",
+                  format_as(topology::FeatureLevel::Transactions));
+    }
+    return {};
   }
 
   Status disturb(Load& load) {

@@ -17,10 +17,14 @@ struct Scenario {
   Fault fault;
   Victim victim;
   std::string_view description;
+  /// Clients also move money between accounts on every shard.
+  bool has_bank = false;
 
+  [[nodiscard]] bool needs_two_shards() const { return has_bank || fault == Fault::SlotMove; }
   /// A live process will not erase its disk or cut its network.
   [[nodiscard]] bool can_run_live() const {
-    return fault != Fault::Partition && fault != Fault::RestartEmpty;
+    return fault != Fault::Partition && fault != Fault::ZonePartition &&
+           fault != Fault::RestartEmpty;
   }
 };
 

@@ -23,6 +23,8 @@ enum class FeatureLevel : uint32_t {
   JsonAndSketches = 2,
   /// Arrays, and a stream's released entries and idempotent producers.
   Redis8 = 2,
+  /// The document holds settings, users, zones and spares. A hand-over may overlap its commit.
+  Administration = 2,
 };
 
 /// The highest level that this binary supports.

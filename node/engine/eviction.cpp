@@ -40,13 +40,16 @@ void Eviction::configure() {
 }
 
 bool Eviction::run_slice() {
-  if (engine_.busy() || settings_.maxmemory == 0) return false;
+  if (engine_.busy()) return false;
+  full_ = false;
+  if (settings_.maxmemory == 0) return false;
   if (const size_t now = used(); now <= settings_.maxmemory || !engine_.may_remove_keys()) {
     last_used_ = now;
     return false;
   }
   Outcome outcome = Outcome::WithinLimit;
   engine_.in_unit([&] { outcome = make_room(0); });
+  full_ = outcome == Outcome::Full;
   return outcome == Outcome::Unfinished;
 }
 

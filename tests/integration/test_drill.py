@@ -7,7 +7,10 @@ import pytest
 
 from tests.harness import PICKET, picket, wait_until
 
-SCENARIOS = "kill pause partition restart-empty switchover replica-loss sentinel-loss slot-move"
+SCENARIOS = """
+    kill pause partition zone-loss restart-empty switchover replica-loss sentinel-loss slot-move
+    bank
+"""
 VIOLATIONS = ["lost_writes", "doubled_writes", "stale_reads", "double_grants", "proxy_errors"]
 
 
@@ -25,6 +28,7 @@ def test_no_fault_breaks_a_promise(lab, scenario):
     [run] = report["runs"]
     assert [run[name] for name in VIOLATIONS] == [0] * len(VIOLATIONS), report["verdict"]
     assert min(run["writes"], run["reads"], run["lock_grants"]) > 0
+    assert (run["transfers"] > 0, run["wrong_totals"]) == (scenario == "bank", 0)
     assert report["passed"]
 
 

@@ -82,6 +82,7 @@ class Nemesis:
         self.cluster: Cluster = lab.cluster(
             shards=shards,
             replicas=replicas,
+            replica_patience_milliseconds=None,
             start=False,
             down_after_milliseconds=1000,
             protected_mode=False,

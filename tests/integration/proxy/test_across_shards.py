@@ -181,7 +181,8 @@ def test_split_commands_are_no_transactions(lab):
     assert client.pipeline(commands("MSET a 1 b 2 \n MGET b a")) == ["OK", ["2", "1"]]
     assert total(cluster, "transactions_committed") == 0
     assert client("RENAME", A, B) == "OK"
-    assert total(cluster, "transactions_committed") == 1
+    line = "Transactions across shards: 1 committed"
+    wait_until(lambda: line in cluster.admin("status").stdout, "status to count it")
 
 
 def test_ordered_pipelines_start_one_command_at_a_time(lab):

@@ -15,6 +15,8 @@ class Proxy final : public Server, private proxy::Host {
 
   /// The figures of its INFO, while it is up.
   [[nodiscard]] proxy::Tally tally() const;
+  /// While it is up.
+  [[nodiscard]] proxy::Relay& relay();
 
  private:
   struct Life;
@@ -27,6 +29,7 @@ class Proxy final : public Server, private proxy::Host {
   [[nodiscard]] UnixMillis unix_millis() const override { return loop_.unix_millis(); }
   [[nodiscard]] std::string describe_process(std::string_view) const override { return {}; }
   Status save_settings(const Settings&) override { return fail("ERR there is no config file"); }
+  void ask_sentinels(topology::Request request, Duration patience, OnReply done) override;
   void wake() override;
   std::unique_ptr<proxy::Wire> connect(const Address& address, Duration delay,
                                        proxy::Wire::Handler& handler) override;
