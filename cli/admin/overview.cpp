@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/plural.hpp"
 #include "common/base/text.hpp"
 #include "common/topology/holdings.hpp"
 

@@ -17,6 +17,7 @@ from tests.sim.relink import BUILD, compile_folder, link_with
 
 FOLDERS = (
     "node/core",
+    "node/txn",
     "node/storage",
     "node/links",
     "node/replication",
