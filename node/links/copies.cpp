@@ -5,21 +5,6 @@
 
 namespace picket::node {
 
-// PICKET DUMP key most
-// As DUMP, but a dump of more than `most` bytes stays here, and the reply is its size.
-Status dump_if_small(Context& ctx, Args args) {
-  const auto most = to_unsigned(args[3]);
-  if (!most) return fail("ERR invalid size");
-  const Entry* entry = ctx.db.find(args[2]);
-  if (entry == nullptr) {
-    ctx.reply.null();
-    return {};
-  }
-  const std::string dump = dump_value(*entry, ctx.settings.rdbcompression);
-  dump.size() <= *most ? ctx.reply.bulk(dump) : ctx.reply.integer(std::ssize(dump));
-  return {};
-}
-
 // PICKET WITH count (key dump)... command...
 // An empty dump stands for a key that does not exist.
 Status run_on_copies(Engine& engine, Context& ctx, Args args) {

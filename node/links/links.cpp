@@ -67,7 +67,6 @@ Links::Links(Engine& engine) : engine_(engine) {
                 {"picket|renames", adopt_renames},
                 {"picket|watch", give_version}});
   Tap::add_commands(registry);
-  registry.add("picket|dump", dump_if_small);
   registry.add("picket|with", std::bind_front(run_on_copies, std::ref(engine)));
   engine.info_sections.emplace("stats", [this](Figures& figures) {
     figures.add("proxy_links", table_.size());

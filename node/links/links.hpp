@@ -44,9 +44,8 @@ class Links {
 
 Error not_primary();
 
-// PICKET DUMP and PICKET WITH, by which the proxy has a read-only command run on keys of several
-// shards.
-Status dump_if_small(Context& ctx, Args args);
+/// PICKET WITH, by which a proxy without transactions across shards has a read-only command run on
+/// keys of several shards.
 Status run_on_copies(Engine& engine, Context& ctx, Args args);
 
 }  // namespace picket::node

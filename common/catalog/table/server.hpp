@@ -304,7 +304,6 @@ inline constexpr Row kServerRows[] = {
     {"picket|as", 3, kOperator | NoMulti | SkipMonitor | SkipSlowlog, {}, {}, Refused},
     {"picket|cancel", 3, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|drill", -3, kOperator | NoMulti, {}, {}, Refused},
-    {"picket|dump", 4, ReadOnly | Admin | NoScript | NoMulti, {}, {key(2, kReads)}, Refused},
     {"picket|epoch", 5, kOperator | NoMulti, {}, {}, Refused},
     {"picket|expect", -5, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|follow", 3, kOperator | NoMulti, {}, {}, Refused},

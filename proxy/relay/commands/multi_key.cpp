@@ -27,84 +27,41 @@ Status split_by_slot(Call& call, Args args) {
   return {};
 }
 
+/// PICKET WITH count (key dump)... command...
+Result<std::string> command_on_copies(Args words, Args keys, Replies dumps, size_t limit) {
+  const NumberText count{keys.size()};
+  std::vector<std::string_view> request{"PICKET", "WITH", count};
+  size_t total = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    request.insert(request.end(), {keys[i], TRY(decode(dumps[i])).text});
+    total += request.back().size();
+  }
+  if (total > limit) {
+    return fail("{}. They are too large to gather (see proxy-buffer-limit)",
+                cross_slot().message());
+  }
+  request.insert(request.end(), words.begin(), words.end());
+  return encode_request(request);
+}
+
 /// A read-only command on keys that live apart. Their dumps are fetched, and a node runs it on the
 /// copies, which keeps every option, error and reply exactly as they are on one slot.
-///
-/// Each key is given a share of `proxy-buffer-limit`. One that is larger sends only its size, and
-/// is asked for again if all fit together. So no more than the limit ever arrives.
-class Gathering : public std::enable_shared_from_this<Gathering> {
- public:
-  Gathering(Call& call, Args args) : pending_(call.client), words_(args) {
-    catalog::for_each_key(call.command, words_.args(), [this](size_t index, catalog::KeyAccess) {
-      copies_.push_back({words_.args()[index]});
-    });
-  }
-
-  void proceed() {
-    size_t total = 0;
-    std::vector<Copy*> missing;
-    for (Copy& copy : copies_) {
-      total += copy.size;
-      if (!copy.dump) missing.push_back(&copy);
-    }
-    const size_t limit = pending_.backend().settings().proxy_buffer_limit;
-    if (total > limit) {
-      return pending_.send(encode_error(fmt::format(
-          "{}. They are too large to gather (see proxy-buffer-limit)", cross_slot().message())));
-    }
-    missing.empty() ? run() : fetch(missing, (limit - total) / missing.size());
-  }
-
- private:
-  struct Copy {
-    std::string_view key;
-    size_t size = 0;
-    std::optional<std::string> dump;
-  };
-
-  void fetch(const std::vector<Copy*>& missing, size_t spare) {
-    const bool nodes_check =
-        pending_.backend().routes().feature_level() >= topology::FeatureLevel::Audits;
-    std::vector<Request*> parts;
-    for (const Copy* copy : missing) {
-      const NumberText most{copy->size + spare};
-      parts.push_back(&pending_.part(
-          slot_of(copy->key), nodes_check ? encode_request({"PICKET", "DUMP", copy->key, most})
-                                          : encode_request({"DUMP", copy->key})));
-    }
-    pending_.backend().submit_all(parts, [self = shared_from_this(), missing](Replies replies) {
-      const Status taken = take(replies, missing);
-      taken ? self->proceed() : self->pending_.send(encode_error(taken.message()));
-    });
-  }
-
-  static Status take(Replies replies, const std::vector<Copy*>& copies) {
-    for (size_t i = 0; i < copies.size(); ++i) {
-      const resp::Value value = TRY(decode(replies[i]));
-      const bool only_size = value.type == resp::Value::Type::Integer;
-      copies[i]->size = only_size ? static_cast<size_t>(value.integer) : value.text.size();
-      if (!only_size) copies[i]->dump = value.text;
-    }
-    return {};
-  }
-
-  /// PICKET WITH count (key dump)... command...
-  void run() const {
-    const NumberText count{copies_.size()};
-    std::vector<std::string_view> words{"PICKET", "WITH", count};
-    for (const Copy& copy : copies_) words.insert(words.end(), {copy.key, *copy.dump});
-    words.insert(words.end(), words_.args().begin(), words_.args().end());
-    pending_.ask(pending_.part(slot_of(copies_.front().key), encode_request(words)),
-                 [pending = pending_](std::string_view reply) { pending.send(reply); });
-  }
-
-  Pending pending_;
-  OwnedArgs words_;
-  std::vector<Copy> copies_;
-};
-
 Status gather(Call& call, Args args) {
-  std::make_shared<Gathering>(call, args)->proceed();
+  const Pending pending{call.client};
+  const SharedArgs words = share(args);
+  std::vector<std::string_view> keys;
+  std::vector<Request*> parts;
+  catalog::for_each_key(call.command, args, [&](size_t index, catalog::KeyAccess) {
+    const std::string_view key = keys.emplace_back(words->args()[index]);
+    parts.push_back(&pending.part(slot_of(key), encode_request({"DUMP", key})));
+  });
+  pending.backend().submit_all(parts, [pending, words, keys](Replies dumps) {
+    const size_t limit = pending.backend().settings().proxy_buffer_limit;
+    Result<std::string> request = command_on_copies(words->args(), keys, dumps, limit);
+    if (!request) return pending.send(encode_error(request.message()));
+    pending.ask(pending.part(slot_of(keys.front()), request.take()),
+                [pending](std::string_view reply) { pending.send(reply); });
+  });
   return {};
 }
 

@@ -73,17 +73,14 @@ def test_rules_that_the_node_refuses_cost_their_client_one_error(lab):
         assert admin("EXISTS", "theirs") == 0
 
 
-def test_keys_that_are_too_large_to_gather_stay_at_their_node(lab):
-    cluster = start(lab, 2, node={"rdbcompression": False}, proxy_buffer_limit="1mb")
-    owner = cluster.primary("shard1")
+def test_keys_that_are_too_large_to_gather_cost_one_error(lab):
+    cluster = start(lab, 2, node={"transaction_max_bytes": "2mb"})
     with cluster.proxy.connect(binary=True) as call:
         call("SADD", "b", "x")
-        call("SADD", "a", bytes(700_000))
-        assert len(call("SUNION", "a", "b")) == 2
-        call("SADD", "a", bytes(2 * MB))
-        before = owner.info("stats")["total_net_output_bytes"]
-        assert "too large to gather" in call.error("SUNION", "a", "b")
-        assert owner.info("stats")["total_net_output_bytes"] - before < 100_000
+        call("SADD", "a", bytes(300_000))
+        assert len(call("SUNION", "b", "a")) == 2
+        call("SADD", "a", bytes(3 * MB))
+        assert "transaction-max-bytes" in call.error("SUNION", "b", "a")
 
 
 @pytest.mark.parametrize(
