@@ -31,6 +31,21 @@ WRITES = r"""
     XADD {T}stream 1-1 f v
     XGROUP CREATE {T}stream workers 0
     XREADGROUP GROUP workers ann STREAMS {T}stream >
+    XADD {T}log IDMP sender first * f v
+    XGROUP CREATE {T}log workers 0
+    XADD {T}log 9999999999999-0 f w
+    XREADGROUP GROUP workers ann STREAMS {T}log >
+    XNACK {T}log workers FAIL IDS 1 9999999999999-0
+    ARSET {T}array 70000 far
+    JSON.SET {T}document $ '{"list":[1,2.5,null]}'
+    CF.ADD {T}cuckoo a
+    CMS.INITBYDIM {T}counts 8 2
+    CMS.INCRBY {T}counts a 3
+    TOPK.RESERVE {T}top 2
+    TOPK.ADD {T}top a a b
+    TDIGEST.CREATE {T}digest
+    TDIGEST.ADD {T}digest 1 2 9
+    SET {T}half before
     EVAL "redis.call('incr', KEYS[1]) return redis.call('incr', KEYS[1])" 1 {T}number
 """
 READS = """
@@ -46,6 +61,13 @@ READS = """
     BF.MEXISTS {T}filter a b c
     XRANGE {T}stream - +
     XPENDING {T}stream workers
+    XPENDING {T}log workers
+    ARGET {T}array 70000
+    JSON.GET {T}document
+    CF.MEXISTS {T}cuckoo a b
+    CMS.QUERY {T}counts a
+    TOPK.LIST {T}top WITHCOUNT
+    TDIGEST.MAX {T}digest
 """
 LIBRARY = "#!lua name=kept\nredis.register_function('answer', function() return 42 end)"
 # The first two are in the snapshot, and the others only in the log. Each pair spans both shards.
@@ -69,6 +91,18 @@ def fill(entrance: Server, nodes: list[Server]) -> list[tuple[list[str], Any]]:
         return [(question, call(*question)) for question in questions]
 
 
+def leave_a_commit_half_done(cluster: Cluster) -> tuple[list[str], Any]:
+    """The home has decided, but cannot say so without its replica. Both primaries save that."""
+    home, participant = cluster.primary("shard0"), cluster.primary("shard1")
+    cluster.replicas("shard0")[0].pause()
+    cluster.proxy.connect().send("MSET", "{b}half", "after", "{a}half", "after")
+    wait_until(lambda: home.info()["transactions_decided"] == 1, "the decision")
+    assert participant.info()["transactions_prepared"] == 1
+    for node in (home, participant):
+        node.call("SAVE")
+    return ["MGET", "{b}half", "{a}half"], ["after", "after"]
+
+
 def new_cluster(lab: Lab) -> Cluster:
     return lab.cluster(shards=2, replicas=1, start=False, save="")
 
@@ -87,12 +121,14 @@ def main() -> None:
             server.settings[name] = cluster.sentinel_addresses
         cluster.start().admin("failover", "shard0")
         cluster.admin("move", "--slots", "0-9", "--to", "shard1")
-        answers = {
+        cluster.admin("config", "set", "slowlog-max-len", 77)
+        answers: dict[str, Any] = {
             "alone": fill(alone, [alone]),
             "cluster": fill(cluster.wait_ready().proxy, list(cluster.nodes)),
             "slots": {shard["name"]: shard["slots"] for shard in cluster.status()["shards"]},
         }
-        for server in [alone, *cluster.servers]:
+        answers["cluster"].insert(0, leave_a_commit_half_done(cluster))
+        for server in [*cluster.sentinels, alone, *cluster.nodes, cluster.proxy]:
             server.kill()
         (lab.folder / "answers.json").write_text(json.dumps(answers))
         FIXTURES.mkdir(exist_ok=True)
