@@ -96,6 +96,8 @@ void for_each_claim(const catalog::Command& command, Args args, int db, bool nes
     whole(database_named(args[2], db));
   } else if (besides == Besides::EveryDatabase || (besides == Besides::Libraries && nested)) {
     for (int index = 0; index < kDatabaseCount; ++index) whole(index);
+  } else if (besides == Besides::Debugged && iequals(args[1], "object") && args.size() > 2) {
+    visit({Key, db, args[2]});
   } else if (besides == Besides::Libraries ||
              (besides == Besides::Debugged &&
               (iequals(args[1], "reload") || iequals(args[1], "populate")))) {

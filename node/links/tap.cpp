@@ -215,10 +215,11 @@ void Links::Tap::amend(const LinkRequest& request, const catalog::Command* comma
 }
 
 /// The proxy sends a request's commands together. If the first fails, the rest must not run
-/// outside their transaction, or with the rights of the link's own user.
+/// outside their transaction, without their watches, or with the rights of the link's own user.
 void Links::Tap::guard_what_follows(const catalog::Command* failed, std::string_view error) {
   if (failed == nullptr) return;
   if (failed->name == "picket|as") rules_refusal_ = error.substr(0, error.find('\r'));
+  if (failed->name == "picket|expect") session_.transaction.spoiled = true;
   if (failed->name == "multi") session_.transaction.open = session_.transaction.spoiled = true;
 }
 

@@ -13,6 +13,9 @@ Error busy_with(bool function) {
               function ? "FUNCTION" : "SCRIPT");
 }
 
+/// What has been sent to another server cannot be undone, so such a script must not start again.
+constexpr std::string_view kMigrates =
+    "ERR a script that uses MIGRATE can neither wait for a lock nor reach another shard";
 constexpr std::string_view kKilled = "ERR Script killed by user with SCRIPT KILL...";
 
 }  // namespace
@@ -69,6 +72,7 @@ class ScriptRunner::Run final : public ScriptHost {
   const bool allows_oom_;
   std::optional<Slot> slot_;
   bool wrote_ = false;
+  bool has_migrated_ = false;
   Instant resumed_ = engine_.units().now();
 
  public:
@@ -184,8 +188,11 @@ Status ScriptRunner::Run::call(Args args, resp::Writer& reply) {
 
   Status outcome = check_form(call);
   if (outcome && !courier && engine_.dispatcher().is_set_back(call)) {
+    if (has_migrated_) engine_.dispatcher().undo_script(kMigrates);
     return fail("ERR the script must start again");
   }
+  if (command->name == "migrate" && courier) outcome = fail(kMigrates);
+  has_migrated_ |= command->name == "migrate";
   if (outcome) outcome = admit(call);
   wrote_ |= outcome && command->has(Flag::Write);
   if (outcome && courier) {

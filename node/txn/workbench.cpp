@@ -161,13 +161,16 @@ Result<Outcome> Workbench::compute(const Operation& operation) {
 Outcome Workbench::fetch(const Operation& operation) {
   Outcome outcome;
   keyspace_.counts_hits = false;
+  // That event depends on the type of what is overwritten.
+  const bool sends_all = operation.kind == Kind::Fetch ||
+                         (engine_.settings().notify_keyspace_events & notify::kTypeChanged) != 0;
   for (const Value& wanted : operation.values) {
     Database& db = keyspace_.db(wanted.db);
+    const Entry* entry = operation.kind == Kind::Fetch ? db.find(wanted.key) : db.peek(wanted.key);
     outcome.values.push_back(
-        operation.kind == Kind::Fetch
-            ? value_of(wanted.db, wanted.key, db.find(wanted.key))
-            : Value{wanted.db, wanted.key,
-                    db.peek(wanted.key) != nullptr ? Value::Form::Unseen : Value::Form::Absent});
+        sends_all || entry == nullptr
+            ? value_of(wanted.db, wanted.key, entry)
+            : Value{wanted.db, wanted.key, Value::Form::Unseen, {}, entry->deadline()});
   }
   return outcome;
 }
@@ -198,7 +201,7 @@ Status Workbench::store(const Value& value) {
     db.put(TRY(restore_value(value.dump, value.key, value.deadline,
                              container_limits(engine_.settings()))));
   } else if (value.form == Value::Form::Unseen) {
-    db.set(value.key, "");
+    db.set(value.key, "", value.deadline);
   } else {
     db.erase(value.key);
   }

@@ -54,7 +54,8 @@ bool touches_data(const catalog::Command& command) {
 
 Address ClusterView::address_for(const Session& client, const Settings& settings,
                                  const topology::NodeRecord& node) {
-  const Transport::Facts facts = client.transport->facts();
+  // A step of a transaction across shards has no connection.
+  const Transport::Facts facts = client.transport ? client.transport->facts() : Transport::Facts{};
   Address address = topology::address_for(
       topology::audience_of(facts.remote.host, settings.internal_networks), node.addresses);
   if (address.host.empty()) address.host = facts.local.host;

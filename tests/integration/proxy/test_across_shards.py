@@ -93,6 +93,27 @@ def test_keys_go_from_one_database_to_another(client):
     assert client("PTTL", B) > 10**7
 
 
+def test_a_key_that_is_overwritten_on_another_shard_can_keep_its_deadline(client):
+    client("SET", B, 1, "EX", 1000)
+    client("MSETEX", 2, A, "x", B, "y", "KEEPTTL")
+    assert client("GET", B) == "y" and client("TTL", B) > 900
+
+
+def test_a_script_across_shards_can_ask_about_the_cluster_but_not_migrate(client):
+    assert len(client("EVAL", "return redis.call('cluster', 'slots')", 2, A, B)) == 3
+    migrate = "return redis.call('migrate', '127.0.0.1', 1, KEYS[1], 0, 100)"
+    assert "MIGRATE" in client.error("EVAL", migrate, 2, A, B)
+
+
+def test_a_transaction_whose_watches_the_node_refuses_does_not_run(lab):
+    limit = {"proto_max_bulk_len": "1mb"}
+    client = lab.cluster(1, 0, sentinels=1, node=limit).nodes[0].connect()
+    client("PICKET", "LINK", "mine", 0, "SEATS")
+    expect = ["PICKET", "EXPECT", 0, bytes(2 << 20), 1]
+    reply = client.pipeline([expect, *commands("MULTI \n SET a 1 \n EXEC")])[-1]
+    assert str(reply).startswith("EXECABORT") and client("GET", A) is None
+
+
 def test_waiters_are_served_in_order_and_by_the_order_of_their_keys(cluster, client, connect):
     client.pipeline(commands("RPUSH c 1 \n RPUSH b 2"))
     assert [client("BLPOP", A, B, C, 0) for _ in range(2)] == [[B, "2"], [C, "1"]]
