@@ -66,8 +66,15 @@ size_t PosixProcess::memory_limit() const {
 }
 
 void PosixProcess::release_free_memory() {
-  // 4096 is jemalloc's name for every arena.
-  if (mallctl != nullptr) mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
+  if (mallctl == nullptr) return;
+  // A purge does nothing while jemalloc's own thread is in one, so that thread is stopped first.
+  bool runs = false;
+  bool ran = false;
+  size_t size = sizeof ran;
+  mallctl("background_thread", &ran, &size, &runs, sizeof runs);
+  // 4096 is its name for every arena.
+  mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
+  mallctl("background_thread", nullptr, nullptr, &ran, sizeof ran);
 }
 
 Result<std::string> PosixProcess::read_file(const std::string& path) {

@@ -81,7 +81,11 @@ def countdown(reply: Reply) -> Reply:
 
 def stream_info(reply: Reply, ever_active: bool = True) -> Reply:
     """Hides when consumers were last seen, and the size of Redis's radix tree."""
+    hidden: tuple[bytes, ...]
     hidden = (b"radix-tree-nodes", b"seen-time", b"active-time", b"idle", b"inactive")
+    if not ever_active:
+        # A copy packs a stream anew when it loads it.
+        hidden += (b"radix-tree-keys",)
 
     def fields() -> Iterator[Reply]:
         for name, item in zip((Reply(""), *reply.items), reply.items, strict=False):

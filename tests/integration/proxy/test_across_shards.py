@@ -226,3 +226,5 @@ def test_below_feature_level_2_several_slots_are_refused_with_a_hint(lab):
         assert error.startswith("CROSSSLOT") and "hash tag" in error and "SELECT" in error
     assert client.pipeline(commands("MSET a 1 b 2 \n MGET b a")) == ["OK", ["2", "1"]]
     assert client.pipeline(commands("SET b 12 \n LCS a b")) == ["OK", "1"]
+    client.pipeline([["CONFIG", "SET", "proxy-buffer-limit", 2000], ["SADD", "set", *range(2000)]])
+    assert "too large to gather" in client.error("SUNION", "set", "other")

@@ -220,8 +220,6 @@ def test_config_reaches_the_proxy_or_the_primaries(cluster, proxy, client):
         listener("SUBSCRIBE", "__keyevent@0__:set")
         client("MSET", A, 1, B, 2, C, 3)
         assert {listener.read()[2] for _ in range(3)} == {A, B, C}
-    client("SADD", "set", *range(0, 10**12, 10**9))
-    assert "too large to gather" in client.error("SUNION", "set", "other")
     client("CONFIG", "SET", "notify-keyspace-events", "", "proxy-buffer-limit", "64mb")
 
 

@@ -202,7 +202,7 @@ def test_a_node_slows_a_reader_down_before_it_would_close_it(node, client):
     assert client.pipeline([["GET", "large"]] * 40) == ["v" * MB] * 40
 
 
-def test_replicas_and_shared_links_get_in_when_waiters_have_used_up_maxclients(lab, stack):
+def test_replicas_and_shared_links_get_in_when_maxclients_is_used_up(lab, stack):
     cluster = start(lab, 1, 1)
     primary, [replica] = cluster.primary(), cluster.replicas()
     admin = stack.enter_context(primary.connect())
@@ -210,7 +210,7 @@ def test_replicas_and_shared_links_get_in_when_waiters_have_used_up_maxclients(l
     for waiter in waiters:
         waiter.send("BLPOP", "jobs", 0)
     wait_until(lambda: "blocked_clients:5" in admin("INFO", "clients"))
-    admin("CONFIG", "SET", "maxclients", 6)
+    admin("CONFIG", "SET", "maxclients", 1)
 
     with primary.connect() as talker, primary.connect() as silent:
         assert "max number of clients" in talker.error("PING")

@@ -190,7 +190,7 @@ def test_a_user_of_the_proxy_keeps_its_limits_after_a_failover_and_on_a_new_shar
         added = lab.add_shard(cluster, replicas=0)
         cluster.admin("move", "--slots", slot_of("app"), "--to", added)
         check()
-    with cluster.proxy.connect() as client:
+    with cluster.primary(added).connect() as client:
         for pattern in ("secret*", "{other}*", "*{app}", "{app*}"):
             assert "hash tag" in client.error("SORT", "{app}a", "GET", pattern)
 
