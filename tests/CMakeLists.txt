@@ -23,6 +23,7 @@ endfunction()
 
 picket_test(unit/base common_base)
 picket_test(unit/resp common_resp)
+picket_test(unit/runtime common_runtime)
 picket_test(unit/containers node_store)
 picket_test(unit/types node_store)
 picket_test(unit/store node_store)
@@ -56,5 +57,7 @@ target_link_libraries(audit_bench PRIVATE node_audit)
 
 add_executable(defrag_bench EXCLUDE_FROM_ALL bench/defrag_slices/main.cpp)
 target_link_libraries(defrag_bench PRIVATE node_commands)
+
+add_executable(ceiling_bench EXCLUDE_FROM_ALL bench/ceiling/main.cpp)
 
 add_subdirectory(fuzz)

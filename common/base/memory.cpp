@@ -69,9 +69,11 @@ size_t block_size(const void* block) { return malloc_usable_size(const_cast<void
 
 }  // namespace picket::memory
 
-// jemalloc's options: a thread of its own returns memory a second after it was freed.
+// jemalloc's options: a thread of its own returns memory a second after it was freed. That goes for
+// very large blocks too, whose return would otherwise hold up the thread that frees them.
 extern "C" {
-const char* malloc_conf = "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
+const char* malloc_conf =
+    "background_thread:true,max_background_threads:1,dirty_decay_ms:1000,oversize_threshold:0";
 }
 
 // Every form is replaced, because the allocator's library defines them all too.

@@ -61,6 +61,13 @@ std::optional<uint64_t> to_unsigned(std::string_view text) {
 
 std::optional<double> to_double(std::string_view text) {
   if (const auto whole = to_integer(text)) return static_cast<double>(*whole);
+  // strtod is slow, and needed only for what this refuses or reads otherwise, such as hexadecimal.
+  double value = 0;
+  const auto [stop, problem] = std::from_chars(text.begin(), text.end(), value);
+  if (problem == std::errc{} && stop == text.end() && std::isnormal(value) &&
+      text.size() < kMaxFloatText) {
+    return value;
+  }
   return to_float<double>(text, std::strtod);
 }
 

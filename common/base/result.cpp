@@ -2,9 +2,9 @@
 
 namespace picket {
 
-Error::Error(std::string_view message) : message_(std::make_unique<std::string>(message)) {}
+Error::Error(std::string_view message) : message_(new std::string{message}) {}
 
-void Error::discard() { message_.reset(); }
+void Error::discard(const std::string* message) { delete message; }
 
 Error format_error(fmt::string_view format, fmt::format_args values) {
   return Error{fmt::vformat(format, values)};

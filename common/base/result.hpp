@@ -18,10 +18,14 @@ namespace picket {
 class Error {
  public:
   explicit Error(std::string_view message);
-  Error(Error&&) noexcept = default;
-  Error& operator=(Error&&) noexcept = default;
-  ~Error() {
-    if (message_) discard();
+  Error(Error&& other) noexcept : message_(std::exchange(other.message_, nullptr)) {}
+  Error& operator=(Error&& other) noexcept {
+    std::swap(message_, other.message_);
+    return *this;
+  }
+  [[gnu::always_inline]] ~Error() {
+    if (message_ != nullptr) [[unlikely]]
+      discard(message_);
   }
 
   [[nodiscard]] const std::string& message() const { return *message_; }
@@ -29,9 +33,10 @@ class Error {
  private:
   friend class Status;
   Error() = default;
-  void discard();
+  static void discard(const std::string* message);
 
-  std::unique_ptr<std::string> message_;
+  /// Owned. A smart pointer's destructor is too long to inline after each call that may fail.
+  const std::string* message_ = nullptr;
 };
 
 Error format_error(fmt::string_view format, fmt::format_args values);

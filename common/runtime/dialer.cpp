@@ -2,20 +2,21 @@
 
 #include <algorithm>
 
-#include <boost/asio/connect.hpp>
+#include <sys/socket.h>
 
+#include "common/runtime/poller.hpp"
 #include "common/runtime/tcp.hpp"
 #include "common/runtime/tls/handshake.hpp"
 
 namespace picket::runtime {
 
-struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
+struct Dialer::Attempt final : Watcher, std::enable_shared_from_this<Attempt> {
   static constexpr Duration kLookUpAgainAfter = 250ms;
 
   Attempt(Dialer& dialer, Address to)
-      : owner(&dialer),
+      : Watcher(dialer.loop_.poller(), -1),
+        owner(&dialer),
         address(std::move(to)),
-        socket(dialer.loop_.context().get_executor()),
         resolver(dialer.loop_),
         next_look_up(dialer.loop_) {}
 
@@ -23,7 +24,6 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
     resolver.look_up(address.host, [this](const Result<IpAddresses>& ips) {
       if (!ips) return owner->finish(fail("cannot reach {}: {}", address.text(), ips.message()));
       connect(*ips);
-      watch_name(*ips);
     });
   }
 
@@ -31,11 +31,8 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
   void watch_name(const IpAddresses& dialled) {
     next_look_up.after(kLookUpAgainAfter, [this, dialled] {
       resolver.look_up(address.host, [this, dialled](const Result<IpAddresses>& ips) {
-        if (!ips || std::ranges::find_first_of(*ips, dialled) != ips->end())
-          return watch_name(dialled);
-        moved_to = *ips;
-        error_code ignored;
-        socket->close(ignored);  // report() follows.
+        const bool has_moved = ips && std::ranges::find_first_of(*ips, dialled) == ips->end();
+        has_moved ? connect(*ips) : watch_name(dialled);
       });
     });
   }
@@ -45,23 +42,45 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
     resolver.cancel();
   }
 
-  void connect(const IpAddresses& ips) {
-    const Endpoints endpoints = to_endpoints(ips, address.port);
-    asio::async_connect(*socket, endpoints, [self = shared_from_this()](error_code error, auto) {
-      if (self->owner != nullptr) self->report(error);
-    });
+  void abandon() {
+    stop_looking_up();
+    handshake.reset();
+    reset();
   }
 
-  void report(error_code error) {
-    stop_looking_up();
-    if (!moved_to.empty()) return connect(std::exchange(moved_to, {}));
+  void connect(const IpAddresses& ips) {
+    untried = to_endpoints(ips, address.port);
+    watch_name(ips);
+    try_next();
+  }
+
+  void try_next() {
+    const tcp::endpoint endpoint = untried.front();
+    untried.erase(untried.begin());
+    reset();
+    reset(socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    const bool is_under_way =
+        file() >= 0 &&
+        (::connect(file(), endpoint.data(), endpoint.size()) == 0 || errno == EINPROGRESS);
+    is_under_way ? watch(true) : on_failure(error_in_errno());
+  }
+
+  void on_failure(error_code error) {
+    if (!untried.empty()) return try_next();
+    owner->finish(fail("cannot reach {}: {}", address.text(), error.message()));
+  }
+
+  void on_news(News) override {
+    const std::shared_ptr<Attempt> alive = shared_from_this();
+    int outcome = 0;
+    socklen_t size = sizeof outcome;
+    getsockopt(file(), SOL_SOCKET, SO_ERROR, &outcome, &size);
+    if (outcome != 0) return on_failure({outcome, boost::system::system_category()});
     // Dialling a free local port can be given that very port, and so connect to itself.
-    error_code ignored;
-    if (!error && socket->local_endpoint(ignored) == socket->remote_endpoint(ignored)) {
-      error = asio::error::connection_refused;
-    }
-    if (error) return owner->finish(fail("cannot reach {}: {}", address.text(), error.message()));
-    Socket connected = to_socket(std::move(*socket));
+    if (endpoint_of(file(), getsockname) == endpoint_of(file(), getpeername))
+      return on_failure(asio::error::connection_refused);
+    stop_looking_up();
+    Socket connected = to_socket(owner->loop_, release());
     const auto keys = tls::for_dialling(address);
     if (!keys) return owner->finish(std::move(connected));
     handshake.emplace(
@@ -74,10 +93,9 @@ struct Dialer::Attempt : std::enable_shared_from_this<Attempt> {
 
   Dialer* owner;
   const Address address;
-  std::optional<TcpSocket> socket;
   Resolver resolver;
   Timer next_look_up;
-  IpAddresses moved_to;
+  Endpoints untried;
   std::optional<tls::Handshake> handshake;
 };
 
@@ -94,13 +112,7 @@ void Dialer::dial(const Address& address, Duration timeout,
 
 void Dialer::cancel() {
   timeout_.cancel();
-  const auto attempt = std::exchange(attempt_, nullptr);
-  if (!attempt) return;
-  attempt->stop_looking_up();
-  attempt->owner = nullptr;
-  attempt->handshake.reset();
-  error_code ignored;
-  attempt->socket->close(ignored);
+  if (const auto attempt = std::exchange(attempt_, nullptr)) attempt->abandon();
 }
 
 void Dialer::finish(Result<Socket> outcome) {

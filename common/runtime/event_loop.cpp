@@ -1,70 +1,69 @@
 #include "common/runtime/event_loop.hpp"
 
+#include <deque>
 #include <list>
+#include <mutex>
+#include <system_error>
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <sys/eventfd.h>
 
+#include "common/runtime/alarms.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/dialer.hpp"
+#include "common/runtime/signals.hpp"
 #include "common/runtime/worker.hpp"
 
 namespace picket::runtime {
-
-namespace asio = boost::asio;
-
 namespace {
 
-void await_signals(asio::signal_set& signals, std::function<void(int)> handler) {
-  signals.async_wait([&signals, handler = std::move(handler)](auto error, int signal) {
-    if (error) return;
-    await_signals(signals, handler);
-    handler(signal);
-  });
-}
+/// The loop that this thread is running.
+thread_local const EventLoop* running_loop = nullptr;
 
-/// Shared with the waits under way.
-struct Alarm : std::enable_shared_from_this<Alarm> {
-  explicit Alarm(asio::io_context& context) : timer(context) {}
-
-  void start(Duration delay, bool repeat, std::function<void()> callback) {
-    pending = true;
-    timer.expires_after(delay);
-    timer.async_wait([self = shared_from_this(), mine = ++generation, delay, repeat,
-                      callback = std::move(callback)](auto) {
-      // Asio cannot cancel a wait that has already expired, so the generation decides.
-      if (self->generation != mine) return;
-      self->pending = false;
-      if (repeat) self->start(delay, true, callback);
-      callback();
-    });
-  }
-
-  asio::steady_timer timer;
-  uint64_t generation = 0;
-  bool pending = false;
+struct Task {
+  std::function<void()> run;
+  /// If it has a value, the task is dropped once that has expired.
+  std::optional<std::weak_ptr<const void>> wanted;
 };
 
-class AsioTimer final : public io::Timer::Driver {
+/// The tasks of a loop, in the order that it learns of them.
+class TaskQueue final : private Watcher {
  public:
-  explicit AsioTimer(asio::io_context& context) : alarm_(std::make_shared<Alarm>(context)) {}
-  ~AsioTimer() override { cancel(); }
+  explicit TaskQueue(Poller& poller) : Watcher(poller, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
+    if (file() < 0) throw std::system_error{errno, std::generic_category(), "eventfd"};
+    watch(false);
+  }
 
-  void start(Duration delay, bool repeat, std::function<void()> callback) override {
-    alarm_->start(delay, repeat, std::move(callback));
+  void add(Task task) { ready_.push_back(std::move(task)); }
+  /// Any thread.
+  void send(Task task) {
+    const std::scoped_lock lock{mutex_};
+    if (sent_.empty()) wake();
+    sent_.push_back(std::move(task));
   }
-  void cancel() override {
-    ++alarm_->generation;
-    alarm_->pending = false;
-    alarm_->timer.cancel();
+  /// Any thread. Each write is news, so the count is never read.
+  void wake() { eventfd_write(file(), 1); }
+  void collect() {
+    const std::scoped_lock lock{mutex_};
+    std::ranges::move(sent_, std::back_inserter(ready_));
+    sent_.clear();
   }
-  [[nodiscard]] bool pending() const override { return alarm_->pending; }
+
+  [[nodiscard]] bool empty() const { return ready_.empty(); }
+  /// What these tasks add waits for the next round, so that it cannot starve the sockets.
+  void run(const std::atomic<bool>& stop) {
+    for (size_t left = ready_.size(); left > 0 && !stop; --left) {
+      const Task task = std::move(ready_.front());
+      ready_.pop_front();
+      if (!task.wanted || !task.wanted->expired()) task.run();
+    }
+  }
 
  private:
-  std::shared_ptr<Alarm> alarm_;
+  void on_news(News) override { collect(); }
+
+  std::deque<Task> ready_;
+  std::mutex mutex_;
+  std::vector<Task> sent_;
 };
 
 class TcpDialer final : public io::Dialer::Driver {
@@ -86,42 +85,63 @@ class TcpDialer final : public io::Dialer::Driver {
 }  // namespace
 
 struct EventLoop::State {
-  asio::io_context context;
-  asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
-  std::list<asio::signal_set> signal_sets;
+  Poller poller;
+  Alarms alarms{poller};
+  TaskQueue tasks{poller};
+  std::atomic<bool> stopping = false;
+  std::list<Signals> signals;
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
-  INVARIANT(!state_->context.get_executor().running_in_this_thread());
-  state_->context.run();
-  state_->context.restart();
+  INVARIANT(running_loop != this);
+  struct Running {
+    const EventLoop* outer;
+    ~Running() { running_loop = outer; }
+  } const running{std::exchange(running_loop, this)};
+
+  auto& [poller, alarms, tasks, stopping, signals] = *state_;
+  tasks.collect();
+  while (!stopping) {
+    alarms.wind();
+    poller.run_round(tasks.empty(), stopping);
+    // Timers come last, so that a process that was held up hears from others before it gives up.
+    tasks.run(stopping);
+    alarms.ring(stopping);
+  }
+  stopping = false;
 }
 
-void EventLoop::stop() { state_->context.stop(); }
-void EventLoop::post(std::function<void()> task) { asio::post(state_->context, std::move(task)); }
-asio::io_context& EventLoop::context() { return state_->context; }
+void EventLoop::stop() {
+  state_->stopping = true;
+  state_->tasks.wake();
+}
+
+Poller& EventLoop::poller() { return state_->poller; }
 
 void EventLoop::on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
-  asio::signal_set& set = state_->signal_sets.emplace_back(state_->context);
-  for (const int signal : signals) set.add(signal);
-  await_signals(set, std::move(handler));
+  state_->signals.emplace_back(signals, [this, handler = std::move(handler)](int signal) {
+    post([handler, signal] { handler(signal); });
+  });
 }
 
 Instant EventLoop::now() const { return runtime::now(); }
 Duration EventLoop::unix_time() const { return runtime::unix_time(); }
 
-void EventLoop::post_while(std::weak_ptr<const void> wanted, std::function<void()> task) {
-  asio::post(state_->context, [wanted = std::move(wanted), task = std::move(task)] {
-    if (!wanted.expired()) task();
-  });
+void EventLoop::post(std::function<void()> task) {
+  TaskQueue& tasks = state_->tasks;
+  running_loop == this ? tasks.add({std::move(task)}) : tasks.send({std::move(task)});
 }
 
-std::unique_ptr<io::Timer::Driver> EventLoop::make_timer() {
-  return std::make_unique<AsioTimer>(state_->context);
+void EventLoop::post_while(std::weak_ptr<const void> wanted, std::function<void()> task) {
+  Task guarded{std::move(task), std::move(wanted)};
+  TaskQueue& tasks = state_->tasks;
+  running_loop == this ? tasks.add(std::move(guarded)) : tasks.send(std::move(guarded));
 }
+
+std::unique_ptr<io::Timer::Driver> EventLoop::make_timer() { return state_->alarms.make_timer(); }
 
 std::unique_ptr<io::Dialer::Driver> EventLoop::make_dialer() {
   return std::make_unique<TcpDialer>(*this);

@@ -6,19 +6,19 @@
 
 #include "common/io/loop.hpp"
 
-namespace boost::asio {
-class io_context;
-}
-
 namespace picket::runtime {
 
-/// One thread's Asio loop. Other threads may also call stop().
+class Poller;
+
+/// One thread's loop. A round serves the sockets that have news, then the tasks, then the timers,
+/// and costs one system call of its own. Other threads may also call stop().
 class EventLoop final : public io::Loop {
  public:
   EventLoop();
   ~EventLoop();
 
-  /// Runs handlers until stop(). No handler may call it.
+  /// Runs handlers until stop(); those still due then wait for the next run. No handler may call
+  /// it.
   void run();
   void stop();
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
@@ -32,7 +32,7 @@ class EventLoop final : public io::Loop {
   std::unique_ptr<io::Worker> make_worker(const std::string& name,
                                           io::Worker::Priority priority) override;
 
-  boost::asio::io_context& context();
+  Poller& poller();
 
  private:
   struct State;

@@ -3,18 +3,28 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/v6_only.hpp>
 
 #include "common/base/log.hpp"
+#include "common/runtime/poller.hpp"
 #include "common/runtime/tcp.hpp"
 
 namespace picket::runtime {
 
-struct Listener::Acceptor : std::enable_shared_from_this<Acceptor> {
+struct Listener::Acceptor final : Watcher, std::enable_shared_from_this<Acceptor> {
   static constexpr Duration kAcceptRetry = 100ms;
+  static constexpr int kAcceptsInRound = 16;
 
-  Acceptor(EventLoop& loop, OnAccept callback)
-      : acceptor(loop.context().get_executor()), retry(loop), on_accept(std::move(callback)) {}
+  Acceptor(EventLoop& on, OnAccept callback)
+      : Watcher(on.poller(), -1), loop(on), retry(on), on_accept(std::move(callback)) {}
+
+  using Watcher::reset;
+
+  void start(int listening) {
+    reset(listening);
+    watch(false);
+  }
 
   error_code listen(const std::string& host, uint16_t port, int backlog) {
     error_code error;
@@ -24,29 +34,39 @@ struct Listener::Acceptor : std::enable_shared_from_this<Acceptor> {
     const Endpoints found = to_endpoints(*ips, port);
     const auto v4 = std::ranges::find(found, tcp::v4(), &tcp::endpoint::protocol);
     const tcp::endpoint& endpoint = v4 == found.end() ? found.front() : *v4;
+    asio::io_context context;
+    tcp::acceptor acceptor{context};
     if (acceptor.open(endpoint.protocol(), error)) return error;
+    acceptor.non_blocking(true);
     acceptor.set_option(asio::socket_base::reuse_address{true});
     if (v4 == found.end()) acceptor.set_option(asio::ip::v6_only{true});
-    if (acceptor.bind(endpoint, error)) return error;
-    return acceptor.listen(backlog, error);
+    if (acceptor.bind(endpoint, error) || acceptor.listen(backlog, error)) return error;
+    start(acceptor.release());
+    return {};
   }
 
-  void accept() {
-    acceptor.async_accept([self = shared_from_this()](error_code error, TcpSocket socket) {
-      if (!self->acceptor.is_open()) return;
-      if (error) {
-        // Out of descriptors, most likely. Trying again at once would spin.
-        if (!std::exchange(self->failing, true))
-          log::warning("cannot accept connections: {}", error.message());
-        return self->retry.after(kAcceptRetry, [waiting = self.get()] { waiting->accept(); });
+  void on_news(News) override {
+    const std::shared_ptr<Acceptor> alive = shared_from_this();
+    for (int count = 0; file() >= 0; ++count) {
+      if (count == kAcceptsInRound) return revisit();
+      const int connected = accept4(file(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+      if (connected >= 0) {
+        failing = false;
+        on_accept(to_socket(loop, connected, unix_path));
+      } else if (errno != ECONNABORTED) {
+        return errno == EAGAIN ? void() : try_later(error_in_errno());
       }
-      self->failing = false;
-      self->accept();
-      self->on_accept(to_socket(std::move(socket), self->unix_path));
-    });
+    }
   }
 
-  asio::basic_socket_acceptor<tcp, Executor> acceptor;
+  /// Out of descriptors, most likely. Trying again at once would spin.
+  void try_later(error_code error) {
+    if (!std::exchange(failing, true))
+      log::warning("cannot accept connections: {}", error.message());
+    retry.after(kAcceptRetry, [this] { revisit(); });
+  }
+
+  EventLoop& loop;
   Timer retry;
   OnAccept on_accept;
   std::string unix_path;
@@ -64,7 +84,6 @@ Result<Listener> Listener::open(EventLoop& loop, const std::vector<std::string>&
       if (optional && error != asio::error::address_in_use) continue;
       return fail("cannot listen on {}: {}", Address{host, port}.text(), error.message());
     }
-    acceptor->accept();
     listener.acceptors_.push_back(std::move(acceptor));
   }
   if (listener.acceptors_.empty()) return fail("this machine has none of the addresses in `bind`");
@@ -74,9 +93,8 @@ Result<Listener> Listener::open(EventLoop& loop, const std::vector<std::string>&
 Result<Listener> Listener::open(EventLoop& loop, const UnixSocketFile& file,
                                 const OnAccept& on_accept, int backlog) {
   auto acceptor = std::make_shared<Acceptor>(loop, on_accept);
-  acceptor->acceptor.assign(tcp::v4(), TRY(listen_on(file, backlog)));
+  acceptor->start(TRY(listen_on(file, backlog)));
   acceptor->unix_path = std::filesystem::absolute(file.path);
-  acceptor->accept();
   Listener listener;
   listener.acceptors_.push_back(std::move(acceptor));
   return listener;
@@ -85,10 +103,8 @@ Result<Listener> Listener::open(EventLoop& loop, const UnixSocketFile& file,
 Listener::~Listener() {
   for (const auto& acceptor : acceptors_) {
     acceptor->retry.cancel();
-    if (!acceptor->unix_path.empty()) unlink(acceptor->unix_path.c_str());
-    acceptor->acceptor.close();
-    // It may own connections in mid-handshake, which must end now and not with the loop.
-    acceptor->on_accept = nullptr;
+    if (!acceptor->unix_path.empty()) ::unlink(acceptor->unix_path.c_str());
+    acceptor->reset();
   }
 }
 

@@ -27,6 +27,11 @@ struct SchedulingAttributes {
 
 }  // namespace
 
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
 void give_way_to_loops() {
   const SchedulingAttributes attributes{.nice = std::min(::getpriority(PRIO_PROCESS, 0) + 5, 19),
                                         .slice_nanos = 100'000};

@@ -3,36 +3,48 @@
 #include <algorithm>
 #include <atomic>
 
-#include <boost/asio/post.hpp>
 #include <netinet/tcp.h>
+#include <sys/socket.h>
 
+#include "common/runtime/poller.hpp"
 #include "common/runtime/tcp.hpp"
 #include "common/runtime/tls/session.hpp"
 
 namespace picket::runtime {
 namespace {
 
-constexpr size_t kSmallestRead = 2 * 1024;
+constexpr size_t kUsualRead = 64 * 1024;
 constexpr size_t kLargestRead = 256 * 1024;
+/// More unconsumed input than this is not worth copying in and out of the spare block.
+constexpr size_t kMostCarriedInput = 8 * 1024;
 constexpr size_t kIdleBufferLimit = 2 * kLargestRead;
 constexpr size_t kLargestSeal = 64 * 1024;
 
-/// The block that a thread's sockets take turns to write their replies in. So it stays in the
-/// cache, and an idle connection holds none.
-Buffer& spare_output() {
-  thread_local Buffer spare;
-  return spare;
+/// The blocks that a thread's sockets take turns to read into and to write their replies in. So
+/// they stay in the cache, and an idle connection holds none.
+struct SpareBlocks {
+  Buffer input;
+  Buffer output;
+};
+thread_local SpareBlocks spare_blocks;
+
+/// Gives `buffer` the block of `other`, and the reverse. The bytes stay with `buffer`.
+void trade_blocks(Buffer& buffer, Buffer& other) {
+  other.clear();
+  other.append(buffer.view());
+  buffer.swap(other);
 }
 
 std::atomic<int> keepalive_seconds = 300;
 
-void keep_alive(int descriptor) {
+void set_tcp_options(int descriptor) {
   constexpr int kProbes = 3;
-  const int idle = keepalive_seconds;
-  if (idle == 0) return;
   const auto set = [descriptor](int level, int option, int value) {
     setsockopt(descriptor, level, option, &value, sizeof value);
   };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  const int idle = keepalive_seconds;
+  if (idle == 0) return;
   set(IPPROTO_TCP, TCP_KEEPIDLE, idle);
   set(IPPROTO_TCP, TCP_KEEPINTVL, std::max(idle / kProbes, 1));
   set(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
@@ -45,138 +57,142 @@ Address to_address(const tcp::endpoint& endpoint) {
 
 }  // namespace
 
-struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<State> {
-  State(TcpSocket connected, std::string path)
-      : socket(std::move(connected)), unix_path(std::move(path)) {
-    error_code ignored;
-    socket.non_blocking(true, ignored);
+struct Socket::State final : io::Socket::Driver, Watcher, std::enable_shared_from_this<State> {
+  State(EventLoop& loop, int connected, std::string path)
+      : Watcher(loop.poller(), connected), unix_path(std::move(path)) {
     if (is_unix()) return;
-    socket.set_option(tcp::no_delay{true}, ignored);
-    keep_alive(socket.native_handle());
-    peer = socket.remote_endpoint(ignored);
+    set_tcp_options(connected);
+    peer = endpoint_of(connected, getpeername);
   }
+
+  using Watcher::move_to;
+  using Watcher::release;
 
   void read() override {
-    if (reading || paused || handler == nullptr) return;
-    reading = true;
-    input.recycle(kIdleBufferLimit);
-    if (encryption) [[unlikely]]
-      return read_sealed();
-    char* room = input.reserve(read_size);
-    socket.async_read_some(
-        asio::buffer(room, read_size),
-        [self = shared_from_this()](error_code error, size_t size) { self->on_read(error, size); });
+    watch(true);
+    if (can_receive()) revisit();
   }
 
-  void on_read(error_code error, size_t size) {
-    if (error) return close(error);
-    input.commit(size);
-    if (size == read_size) read_size = std::min(4 * read_size, kLargestRead);
-    deliver();
-    reading = false;
-    read();
+  void on_news(News news) override {
+    const std::shared_ptr<State> alive = shared_from_this();
+    readable |= news.input;
+    ending |= news.end;
+    if (writing && news.room && !failure) {
+      writing = false;
+      write();
+      if (!writing && handler != nullptr) handler->on_drained();
+    }
+    if (can_receive()) receive();
+    // What the peer sent before it broke off may say why.
+    if (can_receive()) return revisit();
+    if (failure) close(failure.message());
+  }
+
+  [[nodiscard]] bool can_receive() const {
+    if (paused || handler == nullptr) return false;
+    return readable || (encryption && encryption->has_news());
+  }
+
+  void receive() {
+    const bool borrows = input.size() <= kMostCarriedInput;
+    if (borrows) trade_blocks(input, spare_blocks.input);
+    const size_t before = input.size();
+    const size_t most = borrows ? kUsualRead : kLargestRead;
+    const Status open = encryption ? receive_sealed(most) : receive_plain(most);
+    if (input.size() > before) deliver();
+    if (borrows && input.size() <= kMostCarriedInput) trade_blocks(input, spare_blocks.input);
+    input.recycle(0);
+    if (!open) close(open.message());
+  }
+
+  /// The bytes that have come, if any, in `room`.
+  Result<std::string_view> take_from_kernel(char* room, size_t most) {
+    const ssize_t size = recv(file(), room, most, 0);
+    if (size == 0) return fail(kClosedByPeer);
+    if (size < 0 && errno != EAGAIN) return fail(error_in_errno().message());
+    // After a short read the kernel has no more, and tells of whatever comes next.
+    readable = size > 0 && (ending || static_cast<size_t>(size) == most);
+    return std::string_view{room, static_cast<size_t>(std::max<ssize_t>(size, 0))};
+  }
+
+  Status receive_plain(size_t most) {
+    input.commit(TRY(take_from_kernel(input.reserve(most), most)).size());
+    return {};
+  }
+
+  /// The sealed bytes land in the very room that they are then opened into.
+  Status receive_sealed(size_t most) {
+    tls::Session& session = *encryption->session;
+    if (!session.ending().empty()) return fail(session.ending());
+    char* room = input.reserve(session.room_to_open(most));
+    if (!session.has_unopened()) session.receive(TRY(take_from_kernel(room, most)));
+    session.open(input);
+    return {};
   }
 
   void deliver() {
-    if (output.empty() && output.capacity() < spare_output().capacity())
-      output.swap(spare_output());
-    if (handler != nullptr) handler->on_input();
+    if (output.empty() && output.capacity() < spare_blocks.output.capacity())
+      output.swap(spare_blocks.output);
+    handler->on_input();
   }
 
   void recycle_output() {
     output.recycle(kIdleBufferLimit);
-    if (output.empty() && output.capacity() > spare_output().capacity())
-      output.swap(spare_output());
+    if (output.empty() && output.capacity() > spare_blocks.output.capacity())
+      output.swap(spare_blocks.output);
   }
 
-  /// The sealed bytes land in the very room that they are then opened into, so that input stays
-  /// where it is from here on, as it does without TLS.
-  void read_sealed() {
-    tls::Session& session = *encryption->session;
-    char* room = input.reserve(session.room_to_open(read_size));
-    auto done = [self = shared_from_this(), room](error_code error, size_t size) {
-      self->on_sealed(error, {room, size});
-    };
-    if (session.ending().empty() && !session.has_unopened()) {
-      return socket.async_read_some(asio::buffer(room, read_size), std::move(done));
+  /// Returns how many of `bytes` the kernel took. If not all, `writing` is set.
+  size_t give_to_kernel(std::string_view bytes) {
+    size_t taken = 0;
+    while (taken < bytes.size() && !writing) {
+      const ssize_t size = send(file(), bytes.data() + taken, bytes.size() - taken, MSG_NOSIGNAL);
+      if (size < 0 && errno != EAGAIN) failure = error_in_errno();
+      size < 0 ? void(writing = true) : void(taken += size);
     }
-    asio::post(socket.get_executor(), [done] { done({}, 0); });
-  }
-
-  void on_sealed(error_code error, std::string_view sealed) {
-    tls::Session& session = *encryption->session;
-    if (error) return close(error);
-    if (!session.ending().empty()) return close(session.ending());
-    if (sealed.size() == read_size) read_size = std::min(4 * read_size, kLargestRead);
-    const size_t before = input.size();
-    session.receive(sealed);
-    session.open(input);
-    if (input.size() > before) deliver();
-    reading = false;
-    read();
+    return taken;
   }
 
   /// Output counts as sent only once all that it was sealed into has left.
-  error_code write_sealed() {
-    error_code error;
+  void write_sealed() {
     Buffer& sealed = encryption->sealed;
-    while (sent < flushed && !error) {
+    while (sent < flushed) {
       if (sealed.empty()) {
         encryption->sealed_from = std::min<uint64_t>(flushed - sent, kLargestSeal);
         if (!encryption->session->seal({output.data(), encryption->sealed_from}, sealed)) {
-          return asio::error::broken_pipe;
+          failure = asio::error::broken_pipe;
+          writing = true;
+          return;
         }
       }
-      sealed.consume(socket.write_some(asio::buffer(sealed.view()), error));
-      if (!sealed.empty()) continue;
+      sealed.consume(give_to_kernel(sealed.view()));
+      if (writing) return;
       sealed.clear();
-      output.consume(encryption->sealed_from);
-      sent += encryption->sealed_from;
+      count_as_sent(encryption->sealed_from);
     }
-    return error;
+  }
+
+  void count_as_sent(size_t bytes) {
+    output.consume(bytes);
+    sent += bytes;
   }
 
   void write() override {
-    error_code error;
-    if (encryption) [[unlikely]]
-      error = write_sealed();
-    while (sent < flushed && !error) {
-      const size_t size = socket.write_some(asio::buffer(output.data(), flushed - sent), error);
-      output.consume(size);
-      sent += size;
-    }
-    if (!error) return recycle_output();
-    writing = true;
-    if (error != asio::error::would_block) {
-      return asio::post(socket.get_executor(),
-                        [self = shared_from_this(), error] { self->close(error); });
-    }
-    socket.async_wait(tcp::socket::wait_write,
-                      [self = shared_from_this()](error_code why) { self->on_writable(why); });
+    encryption ? write_sealed() : count_as_sent(give_to_kernel({output.data(), flushed - sent}));
+    if (!writing) return recycle_output();
+    failure ? revisit() : watch(true);
   }
 
-  void on_writable(error_code error) {
-    if (error) return close(error);
-    writing = false;
-    write();
-    if (!writing && handler != nullptr) handler->on_drained();
-  }
-
-  void close(error_code error) {
-    close(error == asio::error::eof ? "closed by the peer" : error.message());
-  }
-
-  void close(const std::string& cause) {
+  void close(std::string_view cause) {
     if (Handler* last = std::exchange(handler, nullptr)) last->on_closed(cause);
   }
 
   void shut() override {
-    error_code ignored;
-    if (encryption && encryption->sealed.empty()) {
+    if (encryption && !writing) {
       encryption->session->say_goodbye(encryption->sealed);
-      socket.write_some(asio::buffer(encryption->sealed.view()), ignored);
+      give_to_kernel(encryption->sealed.view());
     }
-    socket.close(ignored);
+    reset();
   }
 
   [[nodiscard]] bool is_unix() const { return !unix_path.empty(); }
@@ -184,31 +200,33 @@ struct Socket::State final : io::Socket::Driver, std::enable_shared_from_this<St
     return is_unix() ? Address{unix_path} : to_address(peer);
   }
   [[nodiscard]] Address local() const override {
-    if (is_unix()) return {unix_path};
-    error_code ignored;
-    return to_address(socket.local_endpoint(ignored));
+    return is_unix() ? Address{unix_path} : to_address(endpoint_of(file(), getsockname));
   }
   [[nodiscard]] bool is_loopback() const override {
     return is_unix() || peer.address().is_loopback();
   }
-  [[nodiscard]] int descriptor() override { return socket.native_handle(); }
+  [[nodiscard]] int descriptor() override { return file(); }
 
   struct Encryption {
+    [[nodiscard]] bool has_news() const {
+      return session->has_unopened() || !session->ending().empty();
+    }
+
     std::unique_ptr<tls::Session> session;
     Buffer sealed;           ///< Not yet sent.
     size_t sealed_from = 0;  ///< The bytes at the front of `output` that went into it.
   };
 
-  TcpSocket socket;
   std::string unix_path;
   tcp::endpoint peer;
   std::unique_ptr<Encryption> encryption;
-  size_t read_size = kSmallestRead;
-  bool reading = false;
+  error_code failure;     ///< Of a write. `writing` stays set for good.
+  bool readable = false;  ///< The kernel may have input, or the end of it.
+  bool ending = false;
 };
 
-Socket to_socket(TcpSocket connected, std::string unix_path) {
-  return Socket{std::make_shared<Socket::State>(std::move(connected), std::move(unix_path))};
+Socket to_socket(EventLoop& loop, int connected, std::string unix_path) {
+  return Socket{std::make_shared<Socket::State>(loop, connected, std::move(unix_path))};
 }
 
 void set_keepalive(std::chrono::seconds idle) {
@@ -221,7 +239,7 @@ Socket::Socket(std::shared_ptr<State> state) : io::Socket(std::move(state)) {}
 Socket::State& Socket::state() const { return static_cast<State&>(driver()); }
 
 void Socket::encrypt(std::unique_ptr<tls::Session> session) {
-  INVARIANT(!state().reading && !state().writing && input().empty() && output().empty());
+  INVARIANT(state().paused && !state().writing && input().empty() && output().empty());
   state().encryption = std::make_unique<State::Encryption>(State::Encryption{std::move(session)});
   state().handler = nullptr;
   state().sent = state().flushed = 0;
@@ -229,11 +247,9 @@ void Socket::encrypt(std::unique_ptr<tls::Session> session) {
 
 void Socket::move_to(EventLoop& loop) {
   INVARIANT(state().handler == nullptr);
-  state().socket = {loop.context().get_executor(), state().peer.protocol(),
-                    state().socket.release()};
-  state().socket.non_blocking(true);
+  state().move_to(loop.poller());
 }
 
-int Socket::release() { return state().socket.release(); }
+int Socket::release() { return state().release(); }
 
 }  // namespace picket::runtime

@@ -11,6 +11,9 @@ namespace tls {
 class Session;
 }
 
+/// The cause that a handler is given when the peer sends no more, but may still read.
+inline constexpr std::string_view kClosedByPeer = "closed by the peer";
+
 /// A connection on an EventLoop, plain or encrypted. Over a Unix socket both its addresses are the
 /// absolute path, with port 0. It adds no state to its base, so it may be moved into one.
 class Socket : public io::Socket {

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
 #include "common/runtime/resolver.hpp"
@@ -15,9 +14,6 @@ namespace picket::runtime {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-// Naming the executor spares every operation a type-erased copy of it.
-using Executor = asio::io_context::executor_type;
-using TcpSocket = asio::basic_stream_socket<tcp, Executor>;
 using Endpoints = std::vector<tcp::endpoint>;
 
 inline Endpoints to_endpoints(const IpAddresses& ips, uint16_t port) {
@@ -26,7 +22,17 @@ inline Endpoints to_endpoints(const IpAddresses& ips, uint16_t port) {
   return endpoints;
 }
 
-/// With a `unix_path` the descriptor is that of a Unix socket, which reads and writes alike.
-Socket to_socket(TcpSocket connected, std::string unix_path = {});
+inline error_code error_in_errno() { return {errno, boost::system::system_category()}; }
+
+/// `ask` is getsockname or getpeername.
+inline tcp::endpoint endpoint_of(int descriptor, decltype(getsockname)* ask) {
+  tcp::endpoint found;
+  auto size = static_cast<socklen_t>(found.capacity());
+  return ask(descriptor, found.data(), &size) == 0 ? found : tcp::endpoint{};
+}
+
+/// `connected` must not block. With a `unix_path` it is a Unix socket, which reads and writes
+/// alike.
+Socket to_socket(EventLoop& loop, int connected, std::string unix_path = {});
 
 }  // namespace picket::runtime

@@ -20,7 +20,7 @@ constexpr size_t kMaxIgnored = 512;
 
 /// Redis's settings that tools ask about, and that can only be one way here.
 constexpr std::pair<std::string_view, std::string_view> kFixedValues[] = {
-    {"daemonize", "no"}, {"io-threads", "1"}, {"hz", "10"}, {"rdbchecksum", "yes"}};
+    {"daemonize", "no"}, {"hz", "10"}, {"rdbchecksum", "yes"}};
 
 const Setting* find_visible(std::string_view name) {
   const Setting* setting = find(name);

@@ -32,7 +32,6 @@ constexpr Unhonoured kUnhonoured[] = {
   {"daemonize", "no", "Picket stays in the foreground; run it under a service manager"},
   {"hash-seed", "", "each process draws its own, and a scan survives a failover without one"},
   {"import-mode", "no", "keys expire and are evicted as usual; copy data in with `picket import`"},
-  {"io-threads", "1", "one thread runs a node's commands; add shards, or set proxy-threads"},
   {"loadmodule", "", "modules are not loaded; JSON, the sketches and CL.THROTTLE are built in"},
   {"locale-collate", "", "SORT ALPHA and scripts compare bytes; sort by locale in the client"},
   {"oom-score-adj", "no", "set it in the service manager, as with systemd's OOMScoreAdjust"},

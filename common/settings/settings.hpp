@@ -116,6 +116,7 @@ struct Settings {
   std::string unixsocketperm = "0";  ///< In octal. Zero: as the umask has it.
   std::string unixsocketgroup;
   size_t tcp_backlog = 4096;
+  size_t io_threads = 0;  ///< Zero: chosen from the cores.
   std::chrono::seconds tcp_keepalive{300};
   std::string dir = ".";  ///< Absolute, and in existence, by the time that a role starts.
   bool protected_mode = true;

@@ -26,6 +26,9 @@ constexpr Setting kProcess[] = {
   {"unixsocketgroup", &S::unixsocketgroup, kEveryRole | kForgiving, "The group that it belongs to."},
   {"tcp-backlog", &S::tcp_backlog, kEveryRole | kForgiving,
    "Connections that may wait to be accepted. The kernel's somaxconn caps it."},
+  {"io-threads", &S::io_threads, kNode | kForgiving,
+   "Threads that serve connections, with the one that runs commands. 0: half the usable cores, "
+   "from 1 to 8.", {0, 128}},
   {"tcp-keepalive", &S::tcp_keepalive, kLiveOnAll | kForgiving,
    "Idle seconds after which TCP probes a connection, and drops a dead one in as many again. "
    "0: never."},

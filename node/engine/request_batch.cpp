@@ -57,7 +57,7 @@ void RequestBatch::add_keys(const catalog::Command& command, Args args) {
       if (keys_.size() < limit) keys_.push_back(Key::of(args[index]));
     });
   } else if (first > 0 && first < args.size()) {
-    keys_.push_back(Key::of(args[first]));
+    keys_.emplace_back() = Key::of(args[first]);
   }
 }
 

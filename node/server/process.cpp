@@ -12,7 +12,7 @@
 #include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
 #include "common/runtime/files.hpp"
-#include "node/server/memory_limit.hpp"
+#include "node/server/cgroup.hpp"
 
 // Null when another allocator is linked.
 extern "C" [[gnu::weak]] int mallctl(const char* name, void*, size_t*, void*, size_t);

@@ -7,7 +7,10 @@
 #include "common/monitor/monitor.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "common/runtime/fault.hpp"
+#include "common/runtime/io_threads.hpp"
+#include "common/runtime/scheduling.hpp"
 #include "node/core/shard_core.hpp"
+#include "node/server/cgroup.hpp"
 #include "node/server/grpc_control.hpp"
 #include "node/server/migrate_command.hpp"
 #include "node/server/posix_disk.hpp"
@@ -25,11 +28,20 @@ void measure(const Engine& engine, monitor::Metrics& metrics) {
   metrics.add(figures);
 }
 
+/// With the keyspace thread. Below four cores, clients and the kernel need all that is left.
+size_t choose_io_threads(const Settings& settings) {
+  constexpr size_t kMostChosen = 8;
+  if (settings.io_threads != 0) return settings.io_threads;
+  const size_t cores = std::min<uint64_t>(runtime::usable_cores(), cgroup_core_limit());
+  return std::clamp<size_t>(cores / 2, 1, kMostChosen);
+}
+
 /// A ShardCore on a real machine: its ports, certificates and signals.
 class NodeServer {
  public:
   explicit NodeServer(Settings settings)
-      : control_(loop_, settings),
+      : thread_count_(choose_io_threads(settings)),
+        control_(loop_, settings),
         core_(std::move(settings),
               {loop_, posix_disk(), process_, control_, Random::from_entropy()}) {}
 
@@ -38,6 +50,7 @@ class NodeServer {
     log::info("node {} is ready on port {}", PICKET_VERSION, core_.settings().main_port());
     loop_.run();
     ports_.reset();
+    io_threads_.stop();
     log::info("node stopped");
     return {};
   }
@@ -49,11 +62,17 @@ class NodeServer {
     // Probes are answered while the data loads, and clients only afterwards.
     TRY(monitor_.listen(core_.settings()));
     TRY(core_.recover());
-    ports_.emplace(TRY(runtime::ClientPorts::open(
-        loop_, core_.settings(), [this](io::Socket socket) { core_.accept(std::move(socket)); })));
+    ports_.emplace(
+        TRY(runtime::ClientPorts::open(loop_, core_.settings(), [this](runtime::Socket socket) {
+          core_.accept(io_threads_.adopt(std::move(socket)));
+        })));
     TRY(core_.start());
 
     Engine& engine = core_.engine();
+    engine.info_sections.emplace("server", [this](Figures& figures) {
+      figures.add("io_threads_active", thread_count_ > 1 ? 1 : 0);
+      figures.add("io_threads", thread_count_);
+    });
     monitor_.watch({[this] { return core_.readiness(); },
                     [&engine](monitor::Metrics& metrics) { measure(engine, metrics); }});
     engine.on_settings_changed.emplace_back(
@@ -72,6 +91,8 @@ class NodeServer {
   }
 
   runtime::EventLoop loop_;
+  const size_t thread_count_;
+  runtime::IoThreads io_threads_{loop_, thread_count_ - 1};
   PosixProcess process_{loop_};
   GrpcControl control_;
   ShardCore core_;

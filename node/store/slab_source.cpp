@@ -13,6 +13,8 @@ namespace picket::node {
 namespace {
 
 constexpr size_t kRegionBytes = 16 << 20;
+/// Below this, the unused part of a huge page would be a large share of the memory.
+constexpr size_t kRegionsInSmallPages = 2;
 constexpr size_t kMostResidentSlabs = 64;
 
 char* aligned_down(void* address, size_t alignment) {
@@ -73,7 +75,7 @@ void SlabSource::map_region() {
   char* const start = aligned_down(mapped + kRegionBytes, kRegionBytes);
   munmap(mapped, start - mapped);
   if (start != mapped + kRegionBytes) munmap(start + kRegionBytes, mapped + kRegionBytes - start);
-  if (region_end_ != nullptr) madvise(start, kRegionBytes, MADV_HUGEPAGE);
+  if (++regions_ > kRegionsInSmallPages) madvise(start, kRegionBytes, MADV_HUGEPAGE);
   untouched_ = start;
   region_end_ = start + kRegionBytes;
 }

@@ -9,7 +9,7 @@ namespace picket::node {
 
 /// Takes slabs from the kernel and gives them back. Any thread may call.
 ///
-/// Beyond the first region they lie in huge pages, which make a random look-up cheaper. Servers
+/// Beyond the first regions they lie in huge pages, which make a random look-up cheaper. Servers
 /// that fork must avoid those; this one does not fork.
 ///
 /// Invariant: the kernel gets memory back only in whole pages, of which every slab is free.
@@ -31,6 +31,7 @@ class SlabSource {
   /// The kernel's page, or a slab where that is larger.
   const size_t page_bytes_;
   std::mutex mutex_;
+  size_t regions_ = 0;
   char* untouched_ = nullptr;
   char* region_end_ = nullptr;
   std::vector<void*> resident_;  ///< Free, and kept for the next taker.

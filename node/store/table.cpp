@@ -29,8 +29,12 @@ void RawTable::Bucket::set_item(int slot, const void* item) {
 }
 
 void RawTable::Bucket::prefetch_all() const {
+  // Where a usual key ends, which is often on the next line.
+  constexpr int kEndOfKey = 40;
   for (uint64_t rest = occupied(); rest != 0; rest &= rest - 1) {
-    __builtin_prefetch(item(first_slot(rest)));
+    const auto* start = static_cast<const char*>(item(first_slot(rest)));
+    __builtin_prefetch(start);
+    __builtin_prefetch(start + kEndOfKey);
   }
   if (overflow != nullptr) __builtin_prefetch(overflow);
 }

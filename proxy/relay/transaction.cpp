@@ -1,6 +1,7 @@
 #include "proxy/relay/transaction.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "common/base/numbers.hpp"
@@ -19,6 +20,16 @@ Status Transaction::Keys::add(const Routes& routes, uint8_t in_database, Footpri
   if (all.has_several() && routes.is_sharded(in_database)) return cross_slot();
   *this = {in_database, all};
   return {};
+}
+
+void Transaction::Batch::add_command(std::string request) {
+  constexpr size_t kPiece = 64 * 1024;
+  if (commands.empty() || commands.back().size() + request.size() > kPiece) {
+    commands.push_back(std::move(request));
+  } else {
+    commands.back() += request;
+  }
+  ++command_count;
 }
 
 void Transaction::begin() {
@@ -66,8 +77,7 @@ void Transaction::place(const catalog::Command& command, Args args) {
   if (!batch_.keys.database) {
     batch_.keys.database = batch_.selected_there = batch_.selected;
   } else if (std::exchange(batch_.selected_there, batch_.selected) != batch_.selected) {
-    batch_.commands += encode_request({"SELECT", NumberText{batch_.selected}});
-    ++batch_.command_count;
+    batch_.add_command(encode_request({"SELECT", NumberText{batch_.selected}}));
     batch_.steps.push_back({.is_hidden = true});
   }
   batch_.keys.slots.add(Footprint::of(command, args));
@@ -99,8 +109,7 @@ void Transaction::add_forwarded(const catalog::Command& command, Args args) {
   if (script && batch_.scripts.insert(script->serial).second) {
     batch_.loads += encode_request({"SCRIPT", "LOAD", script->body});
   }
-  batch_.commands += encode_request(args);
-  ++batch_.command_count;
+  batch_.add_command(encode_request(args));
   batch_.writes |= plan_for(command).writes;
   batch_.steps.emplace_back();
 }
@@ -121,9 +130,12 @@ Status Transaction::execute() {
 
   const std::string expected = expectations();
   const std::string preamble = client_.acl_preamble();
-  Request& request = pending.part(batch.keys.slots.slot(),
-                                  batch.loads + expected + preamble + encode_request({"MULTI"}) +
-                                      batch.commands + encode_request({"EXEC"}));
+  std::string bytes = batch.loads + expected + preamble + encode_request({"MULTI"});
+  batch.commands.push_back(encode_request({"EXEC"}));
+  bytes.reserve(std::transform_reduce(batch.commands.begin(), batch.commands.end(), bytes.size(),
+                                      std::plus{}, std::mem_fn(&std::string::size)));
+  for (const std::string& piece : batch.commands) bytes += piece;
+  Request& request = pending.part(batch.keys.slots.slot(), std::move(bytes));
   request.envelope.writes = batch.writes;
   request.envelope.commands = batch.scripts.size() + batch.command_count +
                               (preamble.empty() ? 2 : 3) + (expected.empty() ? 0 : 1);

@@ -53,11 +53,14 @@ class Transaction {
     bool is_hidden = false;  ///< The client has not sent it, and gets no reply.
   };
   struct Batch {
+    void add_command(std::string request);
+
     std::vector<Step> steps;
     /// The serials of the scripts that `loads` loads ahead of the transaction.
     std::set<uint64_t> scripts;
     std::string loads;
-    std::string commands;
+    /// In pieces, since moving a large transaction as it grows would hold other clients up.
+    std::vector<std::string> commands;
     uint32_t command_count = 0;
     size_t bytes = 0;
     uint8_t selected = 0;        ///< The database, after the SELECTs queued so far.

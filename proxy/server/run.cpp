@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include <sched.h>
-
 #include "common/base/log.hpp"
 #include "common/control/client.hpp"
 #include "common/control/heartbeat.hpp"
@@ -13,6 +11,7 @@
 #include "common/runtime/client_ports.hpp"
 #include "common/runtime/clock.hpp"
 #include "common/runtime/files.hpp"
+#include "common/runtime/scheduling.hpp"
 #include "proxy/server/relay_thread.hpp"
 
 namespace picket::proxy {
@@ -23,11 +22,6 @@ constexpr Duration kComplaintPeriod = 10s;
 /// The first clients are not read for this long, unless the cluster's users are known before.
 constexpr Duration kWaitForUsers = 1s;
 constexpr size_t kMaxEarlyClients = 1024;
-
-size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 /// The main thread: it accepts connections for the relays, and follows the sentinels.
 class Proxy {
@@ -52,7 +46,8 @@ class Proxy {
     process_.ask_sentinels = [this](const auto& request, Duration patience, const auto& done) {
       loop_.post([=, this] { sentinels_->send(request, done, patience); });
     };
-    const size_t threads = settings_.proxy_threads != 0 ? settings_.proxy_threads : usable_cores();
+    const size_t threads =
+        settings_.proxy_threads != 0 ? settings_.proxy_threads : runtime::usable_cores();
     while (process_.threads.size() < threads) {
       access::Acl acl;
       TRY(acl.configure(settings_, {runtime::read_file, runtime::replace_file}));

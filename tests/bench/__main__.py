@@ -17,6 +17,7 @@ from .frame import Bench, installed_peers
 PARTS = {
     "speed": "GET and SET",
     "commands": "other commands, and large values",
+    "threads": "the keyspace thread's share of a GET, with I/O threads",
     "latency": "p99 at half the faster peer's top rate",
     "growth": "10M keys, 10,000 connections, and memory returned after deletion",
     "memory": "resident bytes for a key or a member",
@@ -26,7 +27,7 @@ PARTS = {
     "pauses": "another client's longest wait during mass expiry and UNLINK",
     "defrag": "the defragmenter's longest pause",
     "greedy": "a proxy's well-behaved client beside each kind of greedy one",
-    "replicated": "SET with a replica and the log, and GET through the proxy",
+    "replicated": "SET with a replica and the log, and both through the proxy",
     "transactions": "scripts, MGET and LMOVE across three shards, beside their like on one",
     "failover": "time without writes when a primary fails or hands over",
     "idle": "CPU time of each role in a cluster without clients",

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,12 +79,14 @@ def pinned(server: ServerType, launcher: list[str] = ON_SERVER_CORE) -> ServerTy
     return server
 
 
-def start(lab: Lab, contender: str, **settings: object) -> Server:
-    """A standalone server on the server's core, without persistence unless `settings` ask."""
+def start(
+    lab: Lab, contender: str, launcher: list[str] = ON_SERVER_CORE, **settings: object
+) -> Server:
+    """A standalone server, without persistence unless `settings` ask."""
     server: Server = (
         lab.node(start=False) if contender == "picket" else lab.peer(contender, start=False)
     )
-    return pinned(server).start(**{"save": "", "appendonly": False} | settings)
+    return pinned(server, launcher).start(**{"save": "", "appendonly": False} | settings)
 
 
 def load(server: Server, commands: Iterable[Sequence[Word]]) -> None:
@@ -114,6 +116,10 @@ def cpu_seconds(process: Process) -> float:
     return time.clock_gettime(clock.value)
 
 
+def main_thread_seconds(process: Process) -> float:
+    return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def resident_bytes(process: Process) -> int:
     return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf(
         "SC_PAGESIZE"
@@ -128,6 +134,10 @@ class Case:
     pipeline: int = 32
     keys: int = 1_000_000
     connections: int = 50
+    clock: Callable[[Process], float] = cpu_seconds
+    """What a payer is charged."""
+    by_wall_clock: bool = False
+    """Whether its ratio compares requests a second, and not a CPU second."""
 
 
 @dataclass
@@ -137,6 +147,7 @@ class Subject:
     title: str
     server: Server
     payers: Sequence[Process]
+    is_peer: bool = True
 
 
 @dataclass
@@ -164,9 +175,9 @@ def measure(
         requests,
     ]
     options += ["-r", bench.scaled(case.keys)]
-    before = sum(map(cpu_seconds, subject.payers))
+    before = sum(map(case.clock, subject.payers))
     done = run(*ON_CLIENT_CORE, *client, "--csv", *options, *case.command, timeout=900)
-    spent = sum(map(cpu_seconds, subject.payers)) - before
+    spent = sum(map(case.clock, subject.payers)) - before
     [row] = csv.DictReader(line for line in done.stdout.splitlines() if line.startswith('"'))
     columns = ("rps", "p50_latency_ms", "p99_latency_ms", "max_latency_ms")
     return Speed(requests / spent, *(float(row[name]) for name in columns))
@@ -174,13 +185,7 @@ def measure(
 
 def speed_table(title: str) -> Table:
     columns = ["Case", "Server", "Per CPU second", "Per second", "p50 ms", "p99 ms", "Ratio"]
-    return Table(f"{title} The ratio is Picket's rate per CPU second to the best other's.", columns)
-
-
-def ratio(rounds: Sequence[Sequence[Speed]]) -> str:
-    """The median and the range, over the rounds, of the first subject's lead in each."""
-    leads = [ours.per_cpu_second / max(s.per_cpu_second for s in rest) for ours, *rest in rounds]
-    return f"{median(leads):.2f}x ({min(leads):.2f}-{max(leads):.2f})"
+    return Table(f"{title} A ratio is to the better peer, with its range over the rounds.", columns)
 
 
 def compare(bench: Bench, case: Case, subjects: Sequence[Subject], table: Table) -> None:
@@ -189,19 +194,28 @@ def compare(bench: Bench, case: Case, subjects: Sequence[Subject], table: Table)
         return
     progress(case.name)
     rounds = [[measure(bench, case, s) for s in subjects] for _ in range(bench.repeat)]
-    runs = list(zip(*rounds, strict=True))
-    rates = [median(speed.per_cpu_second for speed in speeds) for speeds in runs]
-    thousands = {subject.title: rate / 1000 for subject, rate in zip(subjects, rates, strict=True)}
-    bench.scores.append(Score(case.name, thousands, "{:,.0f}k"))
-    for i, speeds in enumerate(runs):
+    runs = dict(zip((s.title for s in subjects), zip(*rounds, strict=True), strict=True))
+    peers = [subject.title for subject in subjects[1:] if subject.is_peer]
+
+    def score(title: str) -> Score:
+        thousands = {
+            name: [
+                (s.per_second if case.by_wall_clock else s.per_cpu_second) / 1000 for s in speeds
+            ]
+            for name, speeds in ((name, runs[name]) for name in [title, *peers])
+        }
+        return Score(case.name, thousands, "{:,.0f}k")
+
+    bench.scores.append(score(subjects[0].title))
+    for title, speeds in runs.items():
         table.add(
-            case.name if i == 0 else "",
-            subjects[i].title,
-            f"{rates[i] / 1000:,.0f}k",
+            case.name if title == subjects[0].title else "",
+            title,
+            f"{median(speed.per_cpu_second for speed in speeds) / 1000:,.0f}k",
             f"{median(speed.per_second for speed in speeds) / 1000:,.0f}k",
             f"{median(speed.p50 for speed in speeds):.2f}",
             f"{median(speed.p99 for speed in speeds):.2f}",
-            ratio(rounds) if i == 0 and len(rates) > 1 else "",
+            "" if title in peers else score(title).ratio_text,
         )
 
 

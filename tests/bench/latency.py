@@ -1,12 +1,12 @@
 """The latency of GET at a fixed rate that no server is pressed by."""
 
 from collections.abc import Iterator
-from statistics import median
 
 from tests.harness import peer_program
 
 from .frame import KEY, Bench, Case, Table, fill, measure, progress, standalone_subjects
 from .scorecard import Score
+from .table import spread
 
 NAME = "p99 of GET at half the top rate"
 CASE = Case(NAME, ["GET", KEY], 100_000, pipeline=1)
@@ -30,9 +30,7 @@ def run(bench: Bench) -> Iterator[Table]:
     )
     p99s = {}
     for subject, speeds in zip(subjects, zip(*rounds, strict=True), strict=True):
-        p99s[subject.title] = median(speed.p99 for speed in speeds)
-        table.add(
-            subject.title, f"{median(s.p50 for s in speeds):.3f}", f"{p99s[subject.title]:.3f}"
-        )
+        p99s[subject.title] = [speed.p99 for speed in speeds]
+        table.add(subject.title, spread([s.p50 for s in speeds]), spread(p99s[subject.title]))
     bench.scores.append(Score(NAME, p99s, "{:.3f} ms"))
     yield table

@@ -11,37 +11,45 @@ from .scorecard import Score
 SETTLE_SECONDS = 2
 """Lets a table finish growing, and an allocator return what it does not need."""
 
-CASES: dict[str, Callable[[int], Sequence[Word]]] = {
-    "16-byte key, 64-byte value": lambda n: ("SET", f"key:{n:012}", VALUE),
-    "the same with a TTL": lambda n: ("SET", f"key:{n:012}", VALUE, "EX", 3600),
-    "16-byte member of one sorted set": lambda n: ("ZADD", "zset", n, f"key:{n:012}"),
-    "hash of 3 short fields": lambda n: (
-        ("HSET", f"key:{n:012}", "name", f"user{n}", "age", n % 100, "city", "Lisbon")
-    ),
+
+def small_hash(n: int) -> Sequence[Word]:
+    return ("HSET", f"key:{n:012}", "name", f"user{n}", "age", n % 100, "city", "Lisbon")
+
+
+MILLION = 1_000_000
+CASES: dict[str, tuple[int, Callable[[int], Sequence[Word]]]] = {
+    "16-byte key, 64-byte value": (MILLION, lambda n: ("SET", f"key:{n:012}", VALUE)),
+    "the same with a TTL": (MILLION, lambda n: ("SET", f"key:{n:012}", VALUE, "EX", 3600)),
+    "16-byte member of one sorted set": (MILLION, lambda n: ("ZADD", "zset", n, f"key:{n:012}")),
+    "hash of 3 short fields": (MILLION, small_hash),
+    "the same, of only 200,000": (200_000, small_hash),
 }
 
 
+def growth(bench: Bench, requests: bytes) -> list[int]:
+    """Of each contender."""
+    with bench.lab() as lab:
+        servers = [start(lab, contender) for contender in bench.contenders]
+        empty = [resident_bytes(server) for server in servers]
+        for server in servers:
+            pipe(server, requests)
+        time.sleep(SETTLE_SECONDS)
+        return [resident_bytes(s) - before for s, before in zip(servers, empty, strict=True)]
+
+
 def run(bench: Bench) -> Iterator[Table]:
-    items = bench.scaled(1_000_000)
+    titles = [TITLES[name] for name in bench.contenders]
     table = Table(
-        f"Resident bytes for each of {items:,} items. The ratio is Picket's to the smaller other.",
-        ["Item", *(TITLES[name] for name in bench.contenders), "Ratio"],
+        f"Resident bytes for each of {bench.scaled(MILLION):,} items; medians of {bench.repeat}.",
+        ["Item", *titles, "Ratio"],
     )
-    for name, command in CASES.items():
-        if not bench.wants(name):
-            continue
+    for name in filter(bench.wants, CASES):
         progress(name)
+        items, command = bench.scaled(CASES[name][0]), CASES[name][1]
         requests = b"".join(encode(*command(n)) for n in range(items))
-        sizes = []
-        for contender in bench.contenders:
-            with bench.lab() as lab:
-                server = start(lab, contender)
-                empty = resident_bytes(server)
-                pipe(server, requests)
-                time.sleep(SETTLE_SECONDS)
-                sizes.append((resident_bytes(server) - empty) / items)
-        by_title = {TITLES[c]: size for c, size in zip(bench.contenders, sizes, strict=True)}
-        bench.scores.append(Score(name, by_title, "{:.0f} bytes"))
-        ratio = f"{sizes[0] / min(sizes[1:]):.2f}x" if bench.peers else ""
-        table.add(name, *(f"{size:.0f}" for size in sizes), ratio)
+        rounds = [growth(bench, requests) for _ in range(bench.repeat)]
+        sizes = {title: [each[i] / items for each in rounds] for i, title in enumerate(titles)}
+        score = Score(name, sizes, "{:.0f} bytes")
+        bench.scores.append(score)
+        table.add(name, *map(score.figure, titles), score.ratio_text)
     yield table

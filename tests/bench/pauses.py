@@ -4,11 +4,11 @@ import gc
 import os
 import time
 from collections.abc import Callable, Iterator
-from statistics import median
 
 from tests.harness import Connection, Server
 
 from .frame import CORES, TITLES, VALUE, Bench, Table, fill, load, progress, start
+from .table import spread
 
 QUIET_SECONDS = 2
 """How long to go on measuring after the keys are gone, while other threads free them."""
@@ -30,8 +30,9 @@ def unlink_set(bench: Bench, server: Server, client: Connection) -> None:
     client.send("UNLINK", "set")
 
 
+IDLE = "idle"
 CASES: dict[str, Callable[[Bench, Server, Connection], None]] = {
-    "nothing (the machine's own noise)": lambda *_: None,
+    IDLE: lambda *_: None,
     "1M keys expire in one millisecond": expire_together,
     "UNLINK of a set of 5M members": unlink_set,
 }
@@ -55,20 +56,27 @@ def worst_wait(observer: Connection) -> float:
     return worst
 
 
+def longest_wait_ms(bench: Bench, contender: str, case: str) -> float:
+    with bench.lab() as lab:
+        server = start(lab, contender)
+        with server.connect() as client, server.connect() as observer:
+            CASES[case](bench, server, client)
+            return worst_wait(observer) * 1000
+
+
 def run(bench: Bench) -> Iterator[Table]:
     table = Table(
-        f"Another client's longest wait, over {bench.repeat} runs at scale {bench.scale:g}.",
-        ["While", "Server", "Median ms", "Worst ms"],
+        f"Another client's longest wait, and that of the same server while idle, in {bench.repeat} "
+        f"alternating rounds at scale {bench.scale:g}.",
+        ["While", "Server", "Longest, ms", "Idle, ms", "Beyond idle, ms"],
     )
-    for name in filter(bench.wants, CASES):
+    for name in filter(bench.wants, list(CASES)[1:]):
         for contender in bench.contenders:
             progress(f"{name}: {contender}")
-            waits = []
-            for _ in range(bench.repeat):
-                with bench.lab() as lab:
-                    server = start(lab, contender)
-                    with server.connect() as client, server.connect() as observer:
-                        CASES[name](bench, server, client)
-                        waits.append(worst_wait(observer) * 1000)
-            table.add(name, TITLES[contender], f"{median(waits):.2f}", f"{max(waits):.2f}")
+            rounds = [
+                [longest_wait_ms(bench, contender, case) for case in (name, IDLE)]
+                for _ in range(bench.repeat)
+            ]
+            columns = [*zip(*rounds, strict=True), [busy - idle for busy, idle in rounds]]
+            table.add(name, TITLES[contender], *(spread(list(each)) for each in columns))
     yield table

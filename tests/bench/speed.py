@@ -1,8 +1,22 @@
-"""GET and SET on one node."""
+"""GET and SET on one node, and GET on a server that does nothing but answer."""
 
 from collections.abc import Iterator
 
-from .frame import KEY, VALUE, Bench, Case, Table, compare, fill, speed_table, standalone_subjects
+from tests.harness import PICKET, Lab, Server, wait_until
+
+from .frame import (
+    KEY,
+    ON_SERVER_CORE,
+    VALUE,
+    Bench,
+    Case,
+    Subject,
+    Table,
+    compare,
+    fill,
+    speed_table,
+    standalone_subjects,
+)
 
 CASES = [
     Case("GET, pipeline 32", ["GET", KEY], 3_000_000),
@@ -10,6 +24,14 @@ CASES = [
     Case("GET, unpipelined", ["GET", KEY], 200_000, pipeline=1),
     Case("SET, unpipelined", ["SET", KEY, VALUE], 200_000, pipeline=1),
 ]
+
+
+def ceiling(lab: Lab) -> Subject:
+    port = lab.ports.take()
+    process = lab.background(PICKET.parent / "tests/ceiling_bench", port, launcher=ON_SERVER_CORE)
+    entrance = Server("ceiling", lab.folder, [], {"port": port})
+    wait_until(lambda: entrance.call("PING"), "the ceiling to answer")
+    return Subject("the ceiling", entrance, [process], is_peer=False)
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -22,6 +44,7 @@ def run(bench: Bench) -> Iterator[Table]:
         subjects = standalone_subjects(bench, lab)
         for subject in subjects:
             fill(subject.server, keys)
+        readers = [*subjects, ceiling(lab)]
         for case in CASES:
-            compare(bench, case, subjects, table)
+            compare(bench, case, readers if case.command[0] == "GET" else subjects, table)
     yield table

@@ -1,5 +1,6 @@
 """Owns the processes, ports and files of one test."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self, TypeVar
@@ -27,6 +28,8 @@ class Lab:
         self.close()
 
     def node(self, *, start: bool = True, **settings: object) -> Node:
+        if threads := os.environ.get("IO_THREADS"):
+            settings.setdefault("io_threads", threads)
         return self._add(Node(self._name("node"), self.folder, self._with_port(settings)), start)
 
     def sentinel(self, *, start: bool = True, **settings: object) -> Sentinel:

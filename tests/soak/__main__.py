@@ -25,6 +25,7 @@ def commands(minutes: float | None, scale: float) -> dict[str, str]:
         "steady": f"{python} -m tests.soak.steady --minutes {minutes or 10 * scale}",
         "limits": f"LARGE_LIMITS=1 {integration}/test_limits.py",
         "mixed": f"{python} -m tests.soak.mixed --minutes {minutes or 30 * scale}",
+        "threads": f"IO_THREADS=3 {integration}",
         "upgrade": f"{python} -m tests.soak.upgrade",
         "crashes": f"CRASH_ROUNDS={times(200)} {integration}/persistence/test_log.py -k any_crash",
         "differential": f"DIFFERENTIAL_SEEDS={times(500)} {integration}/differential",

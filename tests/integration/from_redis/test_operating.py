@@ -43,8 +43,8 @@ def test_a_signal_stands_for_the_chosen_shutdown(lab, number, option, rules, kep
 
 
 def test_a_setting_whose_loss_matters_says_what_to_do_instead(lab):
-    node = lab.node(io_threads=4, daemonize=False)
-    assert "io-threads has no effect: one thread" in node.log()
+    node = lab.node(cluster_port=4, daemonize=False)
+    assert "cluster-port has no effect: the gRPC port" in node.log()
     assert "daemonize has" not in node.log()
     node.call("CONFIG", "SET", "replica-ignore-maxmemory", "no")
     assert "a replica never evicts by itself" in node.log()
