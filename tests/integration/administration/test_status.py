@@ -16,11 +16,14 @@ def test_it_is_not_healthy_while_writes_are_refused_or_nothing_can_fail_over(lab
             now = cluster.status()
             return now["whole"] and not now["healthy"] and words in str(now["problems"])
 
+        def is_printed():
+            code, text = status(cluster)
+            return code == 0 and words in text and "Every slot is served" not in text
+
+        # Each call may be answered by another sentinel, and they hear of it one by one.
         wait_until(is_raised, words)
-        wait_until(lambda: status(cluster)[0] == 0)
-        text = status(cluster)[1]
-        assert words in text and "Every slot is served" not in text
-        assert status(cluster, "--strict")[0] == 1
+        wait_until(is_printed, words)
+        wait_until(lambda: status(cluster, "--strict")[0] == 1)
 
     for name, value, words in [("maxmemory", 1, "OOM"), ("min-replicas-to-write", 2, "NOREPLICAS")]:
         cluster.admin("config", "set", name, value)
