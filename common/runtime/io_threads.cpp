@@ -45,7 +45,7 @@ class FarEnd final : private io::Socket::Handler {
       socket_.flush();
       written_.add(bytes.size());
       if (socket_.backlog() == 0) on_drained();
-    } else if (socket_.backlog() == 0 || is_broken_) {
+    } else if (socket_.backlog() == 0 || is_broken_ || note.kind == Note::Kind::Broken) {
       leave();
     } else {
       has_ended_ = true;
@@ -142,7 +142,8 @@ class NearEnd final : public io::Socket::Driver, public std::enable_shared_from_
       handler->on_input();
       input.recycle(kIdleBlock);
     }
-    if (handler != nullptr && !ending_.empty() && (is_broken_ || !paused))
+    // The window is smaller than the kernel's buffers, which would have taken this output by now.
+    if (handler != nullptr && !ending_.empty() && (is_broken_ || (!paused && !writing)))
       std::exchange(handler, nullptr)->on_closed(ending_);
   }
 
@@ -160,12 +161,14 @@ class NearEnd final : public io::Socket::Driver, public std::enable_shared_from_
     unpaid_ -= bytes;
     if (!writing) return;
     write();
-    if (!writing && handler != nullptr) handler->on_drained();
+    if (writing) return;
+    if (handler != nullptr) handler->on_drained();
+    deliver();
   }
 
   void shut() override {
     all_.erase(id_);
-    shuttle_.send(id_, Note::Kind::Ended);
+    shuttle_.send(id_, writing ? Note::Kind::Broken : Note::Kind::Ended);
   }
 
   [[nodiscard]] Address remote() const override { return remote_; }

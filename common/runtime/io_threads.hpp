@@ -16,8 +16,8 @@ namespace picket::runtime {
 class IoThreads {
  public:
   static constexpr size_t kWindow = 256 * 1024;
-  /// How long the output of a connection that was closed may wait for its peer.
-  static constexpr Duration kLinger = 5s;
+  /// How long the output of a connection that was closed in good order may wait for its peer.
+  static constexpr Duration kLinger = 2min;
 
   IoThreads(EventLoop& loop, size_t count);
   /// After the sockets that adopt() returned.

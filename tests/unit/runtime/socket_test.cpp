@@ -137,6 +137,18 @@ TEST_CASE("a peer that has sent its last is heard to the end, and still gets an 
   talk.run_until([&] { return talk.client.heard.size() == kFlood; });
 }
 
+TEST_CASE("an I/O thread's window does not cut the answer to a peer's last words short") {
+  Conversation talk{1};
+  const std::string answer = counting_text(4 * IoThreads::kWindow);
+  talk.server.then = [&] { talk.server.send(answer); };
+  talk.client.send("?");
+  shutdown(talk.client.socket->descriptor(), SHUT_WR);
+  talk.run_until([&] { return !talk.server.cause.empty(); });
+  talk.server.socket.reset();
+  talk.run_until([&] { return !talk.client.cause.empty(); });
+  CHECK((talk.client.heard == answer));
+}
+
 TEST_CASE("a socket that is paused still hears that its output cannot be sent") {
   Conversation talk{GENERATE(size_t{0}, size_t{1})};
   talk.server.socket->pause_reading();
