@@ -44,7 +44,8 @@ class Seats::Seat final : private Transport {
     explicit Tap(Seat& own) : seat(own) {}
 
     Status admit(const Call&) override {
-      return seat.owner_.engine_.is_replica() ? not_primary() : Status{};
+      if (seat.owner_.engine_.is_replica()) return not_primary();
+      return seat.request.writes ? seat.owner_.link_.check_room() : Status{};
     }
     void finish(const catalog::Command* finished, Buffer&, size_t, bool ran) override {
       seat.owner_.retire(seat);

@@ -31,6 +31,8 @@ class Seats {
 
   class Link {
    public:
+    /// Fails if a write must wait until the link's stored replies are acknowledged.
+    virtual Status check_room() const = 0;
     /// As ReplyTap::finish(), with the whole reply in the output of `seat`.
     virtual void on_late_reply(const LinkRequest& request, const catalog::Command* command,
                                Session& seat, bool ran) = 0;

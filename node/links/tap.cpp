@@ -130,13 +130,17 @@ Status Links::Tap::admit(const Call& call) {
   request_.writes = is_exec(call.command)
                         ? session_.transaction.flags.any(Flag::Write | Flag::MayReplicate)
                         : writes && !session_.transaction.open && !call.command.has(Flag::ReadOnly);
-  // The acknowledgement is queued behind this request, so waiting for it would never end.
-  if (request_.writes && link_ != nullptr && owner_.table_.is_full(*link_, owner_.budget()))
-      [[unlikely]]
-    return fail("{}", resp::kLinkIsFull);
+  if (request_.writes) TRY(check_room());
   // The proxy's client may have written over any link.
   if (call.command.name.starts_with("wait")) session_.write_offset = engine_.stream().offset();
   return {};
+}
+
+/// The acknowledgement is queued behind the request, so waiting for it would never end.
+Status Links::Tap::check_room() const {
+  if (link_ == nullptr || !owner_.table_.is_full(*link_, owner_.budget())) [[likely]]
+    return {};
+  return fail("{}", resp::kLinkIsFull);
 }
 
 bool Links::Tap::holds_back(const Call& call) const {

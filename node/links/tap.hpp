@@ -29,6 +29,7 @@ class Links::Tap final : public ReplyTap, private Seats::Link {
   [[nodiscard]] bool holds_back(const Call& call) const override;
   void set_aside(const Call& call) override;
   void on_closing() override { stop(); }
+  Status check_room() const override;
   void on_late_reply(const LinkRequest& request, const catalog::Command* command, Session& seat,
                      bool ran) override;
   void on_untidy() override;

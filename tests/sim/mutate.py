@@ -173,8 +173,14 @@ def catch(mutation: Mutation, seeds: int) -> str | None:
     with tempfile.TemporaryDirectory() as folder:
         program = build_mutant(mutation, Path(folder))
         if mutation.rule == "faults":
-            return first_failure(program, SEEDS, FAULT_SEEDS)
-        return first_failure(program, SCENARIOS) or first_failure(program, SEEDS, seeds)
+            failure = first_failure(program, SEEDS, FAULT_SEEDS)
+        else:
+            failure = first_failure(program, SCENARIOS) or first_failure(program, SEEDS, seeds)
+    if seed := re.match(r"seed (\d+)", failure or ""):
+        replay = os.environ | {"PICKET_SIM_SEED": seed[1]}
+        if subprocess.run([SIMULATOR, *SEEDS], env=replay, capture_output=True).returncode != 0:
+            sys.exit(f"seed {seed[1]} fails without any mutation")
+    return failure
 
 
 def stale_mutations() -> list[Mutation]:

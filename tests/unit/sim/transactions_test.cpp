@@ -144,12 +144,29 @@ TEST_CASE_METHOD(Spread, "a refusal ends the requests that wait on its link") {
 
 TEST_CASE_METHOD(Spread, "transactions that lock in opposite orders both end") {
   const User other = another_user();
-  other.expect({{"PING", "PONG"}});
+  // Both homes have their channels and their scripts, so each has locked its key before they meet.
+  CHECK(await(send(other, add_to_both("{c}w", "{b}w"))) == "1");
+  CHECK(await(send(other, add_to_both("{b}w", "{c}w"))) == "2");
+  cluster.world.run_for(100ms);
   cluster.world.cut(home(), participant(), 20ms);
   cluster.world.cut(participant(), home(), 20ms);
+  const Duration began = cluster.world.elapsed();
   const auto one = send(*user, add_to_both("{b}n", "{c}n"));
   const auto two = send(other, add_to_both("{c}n", "{b}n"));
+  until_one(home(), "locks_held");
+  until_one(participant(), "locks_held");
   CHECK(std::set{await(one), await(two)} == std::set<std::string>{"1", "2"});
+  // No limit on waiting had to part them.
+  CHECK(cluster.world.elapsed() - began < 250ms);
+}
+
+TEST_CASE_METHOD(Spread, "writes that waited for a lock keep to their link's share of replies") {
+  const std::string value(10'000, 'v');
+  user->expect({{"CONFIG SET maxmemory-stored-replies 64kb", "OK"}});
+  commit_unheard(fmt::format("MSET {{b}}k 1 {{c}}k {}", value), "OK", 100ms);
+  std::vector<std::shared_ptr<std::string>> replies(12);
+  for (auto& reply : replies) reply = send(*user, "GETEX {c}k PERSIST");
+  for (const auto& reply : replies) CHECK((await(reply) == value));
 }
 
 TEST_CASE_METHOD(Spread, "a slot is sealed only when no prepared transaction uses it") {
