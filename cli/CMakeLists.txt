@@ -1,5 +1,5 @@
 picket_module(serve USES cli_data common_settings node_server proxy_server sentinel_server)
-picket_module(admin USES common_configuration common_control common_settings sentinel_planner Boost::json)
+picket_module(admin USES common_client common_configuration common_control common_settings sentinel_planner Boost::json)
 picket_module(help USES common_base)
 picket_module(local USES cli_admin)
 picket_module(drill USES cli_local)

@@ -176,6 +176,13 @@ void add_config(CommandLine& line) {
   app.add_flag("--json", options.json, "For get and changes: print JSON");
 }
 
+void add_top(CommandLine& line) {
+  const auto [app, options] = line.add("top", "Show hot and big keys, and busy clients", top);
+  add_access(app, options.access);
+  app.add_flag("--once", options.once, "Watch for two seconds, print and exit");
+  app.add_flag("--json", options.json, "Print one JSON object each time");
+}
+
 void add_failover(CommandLine& line) {
   const auto [app, options] = line.add("failover", "Hand a shard over to a replica", failover);
   app.add_option("shard", options.shard, "The shard's name")->required();
@@ -213,7 +220,10 @@ void add_move(CommandLine& line) {
 
 void add_rebalance(CommandLine& line) {
   const auto [app, options] = line.add("rebalance", "Spread the slots evenly", rebalance);
-  app.add_option("--by", options.by, "What to even out")->check(CLI::IsMember({"slots", "memory"}));
+  app.add_option("--by", options.by, "What to even out")
+      ->check(CLI::IsMember({"slots", "memory", "load"}));
+  app.add_option("--watch", options.watch_seconds, "For how many seconds the load is measured")
+      ->check(CLI::Range(0.1, 3600.0));
   app.add_flag("--dry-run", options.dry_run, "Only print the moves");
   add_access(app, options.access);
 }
@@ -334,6 +344,7 @@ int main(int argc, char** argv) try {
   add_up(line);
   add_status(line);
   add_config(line);
+  add_top(line);
   add_failover(line);
   add_move(line);
   add_rebalance(line);

@@ -2,7 +2,7 @@ picket_module(consensus USES common_topology)
 picket_module(detector USES common_topology)
 picket_module(planner USES sentinel_detector)
 picket_module(core USES sentinel_consensus sentinel_planner)
-picket_module(server USES sentinel_core common_configuration common_frontend common_control common_monitor)
+picket_module(server USES sentinel_core common_configuration common_frontend common_control common_client common_monitor)
 
 foreach(file index.html page.css page.js icon.svg)
   file(READ server/page/${file} ${file})

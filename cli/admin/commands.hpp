@@ -42,6 +42,14 @@ struct ConfigOptions {
 };
 Status config(const ConfigOptions& options);
 
+struct TopOptions {
+  ClusterAccess access;
+  bool once = false;
+  bool json = false;
+};
+/// Prints hot keys, big keys, busy clients and slow commands, every two seconds.
+Status top(const TopOptions& options);
+
 struct FailoverOptions {
   ClusterAccess access;
   std::string shard;

@@ -50,6 +50,9 @@ constexpr Note kNotes[] = {
   picket config get 'maxmemory*'
   picket config unset maxmemory
   picket config changes --json)"},
+    {"top", "Nodes and proxies sample their requests only while somebody looks.", R"(
+  picket top
+  picket top --once --json)"},
     {"failover", "No write is lost. It returns once the new primary serves.", R"(
   picket failover shard0
   picket failover shard0 --to node1:6379)"},
@@ -59,7 +62,8 @@ constexpr Note kNotes[] = {
   picket move --cancel)"},
     {"rebalance", "Run it after starting the nodes of a new shard. Clients carry on meanwhile.", R"(
   picket rebalance --dry-run
-  picket rebalance --by memory)"},
+  picket rebalance --by memory
+  picket rebalance --by load --watch 30)"},
     {"drain", "To remove the shard, then stop its nodes and forget each of them.", R"(
   picket drain shard3)"},
     {"forget", "Stop the process first. `picket status` shows the addresses.", R"(

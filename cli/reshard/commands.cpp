@@ -23,7 +23,7 @@ using Plan = std::vector<Transfer>;
 
 constexpr Duration kSentinelsAway = 60s;
 /// The weights are estimates, and a second run should not chase their error.
-constexpr double kMemoryTolerance = 0.05;
+constexpr double kWeightTolerance = 0.05;
 
 Result<Holdings> parse_holdings(const MoveOptions& options) {
   Holdings holdings;
@@ -195,13 +195,16 @@ Result<TopologyPtr> settled_topology(Admin& admin) {
   return overview.topology;
 }
 
+/// `question` has a figure for each slot, and then for each other database, for an answer.
+using Question = std::initializer_list<std::string_view>;
+
 Status weigh_shard(const Address& primary, const Holdings& owned, const std::string& password,
-                   Weights& weights) {
+                   Question question, Weights& weights) {
   node::BlockingClient client{Admin::kUsualPatience};
   TRY(client.connect(primary));
   // A node may have no password although the sentinels do.
   if (!password.empty()) (void)client.call({"AUTH", password});
-  const resp::Value reply = TRY(client.call({"PICKET", "WEIGH"}));
+  const resp::Value reply = TRY(client.call(question));
   const uint32_t last_database = owned.databases.empty() ? 0 : owned.databases.back();
   if (reply.elements.size() < kSlotCount + last_database) return fail("an unknown reply");
   for (Slot slot = 0; slot < kSlotCount; ++slot) {
@@ -213,15 +216,31 @@ Status weigh_shard(const Address& primary, const Holdings& owned, const std::str
   return {};
 }
 
-Result<Weights> weigh_memory(const Topology& topology, const std::string& password) {
-  Weights weights{.tolerance = kMemoryTolerance};
+Result<Weights> weigh(const Topology& topology, const std::string& password, Question question) {
+  Weights weights{.tolerance = kWeightTolerance};
   for (const Shard& shard : topology.shards) {
     const Address& primary = topology.primary_of(shard)->addresses.peer;
-    if (const Status read = weigh_shard(primary, holdings_of(shard), password, weights); !read) {
-      return fail("cannot weigh {} at {}: {}", shard.name, primary.text(), read.message());
-    }
+    const Status read = weigh_shard(primary, holdings_of(shard), password, question, weights);
+    if (!read) return fail("cannot weigh {} at {}: {}", shard.name, primary.text(), read.message());
   }
   return weights;
+}
+
+/// The commands that each slot gets within `span`.
+Result<Weights> weigh_load(const Topology& topology, const std::string& password, Duration span) {
+  const auto count = [&] { return weigh(topology, password, {"PICKET", "TOP", "SLOTS"}); };
+  const Weights before = TRY(count());
+  Weights load;
+  const Instant end = runtime::now() + span;
+  // The nodes stop counting unless they are asked again.
+  do {
+    std::this_thread::sleep_for(std::min<Duration>(end - runtime::now(), 2s));
+    load = TRY(count());
+  } while (runtime::now() < end);
+  const auto growth = [](int64_t now, int64_t then) { return std::max<int64_t>(now - then, 0); };
+  std::ranges::transform(load.slots, before.slots, load.slots.begin(), growth);
+  std::ranges::transform(load.databases, before.databases, load.databases.begin(), growth);
+  return load;
 }
 
 Status cancel(Admin& admin) {
@@ -256,7 +275,10 @@ Status rebalance(const RebalanceOptions& options) {
   const auto admin = TRY(Admin::open(options.access));
   const TopologyPtr topology = TRY(settled_topology(*admin));
   Weights weights;
-  if (options.by == "memory") weights = TRY(weigh_memory(*topology, options.access.password));
+  const std::string& password = options.access.password;
+  const Millis span{static_cast<int64_t>(1000 * options.watch_seconds)};
+  if (options.by == "memory") weights = TRY(weigh(*topology, password, {"PICKET", "WEIGH"}));
+  if (options.by == "load") weights = TRY(weigh_load(*topology, password, span));
   return carry_out(*admin, *topology, plan_rebalance(topology->shards, weights), options.dry_run);
 }
 

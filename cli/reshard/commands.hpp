@@ -20,7 +20,8 @@ Status move(const MoveOptions& options);
 
 struct RebalanceOptions {
   ClusterAccess access;
-  std::string by = "slots";  ///< Or "memory".
+  std::string by = "slots";  ///< Or "memory", or "load".
+  double watch_seconds = 5;
   bool dry_run = false;
 };
 Status rebalance(const RebalanceOptions& options);

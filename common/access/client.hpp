@@ -25,6 +25,7 @@ struct ClientIdentity {
   bool authenticated = false;
   bool knows_secret = false;       ///< It logged in as kClusterUser.
   bool follows_redirects = false;  ///< It has sent CLIENT CAPA REDIRECT.
+  bool mirrors = false;            ///< CLIENT CAPA PICKET-MIRROR lets it write to a standby.
   resp::Protocol protocol = resp::Protocol::Resp2;
   uint64_t id = 0;
   std::string name;

@@ -9,8 +9,10 @@
 
 namespace picket {
 
+class Histogram;
+
 /// A metric's name without `picket_`, and its meaning. One whose name ends in `_total` is a
-/// counter, and any other a gauge. The text must be static.
+/// counter, and any other a gauge or a histogram. The text must be static.
 struct Metric {
   std::string_view name;
   std::string_view help;
@@ -32,6 +34,8 @@ class Figures {
     Metric metric;
     double value = 0;
     Labels labels;
+    /// Of a histogram, whose `value` is its sum: the count up to each bound, in seconds.
+    std::vector<std::pair<double, uint64_t>> buckets;
   };
 
   /// Starts a section of INFO.
@@ -49,6 +53,7 @@ class Figures {
   void measure(const Metric& metric, Number value, Labels labels = {}) {
     samples_.push_back({metric, static_cast<double>(value), std::move(labels)});
   }
+  void measure_latencies(const Metric& metric, const Histogram& latencies);
   template <class Number>
   void add(const Figure& figure, Number value) {
     add(figure.field, value);

@@ -125,6 +125,7 @@ Status client_capa(const Call& call, Args args) {
   // A client may name what only a later server knows.
   for (const std::string_view capability : args.subspan(2)) {
     call.client.follows_redirects |= iequals(capability, "redirect");
+    call.client.mirrors |= iequals(capability, "picket-mirror");
   }
   call.reply.ok();
   return {};

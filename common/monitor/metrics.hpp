@@ -17,24 +17,19 @@ class Metrics {
   /// A second sample with the same labels replaces the first. The metric's text must be static.
   template <class Number>
   void add(const Metric& metric, Number value, const Labels& labels = {}) {
-    Family& family = families_[metric.name];
-    family.help = metric.help;
-    family.samples[labels] = static_cast<double>(value);
+    add(Figures::Sample{metric, static_cast<double>(value), labels});
   }
 
+  void add(const Figures::Sample& sample) { families_[sample.metric.name][sample.labels] = sample; }
   void add(const Figures& figures) {
-    for (const auto& [metric, value, labels] : figures.samples()) add(metric, value, labels);
+    for (const Figures::Sample& sample : figures.samples()) add(sample);
   }
 
   /// In Prometheus's text format.
   [[nodiscard]] std::string text() const;
 
  private:
-  struct Family {
-    std::string_view help;
-    std::map<Labels, double> samples;
-  };
-  std::map<std::string_view, Family> families_;
+  std::map<std::string_view, std::map<Labels, Figures::Sample>> families_;
 };
 
 }  // namespace picket::monitor

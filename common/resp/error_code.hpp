@@ -80,6 +80,9 @@ inline constexpr std::string_view kSharedLinkPrefix = "shared-";
 /// On a link with seats. Each is followed by the request's number, and the second by its reply.
 inline constexpr std::string_view kSetAside = ">1\r\n";
 inline constexpr std::string_view kLateReply = ">2\r\n";
+/// Comes before the reply to a request that has entered COMMANDLOG. The request's number follows,
+/// and a ticket for PICKET BLAME.
+inline constexpr std::string_view kWhoSent = ">3\r\n+who\r\n";
 
 /// What follows the code.
 std::string_view without_code(std::string_view error);

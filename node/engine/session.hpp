@@ -123,6 +123,13 @@ struct Session {
     Step,   ///< Those that a transaction across shards has locked here.
   };
 
+  /// What a proxy has said of the client whose request is running, with PICKET FOR.
+  struct Behalf {
+    uint64_t client = 0;
+    bool no_touch = false;
+    bool mirrors = false;
+  };
+
   struct WatchedKey {
     int db;
     std::string key;
@@ -164,6 +171,9 @@ struct Session {
   bool no_evict = false;
   bool no_touch = false;
   bool reads_from_replica = false;
+  Behalf behalf;
+  /// Not 0 once its request has entered COMMANDLOG: a proxy is then asked whose that was.
+  uint64_t logged_as = 0;
   /// ASKING was its previous command, or came just before its open transaction.
   bool asking = false;
 

@@ -9,8 +9,8 @@ void Units::open(Session* session) {
   const UnixMillis time = to_millis(now_.time_since_epoch() + unix_minus_boot_);
   if (time != keyspace_.now()) keyspace_.set_time(time);
   keyspace_.expiry = may_remove_keys() ? Expiry::Remove : Expiry::Hide;
-  keyspace_.touches =
-      session != nullptr && !session->no_touch && !keyspace_.usage.counts_changes_only();
+  keyspace_.touches = session != nullptr && !session->no_touch && !session->behalf.no_touch &&
+                      !keyspace_.usage.counts_changes_only();
   keyspace_.set_write_mark(stream_.offset() + 1);
   keyspace_.take_dependency();
 }

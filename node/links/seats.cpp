@@ -19,6 +19,7 @@ class Seats::Seat final : private Transport {
     session.identity = carrier.identity;
     session.reply.set_protocol(carrier.reply.protocol());
     session.proxy_renames = carrier.proxy_renames;
+    session.behalf = carrier.behalf;
     session.write_offset = carrier.write_offset;
     session.needs_other_shards = std::exchange(carrier.needs_other_shards, false);
     session.transaction = std::exchange(carrier.transaction, {});

@@ -38,6 +38,11 @@ bool is_preamble(const catalog::Command* command) {
   return command != nullptr && (command->name == "picket|next" || command->name == "picket|as");
 }
 
+std::string ask_who_sent(uint64_t sequence, Session& session) {
+  return fmt::format("{}:{}\r\n:{}\r\n", resp::kWhoSent, sequence,
+                     std::exchange(session.logged_as, 0));
+}
+
 }  // namespace
 
 Result<uint64_t> parse_sequence(std::string_view word) {
@@ -66,6 +71,7 @@ void Links::Tap::add_commands(Registry& registry) {
   registry.add({{"picket|ack", acknowledge},
                 {"picket|as", run_as},
                 {"picket|cancel", cancel},
+                {"picket|for", act_for},
                 {"picket|next", describe_next}});
 }
 
@@ -100,6 +106,21 @@ Status Links::Tap::describe_next(Context& ctx, Args args) {
     if (!iequals(word, "alone") && !iequals(word, "aged")) return syntax_error();
     (iequals(word, "alone") ? request.is_alone : request.wants_age) = true;
   }
+  ctx.reply.ok();
+  return {};
+}
+
+// PICKET FOR commands client [NO-TOUCH] [MIRROR]
+Status Links::Tap::act_for(Context& ctx, Args args) {
+  Tap& tap = *TRY(of(ctx));
+  const uint64_t commands = TRY(parse_sequence(args[2]));
+  Session::Behalf behalf{TRY(parse_sequence(args[3]))};
+  for (const std::string_view word : args.subspan(4)) {
+    if (!iequals(word, "no-touch") && !iequals(word, "mirror")) return syntax_error();
+    (iequals(word, "mirror") ? behalf.mirrors : behalf.no_touch) = true;
+  }
+  ctx.session.behalf = behalf;
+  tap.behalf_ends_ = tap.place_.after + 1 + commands;
   ctx.reply.ok();
   return {};
 }
@@ -169,7 +190,7 @@ void Links::Tap::set_aside(const Call& call) {
 
 void Links::Tap::finish(const catalog::Command* command, Buffer& out, size_t start, bool ran) {
   // The request that made this tap has no number.
-  if (!std::exchange(greeted_, true)) return;
+  if (!std::exchange(greeted_, true)) return void(session_.logged_as = 0);
   place_ = {place_.after + 1};
   rules_refusal_.clear();
   const bool is_described = request_.is_alone || request_.wants_age;
@@ -182,6 +203,10 @@ void Links::Tap::finish(const catalog::Command* command, Buffer& out, size_t sta
     switch_user();
   if (request.writes && (!stopped_ || engine_.stream().unit_has_effects()))
     store(place_.after, out.view().substr(start));
+  if (place_.after == behalf_ends_) [[unlikely]]
+    session_.behalf = {};
+  if (session_.logged_as != 0) [[unlikely]]
+    out.insert(start, ask_who_sent(place_.after, session_));
 }
 
 void Links::Tap::on_late_reply(const LinkRequest& request, const catalog::Command* command,
@@ -195,6 +220,7 @@ void Links::Tap::on_late_reply(const LinkRequest& request, const catalog::Comman
   if (request.writes && (!stopped_ || engine_.stream().unit_has_effects()))
     store(request.sequence, reply.view());
   resp::Writer out = engine_.units().push_to(session_);
+  if (seat.logged_as != 0) out.raw(ask_who_sent(request.sequence, seat));
   out.raw(resp::kLateReply);
   out.integer(static_cast<int64_t>(request.sequence));
   out.raw(reply.view());

@@ -20,6 +20,7 @@ class Links::Tap final : public ReplyTap, private Seats::Link {
  private:
   static Result<Tap*> of(const Context& ctx);
   static Status acknowledge(Context& ctx, Args args);
+  static Status act_for(Context& ctx, Args args);
   static Status cancel(Context& ctx, Args args);
   static Status describe_next(Context& ctx, Args args);
   static Status run_as(Context& ctx, Args args);
@@ -54,6 +55,7 @@ class Links::Tap final : public ReplyTap, private Seats::Link {
   ReplyPlace shared_up_to_;
   /// The request that is being answered.
   LinkRequest request_;
+  uint64_t behalf_ends_ = 0;  ///< The last command that PICKET FOR is about.
   bool greeted_ = false;
   bool stopped_ = false;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "common/base/numbers.hpp"
+
 namespace picket::proxy {
 namespace {
 
@@ -47,6 +49,7 @@ void Backend::release(Request& request) {
   request.sequence = 0;
   request.reads = request.touches = {};
   request.size = 0;
+  request.own_command = nullptr;
   request.answered = false;
   request.muted = false;
   free_requests_.push_back(std::move(owned));
@@ -58,6 +61,8 @@ bool Backend::submit(Request& request) {
     answer(request, kShuttingDown);
     return true;
   }
+  if (envelope.traits != 0) [[unlikely]]
+    introduce_sender(request);
   LinkKey key{routes_.owner(envelope.place), envelope.place.database, envelope.protocol,
               envelope.kind};
   Link* link = nullptr;
@@ -85,6 +90,22 @@ bool Backend::submit(Request& request) {
   }
   link->send(request);
   return link->queued_bytes() <= settings_.proxy_buffer_limit;
+}
+
+void Backend::introduce_sender(Request& request) const {
+  Envelope& envelope = request.envelope;
+  const uint8_t traits = std::exchange(envelope.traits, 0);
+  // A command that blocks is written anew whenever it is sent.
+  if (!routes_.has_transactions() || envelope.kind == LinkKind::Urgent ||
+      (request.extras && request.extras->timeout)) {
+    return;
+  }
+  const NumberText commands{envelope.commands++};
+  const NumberText id{envelope.sender->id()};
+  std::vector<std::string_view> words{"PICKET", "FOR", commands, id};
+  if (traits & Envelope::kNoTouch) words.emplace_back("NO-TOUCH");
+  if (traits & Envelope::kMirror) words.emplace_back("MIRROR");
+  request.bytes.insert(0, encode_request(words));
 }
 
 void Backend::submit_all(std::span<Request* const> requests, std::function<void(Replies)> done) {

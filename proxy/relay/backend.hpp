@@ -63,6 +63,7 @@ class Backend {
   void keep_pacing(Link& link);
 
  private:
+  void introduce_sender(Request& request) const;
   Link& shared_link(const LinkKey& key, size_t lane);
   std::shared_ptr<Link> lend_link(const LinkKey& key);
   Link& add_link(const LinkKey& key, Link::Use use);

@@ -37,7 +37,7 @@ Client::Client(Relay& relay, std::unique_ptr<Wire> wire, Peer peer)
       backend_(relay.backend()),
       peer_(std::move(peer)),
       wire_(std::move(wire)),
-      outbox_(backend_, peer_.id, wire_->output()),
+      outbox_(backend_, identity, peer_.remote, wire_->output()),
       limits_(ProcessRole::Proxy, relay.settings(), identity),
       account_(relay.client_memory()),
       connected_(backend_.now()),
@@ -112,14 +112,39 @@ bool Client::start_by_own_name(Args args, std::string_view bytes) {
     turn_down(catalog::identify(args), admitted.message());
   } else {
     last_command_ = *command;
+    if (relay_.is_paused() && is_paused(**command)) [[unlikely]]
+      return false;
     if (!start_admitted(**command, args, bytes)) return false;
     ++relay_.stats().commands;
+    show(**command, args);
   }
   replies.next_request();
   return true;
 }
 
+bool Client::is_paused(const catalog::Command& command) const {
+  if (command.root().name == "picket") return false;
+  const bool writes = command.name == "exec" ? in_transaction() && transaction_->writes()
+                                             : plan_for(command).writes;
+  return relay_.pauses_reads() || writes;
+}
+
+void Client::show(const catalog::Command& command, Args args) {
+  if (tracks) [[unlikely]]
+    relay_.tracker().on_request(*this, &command, args);
+  if (relay_.monitors().is_watched()) [[unlikely]]
+    relay_.monitors().show(*this, command, args);
+  frontend::Sampler& sampler = relay_.sampler();
+  const uint64_t weight = sampler.is_on() ? sampler.draw() : 0;
+  if (weight == 0 || command.root().name == "picket") [[likely]]
+    return;
+  sampler.add(frontend::Sampler::kClients, fmt::format("{} {}", peer_.remote.text(), identity.name),
+              weight);
+}
+
 void Client::turn_down(const catalog::Command* command, std::string_view error) {
+  relay_.own_commands().on_refused(command, error);
+  if (tracks) relay_.tracker().on_request(*this, nullptr, {});
   if (command == nullptr || command->name != "exec") {
     if (in_transaction()) transaction_->spoil();
     return refuse(error);
@@ -220,7 +245,7 @@ bool Client::forward(const catalog::Command& command, Footprint footprint, Args 
   }
   if (plan.prepare != nullptr) [[unlikely]] {
     plan.prepare(*this, args, request);
-  } else if (plan.replica_can_serve &&
+  } else if (plan.replica_can_serve && !tracks &&
              (accepts_stale_reads || relay_.settings().proxy_replica_reads)) {
     request.envelope.kind = LinkKind::Replica;
   }
@@ -238,6 +263,8 @@ void Client::run(const Plan& plan, const catalog::Command& command, Args args) {
     INVARIANT(status.ok());
     must_drain_ = command.routing.alone;
   } else {
+    relay_.own_commands().on_finished(command, {}, true);
+    if (!status) relay_.own_commands().on_failed(command, status.message());
     status ? respond(buffer.view()) : refuse(status.message());
   }
 }
@@ -246,8 +273,11 @@ Request& Client::defer(Footprint reads) {
   Request& request = backend_.make_request(envelope(0, false));
   request.waiter = this;
   request.reads = reads;
-  if (last_command_ != nullptr && last_command_->has_keys()) request.touches = Footprint::several();
+  if (last_command_->has_keys()) request.touches = Footprint::several();
   request.size = request_size_;
+  request.started = relay_.turn_time();
+  if (!plan_for(*last_command_).forwards) [[unlikely]]
+    request.own_command = last_command_;
   request.muted = replies.mutes(last_command_);
   outbox_.add(request);
   deferred_ = &request;
@@ -262,9 +292,14 @@ void Client::respond(std::string_view reply) {
 
 void Client::on_reply(Request& request, std::string_view reply) {
   if (is_error(reply)) ++relay_.stats().errors;
+  const Duration took = relay_.turn_time() - request.started;
+  if (request.own_command != nullptr) [[unlikely]]
+    relay_.own_commands().on_finished(*request.own_command, took, true);
   if (cancel_) [[unlikely]] {
     cancel_ = nullptr;
     last_active_ = backend_.now();
+  } else {
+    relay_.stats().latencies.add(took);
   }
   outbox_.answer(request, reply);
   attend_later();
@@ -275,6 +310,34 @@ void Client::push(std::string_view message) {
   attend_later();
 }
 
+void Client::push_even_if_blocked(std::string_view message) {
+  if (is_blocked()) wire_->output().append(message);
+  // What a read returns afterwards must be followed by the message too.
+  if (!is_blocked() || last_command_->has(catalog::Category::Read)) outbox_.append(message);
+  attend_later();
+}
+
+bool Client::unblock(std::string_view error) {
+  if (!is_blocked()) return false;
+  const Cancel cancel = cancel_;
+  cancel(error);
+  return true;
+}
+
+void Client::send_file(std::shared_ptr<const io::File> file) {
+  file_ = std::move(file);
+  quit();
+}
+
+void Client::send_more_of_file() {
+  constexpr size_t kPartBytes = 256 << 10;
+  if (!outbox_.empty() || !wire_->output().empty()) return;
+  const Result<std::string> part = file_->read_at(file_sent_, kPartBytes);
+  if (!part || part->empty()) return file_.reset();
+  file_sent_ += part->size();
+  wire_->output().append(*part);
+}
+
 void Client::attend_later() {
   if (!std::exchange(attention_due_, true)) relay_.attend_later(*this);
 }
@@ -282,6 +345,7 @@ void Client::attend_later() {
 bool Client::attend() {
   if (held_up_) serve();
   if (is_open()) {
+    if (file_) send_more_of_file();
     wire_->flush();
     const size_t unsent = outbox_.reply_bytes();
     enforce(limits_.check_output(unsent, is_subscribed()));
@@ -289,7 +353,8 @@ bool Client::attend() {
   }
   if (is_open()) {
     const bool unread = !wire_->output().empty();
-    const bool finished = outbox_.empty() && (quitting_ ? !unread : input_ended_ && !held_up_);
+    const bool finished =
+        outbox_.empty() && (quitting_ ? !unread && !file_ : input_ended_ && !held_up_);
     const bool abandoned =
         (input_ended_ && unread) || ((input_ended_ || quitting_) && is_blocked());
     if (finished || abandoned) close();
@@ -305,9 +370,9 @@ bool Client::attend() {
       held_up_ && wire_->output().empty() && wire_->input().size() > kMaxWaitingInput;
   if (std::exchange(paused_, pause) != pause) wire_->set_reading(!pause);
   // Room that the flush made, or replies that came at once, bring no event of their own.
-  if (held_up_ && outbox_.empty() && outbox_.has_room() && backend_.routes().ready()) {
+  const bool may_go_on = outbox_.has_room() && backend_.routes().ready() && !relay_.is_paused();
+  if ((held_up_ && outbox_.empty() && may_go_on) || (file_ && wire_->output().empty()))
     attend_later();
-  }
   return true;
 }
 
@@ -321,7 +386,8 @@ void Client::tick() {
   if (!is_open()) return;
   if (subscriber_) subscriber_->sync();
   if (held_up_ || limits_.is_over_soft_limit()) attend_later();
-  if (outbox_.empty() && limits_.has_timed_out(backend_.now() - last_active_, is_subscribed())) {
+  if (outbox_.empty() && limits_.has_timed_out(backend_.now() - last_active_, is_subscribed()) &&
+      !held_up_ && !file_ && !relay_.monitors().includes(id())) {
     close();
   }
 }
@@ -337,15 +403,22 @@ void Client::close() {
   wire_.reset();
   update_account();
   held_up_ = false;
-  if (const auto cancel = std::exchange(cancel_, nullptr)) cancel();
-  if (transaction_) transaction_->discard();
-  if (subscriber_) subscriber_->stop();
+  if (const auto cancel = std::exchange(cancel_, nullptr)) cancel({});
+  file_.reset();
+  stop_listening();
   attend_later();
 }
 
-void Client::reset() {
+void Client::stop_listening() {
   if (transaction_) transaction_->discard();
   if (subscriber_) subscriber_->stop();
+  if (std::exchange(tracks, false)) relay_.tracker().stop(id());
+  relay_.monitors().remove(id());
+}
+
+void Client::reset() {
+  stop_listening();
+  no_touch = ignores_own_changes = false;
   database = 0;
   replies = {};
   accepts_stale_reads = false;
@@ -385,12 +458,14 @@ Status Client::as_caller(resp::Writer& reply, FunctionRef<Status(const access::C
 }
 
 frontend::ClientFacts Client::facts() const {
-  std::string flags;
+  std::string flags = relay_.monitors().includes(id()) ? "O" : "";
   if (is_subscribed()) flags += 'P';
   if (in_transaction()) flags += 'x';
   if (is_blocked()) flags += 'b';
+  flags += relay_.tracker().table().flags_of(id());
   if (accepts_stale_reads) flags += 'r';
   if (no_evict) flags += 'e';
+  if (no_touch) flags += 'T';
   return {identity,    peer_.remote,
           peer_.local, flags.empty() ? "N" : flags,
           age(),       backend_.now() - last_active_,
@@ -402,14 +477,15 @@ std::string Client::describe() const {
   const auto seconds = [](Duration span) { return to_millis(span) / 1000; };
   return fmt::format(
       "id={} addr={} laddr={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
-      "multi={} qbuf={} omem={} cmd={} user={} redir=-1 resp={} lib-name={} lib-ver={}",
+      "multi={} qbuf={} omem={} cmd={} user={} redir={} resp={} lib-name={} lib-ver={}",
       id(), peer_.remote.text(), peer_.local.text(), identity.name, seconds(age()),
       seconds(backend_.now() - last_active_), facts().flags, database, count(Topic::Channel),
       count(Topic::Pattern), count(Topic::ShardChannel),
       in_transaction() ? static_cast<int64_t>(transaction_->size()) : -1,
       is_open() ? wire_->input().size() : 0, outbox_.reply_bytes(),
       last_command_ != nullptr ? last_command_->name : "NULL", identity.user->name(),
-      static_cast<int>(identity.protocol), identity.lib_name, identity.lib_version);
+      relay_.tracker().table().redirect_of(id()), static_cast<int>(identity.protocol),
+      identity.lib_name, identity.lib_version);
 }
 
 }  // namespace picket::proxy

@@ -42,8 +42,16 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   void answer(Request& request, std::string_view reply) { on_reply(request, reply); }
   /// Sends a message that no request asked for.
   void push(std::string_view message);
-  /// Called if the client goes away before its next reply; it must lead to that reply at once.
-  void on_departure(std::function<void()> cancel) { cancel_ = std::move(cancel); }
+  /// The same, but it does not wait for the reply of a command that is blocked.
+  void push_even_if_blocked(std::string_view message);
+  /// The present request blocks. `cancel` must lead to its reply at once: if it has not been
+  /// served, the given error or, with none, what a timeout brings.
+  using Cancel = std::function<void(std::string_view error)>;
+  void on_blocked(Cancel cancel) { cancel_ = std::move(cancel); }
+  /// Returns whether it was blocked.
+  bool unblock(std::string_view error);
+  /// After the reply so far, sends `file` as it is, and closes.
+  void send_file(std::shared_ptr<const io::File> file);
 
   /// How this client's requests travel to `slot` of its database.
   [[nodiscard]] Envelope envelope(Slot slot, bool writes) {
@@ -53,8 +61,13 @@ class Client final : public frontend::Connection, private Wire::Handler, private
             LinkKind::Resumable,
             static_cast<uint16_t>(id()),
             1,
-            &outbox_};
+            &outbox_,
+            static_cast<uint8_t>((ignores_own_changes ? Envelope::kNamed : 0) |
+                                 (no_touch ? Envelope::kNoTouch : 0) |
+                                 (identity.mirrors ? Envelope::kMirror : 0))};
   }
+  /// Whether it may run the command, by its user and its subscriptions.
+  Status admit(const catalog::Command& command, Args args);
   /// What goes before a script or a transaction so that the node enforces this client's ACL inside
   /// it: one command, or nothing.
   [[nodiscard]] std::string acl_preamble() const;
@@ -87,6 +100,9 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   WrittenShards written;
   bool accepts_stale_reads = false;
   bool no_evict = false;  ///< It is exempt from `maxmemory-clients`.
+  bool no_touch = false;
+  bool tracks = false;
+  bool ignores_own_changes = false;  ///< It tracks with NOLOOP.
 
  private:
   void on_input() override;
@@ -105,7 +121,11 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   bool start_across_slots(const catalog::Command& command, Args args);
   bool may_send(Footprint footprint, bool writes);
 
-  Status admit(const catalog::Command& command, Args args);
+  [[nodiscard]] bool is_paused(const catalog::Command& command) const;
+  /// Tells those who watch what clients do.
+  void show(const catalog::Command& command, Args args);
+  void send_more_of_file();
+  void stop_listening();
   /// For a request that was not admitted. `command` may be null.
   void turn_down(const catalog::Command* command, std::string_view error);
   void run(const Plan& plan, const catalog::Command& command, Args args);
@@ -125,7 +145,9 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   std::vector<std::string_view> words_;
   std::unique_ptr<Transaction> transaction_;
   std::unique_ptr<Subscriber> subscriber_;
-  std::function<void()> cancel_;
+  Cancel cancel_;
+  std::shared_ptr<const io::File> file_;
+  uint64_t file_sent_ = 0;
 
   const Instant connected_;
   Instant last_active_;

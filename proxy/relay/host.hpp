@@ -7,6 +7,7 @@
 #include "common/base/address.hpp"
 #include "common/base/buffer.hpp"
 #include "common/base/time.hpp"
+#include "common/io/disk.hpp"
 #include "common/settings/settings.hpp"
 #include "common/topology/requests.hpp"
 
@@ -51,7 +52,8 @@ class Wire {
 class Host {
  public:
   [[nodiscard]] virtual Instant now() const = 0;
-  [[nodiscard]] virtual UnixMillis unix_millis() const = 0;
+  [[nodiscard]] virtual Duration unix_time() const = 0;
+  [[nodiscard]] UnixMillis unix_millis() const { return to_millis(unix_time()); }
   /// The lines of INFO's "server" or "cpu" section that only the operating system knows.
   [[nodiscard]] virtual std::string describe_process(std::string_view section) const = 0;
   /// Does CONFIG REWRITE.
@@ -63,6 +65,13 @@ class Host {
   /// thread, once the relay has been given the reply's topology.
   virtual void ask_sentinels(topology::Request request, Duration patience, OnReply done) = 0;
   [[nodiscard]] virtual size_t relay_count() const { return 1; }
+  /// By which the topology lists this proxy.
+  [[nodiscard]] virtual std::string_view process_id() const { return {}; }
+  /// Makes one RDB file of the whole cluster. `done` runs later, on this thread.
+  using OnSnapshot = std::function<void(Result<std::shared_ptr<const io::File>>)>;
+  virtual void export_snapshot(const Settings& /*settings*/, OnSnapshot done) {
+    done(fail("this proxy has nowhere to keep a snapshot"));
+  }
   /// Asks for a call of Relay::flush() once the events that are ready have been handled.
   virtual void wake() = 0;
   /// Starts to connect after `delay`. A failure goes to the handler's on_closed().

@@ -120,6 +120,8 @@ void Link::on_reply(std::string_view reply) {
   const bool is_frame = has_seats_ && reply.starts_with('>');
   if (is_frame && reply.starts_with(resp::kLateReply)) [[unlikely]]
     return on_late_reply(reply);
+  if (is_frame && reply.starts_with(resp::kWhoSent)) [[unlikely]]
+    return name_sender(reply);
   if (queue_.empty()) [[unlikely]]
     return break_off(fmt::format("it sent {} unasked", printable(reply.substr(0, 100))));
   if (is_refusal(reply)) [[unlikely]]
@@ -143,6 +145,16 @@ void Link::on_late_reply(std::string_view frame) {
   ++late_since_;
   seated_.erase(found);
   finish(request, reply);
+}
+
+void Link::name_sender(std::string_view frame) {
+  const Result<resp::Value> fields = decode(frame);
+  if (!fields) return;
+  const auto seat = seated_.find(fields->elements[1].integer);
+  const Request* request = seat != seated_.end() ? seat->second : queue_.front();
+  if (request == nullptr || request->envelope.sender == nullptr) return;
+  const auto [address, name] = request->envelope.sender->identify();
+  send_aside({"PICKET", "BLAME", NumberText{fields->elements[2].integer}, address, name});
 }
 
 void Link::finish(Request& request, std::string_view reply) {

@@ -77,6 +77,7 @@ class Link final : private NodeConnection {
   Request& send_aside(std::initializer_list<std::string_view> words);
   [[nodiscard]] bool wants_seats() const;
   void on_late_reply(std::string_view frame);
+  void name_sender(std::string_view frame);
   void finish(Request& request, std::string_view reply);
   void cancel_overdue();
   /// Puts the requests that were set aside back at the front of the queue.

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "common/access/client.hpp"
 #include "proxy/relay/backend.hpp"
 
 namespace picket::proxy {
@@ -14,8 +15,9 @@ class Outbox final : public Sender {
   /// No new request is taken while this many bytes of requests, or of replies, are under way.
   static constexpr size_t kMaxBytes = 4 << 20;
 
-  Outbox(Backend& backend, uint64_t client_id, Buffer& output)
-      : backend_(backend), id_(client_id), output_(&output) {}
+  Outbox(Backend& backend, const access::ClientIdentity& client, const Address& address,
+         Buffer& output)
+      : backend_(backend), client_(client), address_(address), output_(&output) {}
   Outbox(const Outbox&) = delete;
   ~Outbox();
 
@@ -27,7 +29,10 @@ class Outbox final : public Sender {
   /// The connection is gone: replies are dropped from now on.
   void disconnect();
 
-  [[nodiscard]] uint64_t id() const override { return id_; }
+  [[nodiscard]] uint64_t id() const override { return client_.id; }
+  [[nodiscard]] std::pair<std::string, std::string> identify() const override {
+    return {address_.text(), client_.name};
+  }
   [[nodiscard]] bool takes_replies() const override {
     return output_ == nullptr || output_->size() < kMaxBytes;
   }
@@ -66,7 +71,8 @@ class Outbox final : public Sender {
   void deliver(Request& request, std::string_view reply);
 
   Backend& backend_;
-  const uint64_t id_;
+  const access::ClientIdentity& client_;
+  const Address& address_;
   Buffer* output_;
   RequestQueue<&Request::next_of_client> queue_;
   size_t count_ = 0;

@@ -31,12 +31,38 @@ void Relay::accept(std::unique_ptr<Wire> wire, Peer peer) {
 void Relay::on_topology(const topology::Topology& topology) {
   configuration_.follow(topology.configuration);
   backend_.on_topology(topology);
-  for_each_client([](Client& client) { client.tick(); });
+  attend_to_time_and_routes();
 }
 
 void Relay::tick() {
   backend_.tick();
+  visits_.tick();
+  sampler_.tick(backend_.now());
+  if (pause_end_ && backend_.now() >= *pause_end_) end_pause();
+  attend_to_time_and_routes();
+}
+
+void Relay::attend_to_time_and_routes() {
+  tracker_.sync();
+  monitors_.sync();
   for_each_client([](Client& client) { client.tick(); });
+}
+
+void Relay::pause(frontend::Pause wanted) {
+  if (wanted.length == 0ms) return;
+  pause_end_ = std::max(pause_end_.value_or(Instant::min()), host_.now() + wanted.length);
+  pauses_reads_ |= !wanted.only_writes;
+}
+
+void Relay::end_pause() {
+  pause_end_.reset();
+  pauses_reads_ = false;
+  for_each_client([](Client& client) { client.tick(); });
+}
+
+Client* Relay::find_client(uint64_t id) const {
+  const auto found = clients_.find(id);
+  return found != clients_.end() && found->second->is_open() ? found->second.get() : nullptr;
 }
 
 void Relay::flush() {
@@ -47,6 +73,9 @@ void Relay::flush() {
   attending_.clear();
   client_memory_.shed(client_budget(), clients_);
   backend_.flush();
+  tracker_.flush();
+  monitors_.flush();
+  turn_time_.reset();
 }
 
 size_t Relay::client_budget() const {

@@ -7,9 +7,14 @@
 #include "common/access/acl.hpp"
 #include "common/frontend/client_memory.hpp"
 #include "common/frontend/renaming.hpp"
+#include "common/frontend/sampler.hpp"
+#include "common/frontend/statistics.hpp"
+#include "common/frontend/steering.hpp"
 #include "proxy/relay/backend.hpp"
+#include "proxy/relay/monitors.hpp"
 #include "proxy/relay/relay_configuration.hpp"
 #include "proxy/relay/scripts.hpp"
+#include "proxy/relay/tracker.hpp"
 
 namespace picket::proxy {
 
@@ -19,6 +24,7 @@ struct RelayStats {
   uint64_t connections = 0;
   uint64_t commands = 0;
   uint64_t errors = 0;
+  Histogram latencies;
 };
 
 /// Who is at the other end of an accepted connection.
@@ -48,6 +54,19 @@ class Relay {
   void drain();
   [[nodiscard]] size_t client_count() const { return clients_.size(); }
   void for_each_client(FunctionRef<void(Client&)> visit);
+  /// Null unless it is connected to this relay.
+  [[nodiscard]] Client* find_client(uint64_t id) const;
+
+  /// A second pause can only lengthen and widen the first.
+  void pause(frontend::Pause wanted);
+  void end_pause();
+  [[nodiscard]] bool is_paused() const { return pause_end_.has_value(); }
+  [[nodiscard]] bool pauses_reads() const { return pauses_reads_; }
+  /// The time at its first call in this turn of the loop, after which a flush() must follow.
+  [[nodiscard]] Instant turn_time() {
+    if (!turn_time_) turn_time_ = host_.now();
+    return *turn_time_;
+  }
 
   [[nodiscard]] Host& host() const { return host_; }
   [[nodiscard]] Settings& settings() { return settings_; }
@@ -58,6 +77,12 @@ class Relay {
   [[nodiscard]] const Routes& routes() const { return backend_.routes(); }
   [[nodiscard]] ScriptCache& scripts() { return scripts_; }
   [[nodiscard]] RelayStats& stats() { return stats_; }
+  /// Of the commands that this relay has answered or refused itself.
+  [[nodiscard]] frontend::CommandStatistics& own_commands() { return own_commands_; }
+  [[nodiscard]] frontend::Sampler& sampler() { return sampler_; }
+  [[nodiscard]] Tracker& tracker() { return tracker_; }
+  [[nodiscard]] Monitors& monitors() { return monitors_; }
+  [[nodiscard]] Visits& visits() { return visits_; }
   [[nodiscard]] Instant started() const { return started_; }
   [[nodiscard]] frontend::ClientMemory& client_memory() { return client_memory_; }
   [[nodiscard]] bool holds_too_much() const { return client_memory_.exceeds(client_budget()); }
@@ -66,6 +91,7 @@ class Relay {
   void attend_later(Client& client);
 
  private:
+  void attend_to_time_and_routes();
   /// This relay's even share of `maxmemory-clients`.
   [[nodiscard]] size_t client_budget() const;
 
@@ -78,6 +104,14 @@ class Relay {
   RelayConfiguration configuration_{*this};
   ScriptCache scripts_;
   RelayStats stats_;
+  frontend::CommandStatistics own_commands_;
+  frontend::Sampler sampler_;
+  Tracker tracker_{*this};
+  Monitors monitors_{*this};
+  Visits visits_{backend_};
+  std::optional<Instant> pause_end_;
+  bool pauses_reads_ = false;
+  std::optional<Instant> turn_time_;
   frontend::ClientMemory client_memory_;
   std::unordered_map<uint64_t, std::unique_ptr<Client>> clients_;
   std::vector<Client*> waiting_;

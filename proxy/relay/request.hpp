@@ -35,6 +35,8 @@ class Sender {
   [[nodiscard]] virtual bool takes_replies() const = 0;
   /// Counts a large reply. Returns true if, with those just before it, it passes `burst` bytes.
   virtual bool ends_burst(size_t reply_bytes, size_t burst) = 0;
+  /// Its address and its name.
+  [[nodiscard]] virtual std::pair<std::string, std::string> identify() const = 0;
 
  protected:
   ~Sender() = default;
@@ -88,6 +90,9 @@ struct Envelope {
   uint32_t commands = 1;
   /// Null for the proxy's own requests.
   Sender* sender = nullptr;
+  /// What the node must be told of the sender first, with PICKET FOR.
+  enum Trait : uint8_t { kNamed = 1, kNoTouch = 2, kMirror = 4 };
+  uint8_t traits = 0;
 };
 
 /// One request from its arrival until its reply has left. Requests are reused, and so is the memory
@@ -108,6 +113,9 @@ struct Request {
   Footprint reads;    ///< What a write of the same client must not overtake.
   Footprint touches;  ///< What a request across slots must neither overtake nor fall behind.
   size_t size = 0;    ///< As the client sent it.
+  Instant started;
+  /// Set if the proxy answers it, and so must count it.
+  const catalog::Command* own_command = nullptr;
   bool answered = false;
   bool muted = false;  ///< By CLIENT REPLY.
   std::string reply;   ///< Only while an earlier request has no reply yet.

@@ -15,6 +15,7 @@ Tally& Tally::operator+=(const Tally& other) {
   relay.connections += other.relay.connections;
   relay.commands += other.relay.commands;
   relay.errors += other.relay.errors;
+  relay.latencies += other.relay.latencies;
   backend.redirections += other.backend.redirections;
   backend.requests_failed += other.backend.requests_failed;
   backend.clients_paced += other.backend.clients_paced;

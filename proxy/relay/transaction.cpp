@@ -175,7 +175,9 @@ Status Transaction::splice(const std::vector<Step>& steps, std::string_view repl
   for (const Step& step : steps) {
     if (step.local != nullptr) {
       Call call{client_, *step.local, out};
-      const Status status = plan_for(*step.local).handler(call, step.words->args());
+      // Its user may have changed since it was queued.
+      Status status = client_.admit(*step.local, step.words->args());
+      if (status) status = plan_for(*step.local).handler(call, step.words->args());
       if (!status) out.error(status.message());
     } else {
       if (result == results.elements.end()) return resp::mismatched_replies();

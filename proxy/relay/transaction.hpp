@@ -24,6 +24,7 @@ class Transaction {
   [[nodiscard]] size_t size() const { return batch_.steps.size(); }
   /// In which the next command that is queued will run.
   [[nodiscard]] int database() const { return batch_.selected; }
+  [[nodiscard]] bool writes() const { return batch_.writes; }
   [[nodiscard]] size_t bytes() const { return batch_.bytes + watched_bytes_; }
 
   void begin();

@@ -38,6 +38,7 @@ void Routes::update(const topology::Topology& topology, std::string_view zone) {
   for (ShardRoute& route : shards_) route = {.name = route.name};
   listed_.clear();
   nodes_.clear();
+  proxies_ = topology.proxies;
   feature_level_ = topology.feature_level;
   database_count_ = topology.database_count();
   sharded_ = topology::is_sharded(topology);
@@ -55,6 +56,7 @@ void Routes::update(const topology::Topology& topology, std::string_view zone) {
     route.replicas = replicas_for_reads(topology, shard, zone);
     for (const topology::NodeRecord* replica : topology.replicas_of(shard)) {
       nodes_.emplace_back(replica->addresses, id);
+      if (shard.is_in_sync(replica->member)) route.all_replicas.push_back(replica->addresses.peer);
     }
   }
 

@@ -17,7 +17,8 @@ struct ShardRoute {
   bool listed = false;  ///< False once the shard has left the cluster.
   uint64_t epoch = 0;
   std::optional<Address> primary;
-  std::vector<Address> replicas;  ///< Those that are in sync, and that reads should go to.
+  std::vector<Address> replicas;      ///< Those that are in sync, and that reads should go to.
+  std::vector<Address> all_replicas;  ///< Those that are in sync, in any zone.
 };
 
 /// One thread's view of who serves what: the latest topology, corrected by the redirections that
@@ -48,6 +49,8 @@ class Routes {
     return sharded_ || !ready() ? std::span{listed_} : std::span{slots_}.first(1);
   }
 
+  [[nodiscard]] const std::vector<topology::ProxyRecord>& proxies() const { return proxies_; }
+
   /// Raised whenever owner() changes for some place.
   [[nodiscard]] uint64_t generation() const { return generation_; }
   /// Of the latest topology, whatever redirections have said since.
@@ -69,6 +72,7 @@ class Routes {
   std::array<ShardId, kDatabaseCount> databases_{};
   /// Where each node listens, for peers and for clients: a redirection may name either.
   std::vector<std::pair<topology::Addresses, ShardId>> nodes_;
+  std::vector<topology::ProxyRecord> proxies_;
   int database_count_ = kUsualDatabaseCount;
   bool sharded_ = false;
   uint64_t generation_ = 0;

@@ -83,7 +83,17 @@ void RelayThread::admit(runtime::Socket socket, uint64_t client_id) {
 }
 
 Instant RelayThread::now() const { return runtime::now(); }
-UnixMillis RelayThread::unix_millis() const { return runtime::unix_millis(); }
+Duration RelayThread::unix_time() const { return loop_.unix_time(); }
+
+void RelayThread::export_snapshot(const Settings& settings, OnSnapshot done) {
+  if (process_.is_exporting.exchange(true)) return done(fail("another snapshot is being made"));
+  process_.exporter.submit([this, settings, done = std::move(done)] {
+    auto file = std::make_shared<Result<std::shared_ptr<const io::File>>>(
+        process_.export_snapshot(settings, process_.is_stopping));
+    process_.is_exporting = false;
+    loop_.post([done, file] { done(std::move(*file)); });
+  });
+}
 
 std::string RelayThread::describe_process(std::string_view section) const {
   if (section == "server") {

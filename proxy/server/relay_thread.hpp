@@ -9,15 +9,17 @@
 #include <vector>
 
 #include "common/runtime/socket.hpp"
+#include "common/runtime/worker.hpp"
 #include "common/topology/topology.hpp"
 #include "proxy/relay/relay.hpp"
 #include "proxy/relay/tally.hpp"
+#include "proxy/server/run.hpp"
 
 namespace picket::proxy {
 
 class RelayThread;
 
-/// What the threads of one proxy have in common. Only `clients` changes while they run.
+/// What the threads of one proxy have in common. Only the atomics change while they run.
 struct Process {
   std::string run_id;
   std::atomic<size_t> clients = 0;
@@ -26,6 +28,10 @@ struct Process {
   /// Called on a relay's thread. `done` is called on another.
   std::function<void(topology::Request, Duration patience, Host::OnReply done)> ask_sentinels;
   std::vector<std::unique_ptr<RelayThread>> threads;
+  Exporter export_snapshot;
+  std::atomic<bool> is_exporting = false;
+  std::atomic<bool> is_stopping = false;
+  runtime::Worker exporter{"picket-export"};
 };
 
 /// A Relay on a thread and an event loop of its own. The public methods are for other threads.
@@ -47,7 +53,9 @@ class RelayThread final : private Host {
 
  private:
   [[nodiscard]] Instant now() const override;
-  [[nodiscard]] UnixMillis unix_millis() const override;
+  [[nodiscard]] Duration unix_time() const override;
+  [[nodiscard]] std::string_view process_id() const override { return process_.run_id; }
+  void export_snapshot(const Settings& settings, OnSnapshot done) override;
   [[nodiscard]] std::string describe_process(std::string_view section) const override;
   Status save_settings(const Settings& settings) override;
   Status apply_settings(const Settings& settings) override;

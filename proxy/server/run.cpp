@@ -26,9 +26,12 @@ constexpr size_t kMaxEarlyClients = 1024;
 /// The main thread: it accepts connections for the relays, and follows the sentinels.
 class Proxy {
  public:
-  explicit Proxy(Settings settings) : settings_(std::move(settings)) {}
+  Proxy(Settings settings, Exporter exporter) : settings_(std::move(settings)) {
+    process_.export_snapshot = std::move(exporter);
+  }
 
   ~Proxy() {
+    process_.is_stopping = true;
     for (const auto& thread : process_.threads) thread->stop();
     for (const auto& thread : process_.threads) thread->close();
   }
@@ -140,6 +143,9 @@ class Proxy {
     sum.state_clients(process_.clients, figures);
     sum.state_requests(figures);
     sum.state_links(figures);
+    figures.measure_latencies(
+        {"request_duration_seconds", "From a request to its reply, unless it blocks."},
+        sum.relay.latencies);
     metrics.add(figures);
     if (const auto& topology = sentinels_->topology()) {
       metrics.add(figure::kTopologyVersion.metric, topology->version);
@@ -171,11 +177,15 @@ class Proxy {
   std::optional<control::Client> sentinels_;
   std::unique_ptr<control::HeartbeatService> heartbeats_;
   monitor::Monitor monitor_{loop_};
-  uint64_t last_client_id_ = 0;
+  /// From a random start, so that an id which is sent to another proxy names nobody there. It fits
+  /// a JavaScript number.
+  uint64_t last_client_id_ = Random::from_entropy().below(uint64_t{1} << 49);
 };
 
 }  // namespace
 
-Status run(Settings settings) { return Proxy{std::move(settings)}.run(); }
+Status run(Settings settings, Exporter exporter) {
+  return Proxy{std::move(settings), std::move(exporter)}.run();
+}
 
 }  // namespace picket::proxy

@@ -80,6 +80,7 @@ void Connection::quit() {
 void Connection::reset() {
   channels.clear();
   patterns.clear();
+  clients.trackers.stop(identity.id);
 }
 
 Status Connection::as_caller(resp::Writer& out, FunctionRef<Status(const access::Caller&)> action) {
@@ -185,7 +186,10 @@ void Clients::state_requests(Figures& figures) const {
 }
 
 void Clients::remove(uint64_t id) {
-  loop.post([this, id] { connections_.erase(id); });
+  loop.post([this, id] {
+    trackers.stop(id);
+    connections_.erase(id);
+  });
 }
 
 }  // namespace picket::sentinel

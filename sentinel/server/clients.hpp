@@ -11,6 +11,7 @@
 #include "common/frontend/commands.hpp"
 #include "common/frontend/limits.hpp"
 #include "common/frontend/renaming.hpp"
+#include "common/frontend/trackers.hpp"
 #include "common/runtime/client_ports.hpp"
 #include "common/settings/secrets.hpp"
 #include "sentinel/server/driver.hpp"
@@ -94,6 +95,8 @@ class Clients {
   Driver& driver;
   access::Acl acl;
   const catalog::Renames renames = frontend::renames_of(settings);
+  /// Some clients ask every server for CLIENT TRACKING. There is no key to tell them of.
+  frontend::Trackers trackers{{}};
   const Instant started;
   uint64_t connections_received = 0;
   uint64_t commands_processed = 0;

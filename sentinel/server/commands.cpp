@@ -95,6 +95,18 @@ Status client_kill(const Invocation& request) {
   return filter.report_killed(killed, request.reply);
 }
 
+Status client_tracking(const Invocation& request) {
+  const auto exists = [&](uint64_t id) { return request.clients.find(id) != nullptr; };
+  TRY(request.clients.trackers.set(request.client.identity.id,
+                                   TRY(frontend::Trackers::parse(request.args, exists))));
+  request.reply.ok();
+  return {};
+}
+
+Status about_tracking(const Invocation& request) {
+  return request.clients.trackers.answer(request.client.identity.id, request.args, request.reply);
+}
+
 Status config_get(const Invocation& request) {
   settings::config_get(request.clients.settings, request.args.subspan(2), request.reply);
   return {};
@@ -186,9 +198,13 @@ using Handler = Status (*)(const Invocation&);
 /// A container's name covers all of its subcommands.
 constexpr std::pair<std::string_view, Handler> kHandlers[] = {
     {"acl", acl},
+    {"client|caching", about_tracking},
+    {"client|getredir", about_tracking},
     {"client|help", help},
     {"client|kill", client_kill},
     {"client|list", client_list},
+    {"client|tracking", client_tracking},
+    {"client|trackinginfo", about_tracking},
     {"command", describe},
     {"config|get", config_get},
     {"config|help", help},

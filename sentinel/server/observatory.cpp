@@ -73,6 +73,7 @@ Status Observatory::listen() {
                                          return status_json(core_, overview(), chronicle_,
                                                             runtime::unix_millis());
                                        }};
+  subject.documents["/top.json"] = {"application/json", [this] { return top_json(); }};
   monitor_.watch(std::move(subject));
   sampler_.every(Chronicle::kSamplePeriod, [this] {
     on_event();
@@ -83,6 +84,27 @@ Status Observatory::listen() {
 }
 
 void Observatory::on_event() { chronicle_.on_topology(core_.topology(), runtime::unix_millis()); }
+
+std::string Observatory::top_json() {
+  constexpr Duration kFreshFor = 1500ms;
+  constexpr Duration kStaleAfter = 10s;
+  const Settings& settings = clients_.settings;
+  // Key names would otherwise be open to anybody who cannot log in.
+  if (settings.http_password.empty() && !settings.control_secret().empty())
+    return R"({"withheld":"The cluster has a password, so these lists need http-password."})";
+  const Instant now = runtime::now();
+  if (now > top_asked_ + kStaleAfter) top_ = "{}";
+  if (!top_round_ && core_.topology() && now > top_asked_ + kFreshFor) {
+    top_asked_ = now;
+    top_round_.emplace(clients_.loop, *core_.topology(),
+                       client::Login{.password = settings.control_secret()},
+                       [this](const client::TopLists& lists) {
+                         top_ = lists.json();
+                         top_round_.reset();
+                       });
+  }
+  return top_;
+}
 
 std::optional<Overview> Observatory::overview() const {
   if (!core_.topology()) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "common/client/top.hpp"
 #include "common/monitor/monitor.hpp"
 #include "common/topology/overview.hpp"
 #include "sentinel/server/chronicle.hpp"
@@ -21,6 +22,8 @@ class Observatory {
  private:
   [[nodiscard]] Status readiness() const;
   void measure(monitor::Metrics& metrics) const;
+  /// Returns the last lists, and asks for fresh ones.
+  std::string top_json();
   /// None until this sentinel has seen a commit.
   [[nodiscard]] std::optional<topology::Overview> overview() const;
 
@@ -28,6 +31,9 @@ class Observatory {
   const Sentinel& core_;
   Chronicle chronicle_;
   runtime::Timer sampler_;
+  std::optional<client::TopRound> top_round_;
+  std::string top_ = "{}";
+  Instant top_asked_ = Instant::min();
   monitor::Monitor monitor_;
 };
 

@@ -27,6 +27,7 @@ inline constexpr Flags kScript = NoScript | Stale | SkipMonitor | NoMandatoryKey
 inline constexpr Flags kSubscription = kSession | PubSub | WhileSubscribed;
 inline constexpr Flags kEndsSession =
     kSession | Fast | NoAuth | AllowBusy | NeverQueued | WhileSubscribed;
+inline constexpr Flags kUnseen = SkipMonitor | SkipSlowlog;
 inline constexpr Flags kGrows = Write | DenyOom;
 
 inline constexpr Categories kKeyspace = Category::Keyspace;

@@ -54,6 +54,7 @@ void Admin::tick() {
   sample_memory();
   if (pause_ != Hold::Nothing && now >= pause_end_) end_pause();
   hot_keys_.check_deadline();
+  top_.tick();
 }
 
 size_t Admin::sample_memory() {
@@ -87,9 +88,11 @@ void Admin::on_finished(const Call& call, Duration took, size_t reply_bytes,
     if (hot_keys_.is_active()) hot_keys_.on_finished(call, cost);
     if (settings.cluster_slot_stats_enabled) count_for_slot(call, cost);
   }
+  if (top_.is_on()) [[unlikely]]
+    top_.on_finished(call);
   if (took >= 1ms) [[unlikely]]
     latency_.add(command.has(catalog::Flag::Fast) ? "fast-command" : "command", took);
-  if (!tracking_.idle()) [[unlikely]]
+  if (!tracking_.table().idle()) [[unlikely]]
     tracking_.on_finished(call);
   if (!monitors_.empty() && command.name == "exec") [[unlikely]]
     monitors_.show(call);
@@ -119,7 +122,7 @@ void Admin::on_refused(Session&, const catalog::Command* command, std::string_vi
 }
 
 void Admin::on_key_changed(const Session* by, int, std::string_view key) {
-  if (!tracking_.idle()) [[unlikely]]
+  if (!tracking_.table().idle()) [[unlikely]]
     tracking_.on_key_changed(by, key);
 }
 

@@ -6,8 +6,10 @@
 #include "common/access/client.hpp"
 #include "common/base/figures.hpp"
 #include "common/frontend/client_filter.hpp"
+#include "common/frontend/statistics.hpp"
 #include "node/commands/admin/hot_keys.hpp"
-#include "node/commands/admin/statistics.hpp"
+#include "node/commands/admin/rate.hpp"
+#include "node/commands/admin/top.hpp"
 #include "node/commands/admin/traces.hpp"
 #include "node/commands/admin/tracking.hpp"
 
@@ -104,9 +106,10 @@ class Admin final : private CallObserver {
   Engine& engine_;
   Process process_;
   access::Acl acl_;
-  CommandStatistics statistics_;
+  frontend::CommandStatistics statistics_;
   CommandLog command_log_{engine_};
   HotKeys hot_keys_{engine_, [this] { return usage(); }};
+  Top top_{engine_, command_log_};
   LatencyMonitor latency_{engine_};
   Monitors monitors_{engine_};
   Tracking tracking_{engine_};

@@ -1,9 +1,9 @@
 // The CLIENT subcommands that list, stop and steer connections.
 #include <algorithm>
 
-#include "common/catalog/describe.hpp"
 #include "common/frontend/client_filter.hpp"
 #include "common/frontend/commands.hpp"
+#include "common/frontend/steering.hpp"
 #include "node/commands/admin/admin.hpp"
 #include "node/commands/arguments.hpp"
 
@@ -13,17 +13,13 @@ namespace {
 using frontend::ClientFilter;
 
 Status client_unblock(Engine& engine, Context& ctx, Args args) {
-  if (args.size() > 4) return catalog::wrong_usage(args);
-  const bool with_error = args.size() == 4 && iequals(args[3], "error");
-  if (args.size() == 4 && !with_error && !iequals(args[3], "timeout")) {
-    return fail("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
-  }
-  const auto found = engine.sessions().all().find(TRY(parse_integer(args[2])));
+  const auto [id, with_error] = TRY(frontend::Unblocking::parse(args));
+  const auto found = engine.sessions().all().find(id);
   const auto wait = found == engine.sessions().all().end()
                         ? std::nullopt
                         : engine.waiters().wait_of(*found->second);
   const LateReply refusal = [](resp::Writer&) -> Status {
-    return fail("UNBLOCKED client unblocked via CLIENT UNBLOCK");
+    return fail(frontend::Unblocking::kError);
   };
   if (wait)
     engine.blocking().resume(*wait,
@@ -66,22 +62,20 @@ void Admin::add_client_commands() {
 }
 
 std::string Admin::flags_of(const Session& session) const {
-  const Tracking::Client* tracker = tracking_.find(session);
-  const std::pair<bool, char> letters[] = {
-      {monitors_.includes(session), 'O'},
-      {session.is_subscriber(), 'P'},
-      {session.transaction.open, 'x'},
-      {session.state == Session::State::Blocked || session.state == Session::State::Postponed, 'b'},
-      {tracker != nullptr, 't'},
-      {tracker != nullptr && tracker->redirect_broken, 'R'},
-      {tracker != nullptr && tracker->broadcast, 'B'},
-      {session.watched_key_changed, 'd'},
-      {session.reads_from_replica, 'r'},
-      {session.no_evict, 'e'},
-      {session.no_touch, 'T'},
+  const std::string tracking = tracking_.table().flags_of(session.id);
+  const std::pair<bool, std::string_view> letters[] = {
+      {monitors_.includes(session), "O"},
+      {session.is_subscriber(), "P"},
+      {session.transaction.open, "x"},
+      {session.state == Session::State::Blocked || session.state == Session::State::Postponed, "b"},
+      {true, tracking},
+      {session.watched_key_changed, "d"},
+      {session.reads_from_replica, "r"},
+      {session.no_evict, "e"},
+      {session.no_touch, "T"},
   };
   std::string flags;
-  for (const auto& [holds, letter] : letters) flags.append(holds ? 1 : 0, letter);
+  for (const auto& [holds, letter] : letters) flags += holds ? letter : "";
   return flags.empty() ? "N" : flags;
 }
 
@@ -96,7 +90,6 @@ bool Admin::is_meant(const Session& session, const ClientFilter& filter) const {
 std::string Admin::describe(const Session& session) const {
   const Transport::Facts facts =
       session.transport != nullptr ? session.transport->facts() : Transport::Facts{};
-  const Tracking::Client* tracker = tracking_.find(session);
   const access::ClientIdentity& identity = session.identity;
   const Transaction& transaction = session.transaction;
   const auto seconds_since = [this](Instant then) {
@@ -117,8 +110,8 @@ std::string Admin::describe(const Session& session) const {
       sizeof session + facts.input_bytes + facts.output_bytes + transaction.bytes,
       facts.output_bytes > 0 ? "rw" : "r",
       session.last_command != nullptr ? session.last_command->name : "NULL", identity.user->name(),
-      tracker != nullptr ? static_cast<int64_t>(tracker->redirect) : -1,
-      static_cast<int>(session.reply.protocol()), identity.lib_name, identity.lib_version);
+      tracking_.table().redirect_of(session.id), static_cast<int>(session.reply.protocol()),
+      identity.lib_name, identity.lib_version);
 }
 
 Status Admin::client_list(Context& ctx, Args args) {
@@ -150,17 +143,11 @@ Status Admin::client_kill(Context& ctx, Args args) {
 }
 
 Status Admin::client_pause(Context& ctx, Args args) {
-  constexpr Millis kLongestPause = std::chrono::years{100};
-  if (args.size() > 4) return catalog::wrong_usage(args);
-  const bool only_writes = args.size() == 4 && iequals(args[3], "write");
-  if (args.size() == 4 && !only_writes && !iequals(args[3], "all")) {
-    return fail("ERR CLIENT PAUSE mode must be WRITE or ALL");
-  }
-  const Millis length = TRY(parse_timeout(ctx, args[2], TimeUnit::Milliseconds));
+  const auto [length, only_writes] = TRY(frontend::Pause::parse(args, ctx.now()));
   ctx.reply.ok();
   if (length == 0ms) return {};
   // A second pause can only lengthen and widen the first.
-  pause_end_ = std::max(pause_end_, engine_.units().now() + std::min(length, kLongestPause));
+  pause_end_ = std::max(pause_end_, engine_.units().now() + length);
   pause_ = std::max(pause_, only_writes ? Hold::Writes : Hold::Everything);
   engine_.holds().set(Holder::ClientPause, pause_);
   return {};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "node/commands/admin/heavy_hitters.hpp"
+#include "common/base/heavy_hitters.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {

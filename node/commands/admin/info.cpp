@@ -152,6 +152,10 @@ void Admin::add_info_commands() {
     statistics_.write_histograms(args.subspan(2), ctx.reply);
     return {};
   });
+  registry.add("picket|stats", [this](Context& ctx, Args) -> Status {
+    statistics_.save(ctx.reply);
+    return {};
+  });
 
   auto& sections = engine_.info_sections;
   sections.emplace("clients", [this](Figures& figures) { describe_clients(figures); });
@@ -162,6 +166,10 @@ void Admin::add_info_commands() {
   sections.emplace("hotkeys", [this](Figures& figures) { hot_keys_.describe(figures); });
   sections.emplace("commandstats",
                    [this](Figures& figures) { statistics_.describe_commands(figures); });
+  sections.emplace("commandstats", [this](Figures& figures) {
+    figures.measure_latencies({"command_duration_seconds", "How long commands took to run."},
+                              statistics_.all_latencies());
+  });
   sections.emplace("errorstats",
                    [this](Figures& figures) { statistics_.describe_errors(figures); });
   sections.emplace("latencystats", [this](Figures& figures) {

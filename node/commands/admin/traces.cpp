@@ -3,40 +3,20 @@
 #include <algorithm>
 
 #include "common/catalog/describe.hpp"
-#include "common/settings/names.hpp"
+#include "common/frontend/redaction.hpp"
+#include "common/frontend/renaming.hpp"
 #include "node/commands/arguments.hpp"
 
 namespace picket::node {
-namespace {
-
-/// The command's words without the secrets among them.
-std::vector<std::string_view> redacted(const Call& call) {
-  std::vector<std::string_view> words(call.args.begin(), call.args.end());
-  const auto hide = [&words](size_t from, size_t count) {
-    for (size_t i = from; i < words.size() && i - from < count; ++i) words[i] = "(redacted)";
-  };
-  const std::string_view name = call.command.name;
-  if (name == "auth") hide(1, words.size());
-  if (name == "acl|setuser" || name == "acl|getuser" || name == "acl|deluser")
-    hide(2, words.size());
-  if (call.command.root().name == "picket") hide(2, words.size());
-  if (name != "hello" && name != "migrate" && name != "config|set") return words;
-  for (size_t i = 2; i < words.size(); ++i) {
-    const std::string option = to_lower(call.args[i]);
-    if (option == "auth" || option == "auth2")
-      hide(i + 1, name == "hello" || option == "auth2" ? 2 : 1);
-    const settings::Setting* setting = settings::find(settings::normal_name(option));
-    if (setting && (setting->has(settings::kSecret) || setting->name == "masteruser"))
-      hide(i + 1, 1);
-  }
-  return words;
-}
 
 std::string address_of(const Session& session) {
   return session.transport != nullptr ? session.transport->facts().remote.text() : "";
 }
 
-}  // namespace
+bool is_proxys(const Session& session) {
+  return session.spans_shards() || session.tap ||
+         (session.identity.name == frontend::kProxyClientName && session.identity.unrestricted());
+}
 
 CommandLog::CommandLog(Engine& engine) : engine_(engine) {
   for (const char* root : {"slowlog", "commandlog"}) {
@@ -44,6 +24,7 @@ CommandLog::CommandLog(Engine& engine) : engine_(engine) {
     engine.registry().add(fmt::format("{}|len", root), *this, &CommandLog::length);
     engine.registry().add(fmt::format("{}|reset", root), *this, &CommandLog::reset);
   }
+  engine.registry().add("picket|blame", *this, &CommandLog::blame);
   engine.on_statistics_reset.emplace_back([this] { slow_ = {}; });
 }
 
@@ -53,14 +34,16 @@ void CommandLog::add(Kind kind, const Call& call, uint64_t amount) {
     slow_ = {slow_.count + 1, slow_.micros + amount, std::max(slow_.most_micros, amount)};
   }
   Log& log = logs_[kind];
-  const auto words = redacted(call);
+  const auto words = frontend::redacted(call.command, call.args);
   const size_t kept = words.size() > kMaxWords ? kMaxWords - 1 : words.size();
-  Entry entry{log.next_id++,
-              engine_.keyspace().now(),
-              amount,
-              {},
-              address_of(call.session),
-              call.session.identity.name};
+  Session& session = call.session;
+  if (session.spans_shards() && session.logged_as == 0) session.logged_as = ++last_ticket_;
+  Entry entry{.id = log.next_id++,
+              .time = engine_.host().unix_time(),
+              .amount = amount,
+              .address = address_of(session),
+              .client_name = session.identity.name,
+              .ticket = session.logged_as};
   for (const std::string_view word : Args{words}.first(kept)) {
     std::string& copy = entry.words.emplace_back(word.substr(0, kMaxWordLength));
     if (word.size() > kMaxWordLength) {
@@ -114,14 +97,30 @@ Status CommandLog::get(Context& ctx, Args args) {
   for (size_t i = 0; i < count; ++i) {
     const Entry& entry = entries[i];
     ctx.reply.array(6);
-    ctx.reply.integer(entry.id);
-    ctx.reply.integer(entry.time / 1000);
+    // A proxy merges the logs of all nodes by this.
+    ctx.reply.integer(is_proxys(ctx.session) ? to_micros(entry.time) : entry.id);
+    ctx.reply.integer(entry.time / 1s);
     ctx.reply.integer(static_cast<int64_t>(entry.amount));
     ctx.reply.array(entry.words.size());
     for (const auto& word : entry.words) ctx.reply.bulk(word);
     ctx.reply.bulk(entry.address);
     ctx.reply.bulk(entry.client_name);
   }
+  return {};
+}
+
+// PICKET BLAME ticket address name
+Status CommandLog::blame(Context& ctx, Args args) {
+  const uint64_t ticket = TRY(parse_count(args[2]));
+  for (Log& log : logs_) {
+    for (size_t i = 0; i < std::min(log.entries.size(), kRecentEntries); ++i) {
+      Entry& entry = log.entries[i];
+      if (entry.ticket != ticket || ticket == 0) continue;
+      entry.address = args[3].substr(0, kMaxWordLength);
+      entry.client_name = args[4].substr(0, kMaxWordLength);
+    }
+  }
+  ctx.reply.ok();
   return {};
 }
 
@@ -216,28 +215,41 @@ Status LatencyMonitor::doctor(Context& ctx, Args) {
 }
 
 Monitors::Monitors(Engine& engine) : engine_(engine) {
-  engine.registry().add("monitor", [this](Context& ctx, Args) -> Status {
-    if (!ctx.may_block()) return fail("ERR MONITOR isn't allowed for DENY BLOCKING client");
-    if (!includes(ctx.session)) sessions_.push_back(&ctx.session);
-    ctx.reply.ok();
-    return {};
-  });
+  for (const char* name : {"monitor", "picket|monitor"}) {
+    engine.registry().add(name, [this](Context& ctx, Args args) -> Status {
+      if (!ctx.may_block()) return fail("ERR MONITOR isn't allowed for DENY BLOCKING client");
+      if (!includes(ctx.session)) watchers_.push_back({&ctx.session, args.size() > 1});
+      ctx.reply.ok();
+      return {};
+    });
+  }
 }
 
 bool Monitors::includes(const Session& session) const {
-  return std::ranges::find(sessions_, &session) != sessions_.end();
+  return std::ranges::count(watchers_, &session, &Watcher::session) > 0;
 }
 
-void Monitors::remove(const Session& session) { std::erase(sessions_, &session); }
+void Monitors::remove(const Session& session) {
+  std::erase_if(watchers_, [&](const Watcher& watcher) { return watcher.session == &session; });
+}
 
 void Monitors::show(const Call& call) {
   if (call.command.has(catalog::Flag::Admin)) return;
-  const int64_t micros = to_micros(engine_.host().unix_time());
-  std::string line =
-      fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, call.session.db,
-                  call.origin == Origin::Script ? "lua" : address_of(call.session));
-  for (const std::string_view word : redacted(call)) line.append(" ").append(quote(word));
-  for (Session* session : sessions_) engine_.units().push_to(*session).simple(line);
+  const bool in_script = call.origin == Origin::Script;
+  const bool is_greeting =
+      call.command.name == "hello" && call.args.back() == frontend::kProxyClientName;
+  const bool is_relayed = !in_script && (is_proxys(call.session) || is_greeting ||
+                                         call.session.scope == Session::Scope::Step);
+  std::string line;
+  for (const auto [session, is_proxy] : watchers_) {
+    if (is_proxy && is_relayed) continue;
+    if (line.empty()) {
+      line = frontend::monitor_line(engine_.host().unix_time(), call.session.db,
+                                    in_script ? "lua" : address_of(call.session), call.command,
+                                    call.args);
+    }
+    engine_.units().push_to(*session).simple(line);
+  }
 }
 
 }  // namespace picket::node

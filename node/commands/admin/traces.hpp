@@ -10,6 +10,11 @@
 /// The three ways to see what a node has been running. None of them shows a password.
 namespace picket::node {
 
+/// Empty for a session without a connection.
+std::string address_of(const Session& session);
+/// Whether a proxy is at its other end.
+bool is_proxys(const Session& session);
+
 /// What a command that has run has cost.
 struct CallCost {
   Duration time{};
@@ -24,7 +29,20 @@ class CommandLog {
   static constexpr size_t kMaxWords = 32;
   static constexpr size_t kMaxWordLength = 128;
 
+  struct Entry {
+    int64_t id = 0;
+    Duration time{};      ///< Since 1970.
+    uint64_t amount = 0;  ///< Microseconds or bytes.
+    std::vector<std::string> words;
+    std::string address;
+    std::string client_name;
+    uint64_t ticket = 0;  ///< By which a proxy may name its client; see Session::logged_as.
+  };
+
   explicit CommandLog(Engine& engine);
+
+  /// The latest first.
+  [[nodiscard]] const std::deque<Entry>& slow_commands() const { return logs_[kSlow].entries; }
 
   void on_finished(const Call& call, const CallCost& cost) {
     const Settings& settings = engine_.settings();
@@ -37,15 +55,9 @@ class CommandLog {
 
  private:
   enum Kind : uint8_t { kSlow, kLargeRequest, kLargeReply };
+  /// How far back PICKET BLAME looks.
+  static constexpr size_t kRecentEntries = 1024;
 
-  struct Entry {
-    int64_t id;
-    UnixMillis time;
-    uint64_t amount;  ///< Microseconds or bytes.
-    std::vector<std::string> words;
-    std::string address;
-    std::string client_name;
-  };
   struct Log {
     std::deque<Entry> entries;
     int64_t next_id = 0;
@@ -67,9 +79,11 @@ class CommandLog {
   Status get(Context& ctx, Args args);
   Status length(Context& ctx, Args args);
   Status reset(Context& ctx, Args args);
+  Status blame(Context& ctx, Args args);
 
   Engine& engine_;
   std::array<Log, 3> logs_;
+  uint64_t last_ticket_ = 0;
   SlowTotals slow_;
 };
 
@@ -108,14 +122,19 @@ class Monitors {
  public:
   explicit Monitors(Engine& engine);
 
-  [[nodiscard]] bool empty() const { return sessions_.empty(); }
+  [[nodiscard]] bool empty() const { return watchers_.empty(); }
   [[nodiscard]] bool includes(const Session& session) const;
   void remove(const Session& session);
   void show(const Call& call);
 
  private:
+  struct Watcher {
+    Session* session;
+    bool is_proxy;  ///< It is not shown what proxies have relayed, since they show that.
+  };
+
   Engine& engine_;
-  std::vector<Session*> sessions_;
+  std::vector<Watcher> watchers_;
 };
 
 }  // namespace picket::node

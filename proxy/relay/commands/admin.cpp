@@ -232,16 +232,6 @@ Status config_rewrite(Call& call, Args /*args*/) {
   return {};
 }
 
-Status config_resetstat(Call& call, Args args) {
-  call.relay().host().on_every_relay(
-      [](Relay& relay) {
-        relay.stats() = {};
-        relay.backend().stats() = {};
-      },
-      [] {});
-  return ask_every_shard(call, args, resp::merge_first);
-}
-
 }  // namespace
 
 void add_admin_commands(Plans& plans) {
@@ -254,7 +244,6 @@ void add_admin_commands(Plans& plans) {
       {"client|kill", client_kill},
       {"client|list", client_list},
       {"config|get", config_get},
-      {"config|resetstat", config_resetstat},
       {"config|rewrite", config_rewrite},
       {"config|set", config_set},
   });

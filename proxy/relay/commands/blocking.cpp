@@ -25,10 +25,14 @@ void make_blocking(Request& request, Args args, const catalog::BlockTimeout& tim
 /// Blocking requests that run side by side for one client.
 class Waits {
  public:
-  /// With `first_wins`, one reply that is not null ends the others.
-  static void start(Pending pending, std::vector<Request*> parts, bool first_wins, Merge merge) {
+  /// With `first_wins`, one reply that is not null ends the others. `nothing` is the reply to a
+  /// part that is cancelled, if that is not a null.
+  static void start(Pending pending, std::vector<Request*> parts, bool first_wins, Merge merge,
+                    std::string_view nothing = {}) {
     const auto waits = std::make_shared<Waits>(pending, parts, first_wins, merge);
-    pending.client().on_departure([waits] { waits->cancel(); });
+    pending.client().on_blocked([waits, nothing](std::string_view error) {
+      waits->cancel(error.empty() ? nothing : error);
+    });
     for (size_t i = 0; i < parts.size(); ++i) {
       parts[i]->extra().then = [waits, i](Request&, std::string_view reply) {
         waits->on_reply(i, reply);
@@ -47,15 +51,15 @@ class Waits {
     if (replies_.size() == open_.size()) {
       pending_.send_with([this](resp::Writer& out) { return merge_(replies_, out); });
     } else if (first_wins_ && !is_null_array(reply)) {
-      cancel();
+      cancel({});
     }
   }
 
-  void cancel() {
+  void cancel(std::string_view reply) {
     for (Request* const& part : open_) {
       if (part == nullptr) continue;
       const std::shared_ptr<Link> link = part->extras->own_link;
-      const std::string_view nothing = null_array(part->envelope.protocol);
+      const std::string_view nothing = reply.empty() ? null_array(part->envelope.protocol) : reply;
       // Without a seat, closing its connection is what ends a wait at the node.
       if (link) {
         link->abandon(nothing);
@@ -184,7 +188,8 @@ Status wait_for_copies(Call& call, Args args) {
     parts.push_back(&pending.part(Place{.shard = shard}, encode_request(args)));
     make_blocking(*parts.back(), args, timeout, pending.backend());
   }
-  Waits::start(pending, parts, false, resp::merge_minimum);
+  Waits::start(pending, parts, false, resp::merge_minimum,
+               call.command.name == "wait" ? ":0\r\n" : "*2\r\n:0\r\n:0\r\n");
   return {};
 }
 

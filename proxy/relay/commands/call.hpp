@@ -20,6 +20,7 @@ class Pending {
   void send_with(FunctionRef<Status(resp::Writer&)> write) const;
 
   [[nodiscard]] Client& client() const { return *client_; }
+  [[nodiscard]] Protocol protocol() const { return request_->envelope.protocol; }
   [[nodiscard]] Backend& backend() const { return client_->relay().backend(); }
 
   /// A request to a shard on this one's behalf, to be submitted.
@@ -45,6 +46,11 @@ struct Call {
 
   [[nodiscard]] Relay& relay() const { return client.relay(); }
 };
+
+/// For PICKET's subcommands. Any other command passes.
+inline Status check_cluster_secret(const Call& call) {
+  return access::check_cluster_secret(call.relay().acl(), call.client.identity, call.command);
+}
 
 using Handler = Status (*)(Call& call, Args args);
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "common/base/numbers.hpp"
-#include "proxy/relay/commands/plan.hpp"
+#include "proxy/relay/commands/reports.hpp"
 #include "proxy/relay/tally.hpp"
 
 namespace picket::proxy {
@@ -16,10 +16,12 @@ struct ProxyTotals {
   size_t clients = 0;
   size_t blocked = 0;
   size_t subscribed = 0;
+  size_t tracking = 0;
 
   void add(Relay& one) {
     ++threads;
     tally += Tally::of(one);
+    tracking += one.tracker().table().client_count();
     one.for_each_client([this](const Client& client) {
       clients += client.is_open() ? 1 : 0;
       blocked += client.is_blocked() ? 1 : 0;
@@ -84,6 +86,7 @@ struct InfoText {
   Relay& relay;
   const ProxyTotals& totals;
   const ShardReports& shards;
+  const frontend::CommandStatistics& commands;
   Figures figures;
 
   template <class Value>
@@ -117,6 +120,7 @@ void clients_section(InfoText& info) {
   info.totals.tally.state_clients(info.totals.clients, info.figures);
   info.add("blocked_clients", info.totals.blocked);
   info.add("pubsub_clients", info.totals.subscribed);
+  info.add("tracking_clients", info.totals.tracking);
 }
 
 void memory_section(InfoText& info) {
@@ -188,10 +192,19 @@ void keyspace_section(InfoText& info) {
   }
 }
 
+void commands_section(InfoText& info) { info.commands.describe_commands(info.figures); }
+void errors_section(InfoText& info) { info.commands.describe_errors(info.figures); }
+void latencies_section(InfoText& info) {
+  info.commands.describe_latencies(info.relay.settings().latency_tracking_info_percentiles,
+                                   info.figures);
+}
+
 struct InfoSection {
   std::string_view title;
   void (*write)(InfoText&);
   bool asks_shards = false;
+  /// It asks every process, and so is not shown by default.
+  bool needs_commands = false;
 };
 
 constexpr InfoSection kInfoSections[] = {
@@ -202,6 +215,9 @@ constexpr InfoSection kInfoSections[] = {
     {"Stats", stats_section, true},
     {"Replication", replication_section},
     {"CPU", cpu_section},
+    {"Commandstats", commands_section, false, true},
+    {"Errorstats", errors_section, false, true},
+    {"Latencystats", latencies_section, false, true},
     {"Cluster", cluster_section},
     {"Proxy", proxy_section, true},
     {"Keyspace", keyspace_section, true},
@@ -211,18 +227,20 @@ std::vector<InfoSection> sections_named(Args names) {
   std::vector<InfoSection> sections;
   for (const InfoSection& section : kInfoSections) {
     const auto selects = [&section](std::string_view name) {
-      return iequals(name, section.title) || iequals(name, "all") || iequals(name, "default") ||
-             iequals(name, "everything");
+      return iequals(name, section.title) || iequals(name, "all") || iequals(name, "everything") ||
+             (iequals(name, "default") && !section.needs_commands);
     };
-    if (names.empty() || std::ranges::any_of(names, selects)) sections.push_back(section);
+    if (names.empty() ? selects("default") : std::ranges::any_of(names, selects))
+      sections.push_back(section);
   }
   return sections;
 }
 
 void send_info(const Pending& pending, const std::vector<InfoSection>& sections,
-               const ProxyTotals& totals, Replies replies) {
+               const ProxyTotals& totals, Replies replies,
+               const frontend::CommandStatistics& commands) {
   const ShardReports shards{replies};
-  InfoText info{pending.client().relay(), totals, shards};
+  InfoText info{pending.client().relay(), totals, shards, commands};
   for (const InfoSection& section : sections) {
     info.figures.begin_section(section.title);
     section.write(info);
@@ -244,8 +262,14 @@ Status info(Call& call, Args args) {
               encode_request({"INFO", "memory", "persistence", "stats", "keyspace"}));
         }
         shorten_patience(parts, pending.backend());
-        pending.backend().submit_all(
-            parts, [=](Replies replies) { send_info(pending, sections, *totals, replies); });
+        pending.backend().submit_all(parts, [=](Replies of_shards) {
+          const auto send = [=, replies = std::vector(of_shards.begin(), of_shards.end())](
+                                const frontend::CommandStatistics& commands) {
+            send_info(pending, sections, *totals, replies, commands);
+          };
+          const bool gathers = std::ranges::any_of(sections, &InfoSection::needs_commands);
+          gathers ? gather_statistics(pending, send) : send({});
+        });
       });
   return {};
 }

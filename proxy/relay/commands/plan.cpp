@@ -30,7 +30,9 @@ Plan default_plan(const catalog::Command& command) {
   plan.forwards = route == Route::ByKey || route == Route::Split || route == Route::Gather ||
                   route == Route::AnyShard ||
                   (route == Route::OwnConnection && command.has(Flag::Blocking));
-  plan.replica_can_serve = plan.forwards && command.has(Flag::ReadOnly) && command.has_keys();
+  plan.replica_can_serve = plan.forwards && command.has(Flag::ReadOnly) && command.has_keys() &&
+                           // Each copy counts the uses of a key by itself.
+                           command.name != "object|freq" && command.name != "object|idletime";
   if (plan.forwards) plan.handler = refuse_cross_slot;
   // A container is reached only if it has a meaning of its own, as COMMAND has.
   if (route == Route::Refused || command.subcommand_count > 0) plan.handler = refuse_at_proxy;
@@ -49,6 +51,8 @@ Plans::Plans() {
   add_admin_commands(*this);
   add_connection_commands(*this);
   add_info_command(*this);
+  add_report_commands(*this);
+  add_steering_commands(*this);
   add_pubsub_commands(*this);
   add_script_commands(*this);
   add_transaction_commands(*this);

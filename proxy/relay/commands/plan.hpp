@@ -61,6 +61,8 @@ void add_connection_commands(Plans& plans);
 void add_info_command(Plans& plans);
 void add_multi_key_commands(Plans& plans);
 void add_pubsub_commands(Plans& plans);
+void add_report_commands(Plans& plans);
+void add_steering_commands(Plans& plans);
 void add_script_commands(Plans& plans);
 void add_transaction_commands(Plans& plans);
 

@@ -1,10 +1,12 @@
-// Draws status.json twice a second. Names come from users, so they only ever become text nodes.
+// Draws status.json twice a second, and top.json each second. Names come from users, so they only
+// ever become text nodes.
 "use strict";
 
 const FORMAT = 1;
 const SLOTS = 16384;
 const POLL_MILLIS = 500;
 const PATIENCE_MILLIS = 4000;
+const TOP_ROWS = 5;
 const CHART_MILLIS = 120000;
 const COLOURS = ["#2f6fed", "#0e8c84", "#8250df", "#b4690e", "#b83d8c", "#4d7c0f", "#546479"];
 const TONES = { serving: "good", "in sync": "good", up: "good", down: "bad", restarted: "bad" };
@@ -240,13 +242,41 @@ function draw(status) {
   show("about", `${cluster} · ${versions} · v${status.picket_version}`);
 }
 
+function drawTop(top) {
+  const list = (id, headings, cells) => {
+    const rows = (top[id] ?? []).slice(0, TOP_ROWS).map(cells);
+    const absent = top.withheld ?? (top[id] ? "None." : "Sampling…");
+    show(id, rows.length ? table(headings, [rows]) : quiet(absent));
+  };
+  const key = (it) => [address(it.key), count(it.db), it.shard];
+  list("hot_keys", ["Key", "#Database", "Shard", "#Commands/s"],
+    (it) => [...key(it), count(it.commands_per_second)]);
+  list("big_keys", ["Key", "#Database", "Shard", "Type", "#Size"],
+    (it) => [...key(it), it.type, size(it.bytes)]);
+  list("busy_clients", ["Client", "Name", "At", "#Commands/s"],
+    (it) => [address(it.address), it.name, address(it.server), count(it.commands_per_second)]);
+  list("slow_commands", ["Command", "Shard", "Client", "#Milliseconds"],
+    (it) => [address(it.command), it.shard, address(it.client), count(it.microseconds / 1000)]);
+  show("unsearched", top.unsearched_keys ? `${counted(top.unsearched_keys, "key")} to go` : "");
+}
+
+async function fetchJson(name) {
+  // A URL with a password in it may not be fetched, and a relative one would inherit the page's.
+  const url = new URL(name, location.origin + location.pathname);
+  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MILLIS) });
+  if (!response.ok) throw new Error(`it answered ${response.status}`);
+  return response.json();
+}
+
+/** A tab that nobody looks at keeps no node sampling. poll() reports a lost contact. */
+async function pollTop() {
+  if (!document.hidden) drawTop(await fetchJson("top.json").catch(() => ({})));
+  setTimeout(pollTop, 2 * POLL_MILLIS);
+}
+
 async function poll() {
   try {
-    // A URL with a password in it may not be fetched, and a relative one would inherit the page's.
-    const url = new URL("status.json", location.origin + location.pathname);
-    const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MILLIS) });
-    if (!response.ok) throw new Error(`it answered ${response.status}`);
-    const status = await response.json();
+    const status = await fetchJson("status.json");
     if (status.format !== FORMAT) throw new Error("it has another version; load the page again");
     draw(status);
     document.body.classList.remove("stale");
@@ -258,3 +288,4 @@ async function poll() {
 }
 
 poll();
+pollTop();

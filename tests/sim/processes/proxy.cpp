@@ -70,7 +70,8 @@ void Proxy::boot() {
   proxy::Relay& relay = life_->relay;
   life_->ticker.every(proxy::Relay::kTickPeriod, [&relay] { relay.tick(); });
 
-  const std::string id = world_.random.id();
+  const std::string id = id_ = world_.random.id();
+  life_->last_client_id = uint64_t{port} << 32;
   const auto follow = [this, &relay](const topology::TopologyPtr& topology) {
     relay.on_topology(*topology);
     life_->watcher->refresh_report();

@@ -26,7 +26,8 @@ class Proxy final : public Server, private proxy::Host {
   void clear_away() override;
 
   [[nodiscard]] Instant now() const override { return loop_.now(); }
-  [[nodiscard]] UnixMillis unix_millis() const override { return loop_.unix_millis(); }
+  [[nodiscard]] Duration unix_time() const override { return loop_.unix_time(); }
+  [[nodiscard]] std::string_view process_id() const override { return id_; }
   [[nodiscard]] std::string describe_process(std::string_view) const override { return {}; }
   Status save_settings(const Settings&) override { return fail("ERR there is no config file"); }
   void ask_sentinels(topology::Request request, Duration patience, OnReply done) override;
@@ -36,6 +37,7 @@ class Proxy final : public Server, private proxy::Host {
   void on_every_relay(std::function<void(proxy::Relay&)> task, std::function<void()> done) override;
 
   Loop loop_{world_, site_.network, *this, {}};
+  std::string id_;
   bool flush_posted_ = false;
   std::unique_ptr<Life> life_;
 };

@@ -1,5 +1,5 @@
 // What Redis 8 has added, where the outcome depends on the clock.
-#include "node/commands/admin/heavy_hitters.hpp"
+#include "common/base/heavy_hitters.hpp"
 #include "node/commands/transfer_commands.hpp"
 #include "node/engine/eviction.hpp"
 #include "node/engine/replayer.hpp"

@@ -258,7 +258,7 @@ class Bench final : private Host {
 
  private:
   [[nodiscard]] Instant now() const override { return now_; }
-  [[nodiscard]] UnixMillis unix_millis() const override { return 0; }
+  [[nodiscard]] Duration unix_time() const override { return Millis{0}; }
   [[nodiscard]] std::string describe_process(std::string_view) const override { return {}; }
   Status save_settings(const Settings&) override { return fail("ERR no file"); }
   void ask_sentinels(topology::Request, Duration, OnReply) override { FAIL("there are none"); }

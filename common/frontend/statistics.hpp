@@ -1,42 +1,19 @@
 #pragma once
 
-#include <array>
-#include <bit>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "common/base/figures.hpp"
-#include "common/base/time.hpp"
+#include "common/base/histogram.hpp"
 #include "common/catalog/command.hpp"
+#include "common/resp/reply_parser.hpp"
 #include "common/resp/writer.hpp"
 
-namespace picket::node {
+namespace picket::frontend {
 
-/// Counts durations in buckets that are at most 1/16 of their value wide.
-class Histogram {
- public:
-  void add(Duration span) { ++counts_[bucket_of(std::max<int64_t>(span.count(), 0))]; }
-
-  [[nodiscard]] uint64_t count_up_to(Duration limit) const;
-  [[nodiscard]] Duration percentile(double percent) const;
-
- private:
-  static constexpr int kFractionBits = 4;
-  static constexpr uint64_t kLongest = (uint64_t{1} << 40) - 1;
-
-  static constexpr size_t bucket_of(uint64_t nanos) {
-    nanos = std::min(nanos, kLongest);
-    const int shift = std::max(static_cast<int>(std::bit_width(nanos)) - kFractionBits - 1, 0);
-    return (static_cast<size_t>(shift) << kFractionBits) + (nanos >> shift);
-  }
-  static Duration end_of(size_t bucket);
-
-  std::array<uint64_t, (40 - kFractionBits + 1) << kFractionBits> counts_{};
-};
-
-/// The calls, times and errors of each command.
+/// The calls, times and errors of each command. One thread.
 class CommandStatistics {
  public:
   /// Scripts can make up error codes. Further ones count only towards the total.
@@ -65,6 +42,13 @@ class CommandStatistics {
   void describe_latencies(const std::vector<double>& percentiles, Figures& figures) const;
   /// LATENCY HISTOGRAM: of the named commands, or of all if none is named.
   void write_histograms(Args names, resp::Writer& reply) const;
+  [[nodiscard]] Histogram all_latencies() const;
+
+  /// The reply of PICKET STATS, from which a proxy adds up the cluster's.
+  void save(resp::Writer& out) const;
+  /// Is asked about each command, and with null about each error code.
+  using Filter = FunctionRef<bool(const catalog::Command* command, std::string_view code)>;
+  void add_saved(const resp::Value& saved, Filter counts);
 
  private:
   struct Row {
@@ -83,16 +67,4 @@ class CommandStatistics {
   uint64_t errors_ = 0;
 };
 
-/// How fast a counter has grown over its last few samples.
-class Rate {
- public:
-  void sample(uint64_t total, Instant now);
-  [[nodiscard]] double per_second() const;
-
- private:
-  static constexpr size_t kSamples = 16;
-
-  std::vector<std::pair<uint64_t, Instant>> samples_;
-};
-
-}  // namespace picket::node
+}  // namespace picket::frontend

@@ -1,8 +1,8 @@
-#include "node/commands/admin/heavy_hitters.hpp"
+#include "common/base/heavy_hitters.hpp"
 
 #include <algorithm>
 
-namespace picket::node {
+namespace picket {
 
 void HeavyHitters::add(std::string_view name, uint64_t weight) {
   name = name.substr(0, kMaxNameBytes);
@@ -37,4 +37,4 @@ std::vector<std::pair<std::string_view, uint64_t>> HeavyHitters::top(size_t coun
   return ranked;
 }
 
-}  // namespace picket::node
+}  // namespace picket

@@ -1,12 +1,10 @@
-#include "node/commands/admin/statistics.hpp"
+#include "common/frontend/statistics.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include <fmt/format.h>
 
-namespace picket::node {
+namespace picket::frontend {
 namespace {
 
 double as_micros(Duration span) { return static_cast<double>(span.count()) / 1000; }
@@ -32,28 +30,6 @@ void write_buckets(const Histogram& histogram, resp::Writer& reply) {
 }
 
 }  // namespace
-
-Duration Histogram::end_of(size_t bucket) {
-  const size_t shift = std::max<size_t>(bucket >> kFractionBits, 1) - 1;
-  return Duration{((bucket - (shift << kFractionBits) + 1) << shift) - 1};
-}
-
-uint64_t Histogram::count_up_to(Duration limit) const {
-  uint64_t count = 0;
-  for (size_t i = 0; i < counts_.size() && end_of(i) <= limit; ++i) count += counts_[i];
-  return count;
-}
-
-Duration Histogram::percentile(double percent) const {
-  const auto total = static_cast<double>(count_up_to(Duration::max()));
-  const auto rank = static_cast<uint64_t>(std::max(1.0, std::round(total * percent / 100)));
-  uint64_t count = 0;
-  for (size_t i = 0; i < counts_.size(); ++i) {
-    count += counts_[i];
-    if (count >= rank) return end_of(i);
-  }
-  return {};
-}
 
 void CommandStatistics::on_failed(const catalog::Command& command, std::string_view error) {
   ++rows_[command.id].failed;
@@ -138,18 +114,57 @@ void CommandStatistics::write_histograms(Args names, resp::Writer& reply) const 
   reply.map_at(mark, count);
 }
 
-void Rate::sample(uint64_t total, Instant now) {
-  // The counter was reset.
-  if (!samples_.empty() && total < samples_.back().first) samples_.clear();
-  if (samples_.size() == kSamples) samples_.erase(samples_.begin());
-  samples_.emplace_back(total, now);
+Histogram CommandStatistics::all_latencies() const {
+  Histogram all;
+  for (const Row& row : rows_) {
+    if (row.histogram) all += *row.histogram;
+  }
+  return all;
 }
 
-double Rate::per_second() const {
-  if (samples_.empty()) return 0;
-  const std::chrono::duration<double> span = samples_.back().second - samples_.front().second;
-  const auto growth = static_cast<double>(samples_.back().first - samples_.front().first);
-  return span.count() > 0 ? growth / span.count() : 0;
+void CommandStatistics::save(resp::Writer& out) const {
+  const size_t start = out.mark();
+  size_t lines = error_codes_.size();
+  for (const auto& [code, count] : error_codes_) {
+    out.array(2);
+    out.bulk(code);
+    out.integer(count);
+  }
+  for (const auto& command : catalog::all()) {
+    const Row& row = rows_[command.id];
+    if (row.calls == 0 && row.refused == 0) continue;
+    std::vector<uint64_t> numbers{row.calls, static_cast<uint64_t>(row.time.count()), row.refused,
+                                  row.failed};
+    for (size_t bucket = 0; row.histogram && bucket < row.histogram->counts.size(); ++bucket) {
+      if (const uint64_t count = row.histogram->counts[bucket])
+        numbers.insert(numbers.end(), {bucket, count});
+    }
+    out.array(1 + numbers.size());
+    out.bulk(command.name);
+    for (const uint64_t number : numbers) out.integer(number);
+    ++lines;
+  }
+  out.array_at(start, lines);
 }
 
-}  // namespace picket::node
+void CommandStatistics::add_saved(const resp::Value& saved, Filter counts) {
+  for (const resp::Value& line : saved.elements) {
+    const std::span<const resp::Value> fields = line.elements;
+    if (fields.size() == 2 && counts(nullptr, fields[0].text))
+      error_codes_[printable(fields[0].text)] += fields[1].integer;
+    const catalog::Command* command = fields.size() >= 5 ? catalog::find(fields[0].text) : nullptr;
+    if (command == nullptr || !counts(command, {})) continue;
+    Row& row = rows_[command->id];
+    row.calls += fields[1].integer;
+    row.time += Duration{fields[2].integer};
+    row.refused += fields[3].integer;
+    row.failed += fields[4].integer;
+    for (size_t i = 5; i + 1 < fields.size(); i += 2) {
+      if (!row.histogram) row.histogram = std::make_unique<Histogram>();
+      auto& buckets = row.histogram->counts;
+      buckets[std::min<size_t>(fields[i].integer, buckets.size() - 1)] += fields[i + 1].integer;
+    }
+  }
+}
+
+}  // namespace picket::frontend

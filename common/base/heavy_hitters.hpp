@@ -8,7 +8,7 @@
 
 #include "common/base/text.hpp"
 
-namespace picket::node {
+namespace picket {
 
 /// Finds the names with the most weight in bounded memory, by the method of Misra and Gries.
 /// Invariant: no total is too high, and none is too low by more than 2/kCapacity of all the weight.
@@ -33,4 +33,4 @@ class HeavyHitters {
   std::unordered_map<std::string, Counter, TextHash, std::equal_to<>> counters_;
 };
 
-}  // namespace picket::node
+}  // namespace picket
