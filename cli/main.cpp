@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/admin/commands.hpp"
+#include "cli/backup/commands.hpp"
 #include "cli/data/commands.hpp"
 #include "cli/drill/drill.hpp"
 #include "cli/help/notes.hpp"
@@ -267,11 +268,81 @@ void add_file_names(CLI::App& app, DataPath& data) {
 }
 
 void add_check(CommandLine& line) {
-  const auto [app, options] = line.add("check", "Verify data files, changing nothing", check);
-  app.add_option("path", options.data.path, "A data folder, RDB or AOF file, or log segment")
+  const auto [app, options] =
+      line.add("check", "Verify data files or an archive, changing nothing", check_any);
+  app.add_option("path", options.data.path,
+                 "An archive, a data folder, an RDB or AOF file, or a log segment")
       ->required();
   app.add_flag("--resp", options.resp, "Print the logged commands, and report on standard error");
+  app.add_option("--key", options.key, "In an archive, list when this key was written");
+  app.add_option("--command", options.command, "In an archive, list when this command ran");
   add_file_names(app, options.data);
+}
+
+void add_target(CLI::App& app, TargetOptions& target, const std::string& password_variable) {
+  app.add_option("--to", target.address,
+                 "A proxy, or a standalone node; rediss://HOST:PORT for TLS");
+  app.add_option("--user", target.login.user, "At the target");
+  app.add_option("--password", target.login.password, "At the target")->envname(password_variable);
+  app.add_option("--tls-ca-cert-file", target.tls_ca_cert_file,
+                 "The authorities to trust (the system's)");
+  app.add_option("--tls-cert-file", target.tls_cert_file, "The certificate to show");
+  app.add_option("--tls-key-file", target.tls_key_file, "Its key");
+}
+
+void add_key_choice(CLI::App& app, std::vector<std::string>& patterns, bool& merge) {
+  app.add_option("--match", patterns, "Take only keys that fit this pattern; repeatable")
+      ->allow_extra_args(false)
+      ->default_str("");
+  app.add_flag("--merge", merge, "Accept a target with keys; those of the same name go");
+}
+
+void add_lag_port(CLI::App& app, uint16_t& port) {
+  app.add_option("--http-port", port, "Serve /metrics, with the lag, on this port")
+      ->default_str("");
+}
+
+void add_backup(CommandLine& line) {
+  const auto [app, options] = line.add("backup", "Copy a cluster to an archive", backup);
+  app.add_option("--to", options.folder, "The archive's folder")->required();
+  app.add_flag("--follow", options.follow, "Go on to archive every write, until a signal");
+  app.add_option("--keep", options.keep, "How far back it must reach, such as 7d (for ever)");
+  add_lag_port(app, options.http_port);
+  add_access(app, options.access);
+}
+
+void add_restore(CommandLine& line) {
+  const auto [app, options] = line.add("restore", "Bring a moment of an archive back", restore);
+  app.add_option("--from", options.folder, "The archive's folder")->required();
+  app.add_option("--until", options.until, "RFC 3339 or Unix seconds (the archive's end)");
+  add_target(app, options.target, "RESTORE_PASSWORD");
+  app.get_option("--to")->required()->default_str("");
+  add_key_choice(app, options.patterns, options.merge);
+}
+
+void add_export(CommandLine& line) {
+  const auto [app, options] = line.add("export", "Write one RDB file for Redis", export_rdb);
+  app.add_option("--rdb", options.file, "The file")->required();
+  auto* from = app.add_option("--from", options.folder, "An archive (the live cluster)");
+  app.add_option("--until", options.until, "RFC 3339 or Unix seconds (the archive's end)")
+      ->needs(from);
+  app.add_flag("--core-only", options.core_only, "Leave out the types that need Redis's modules");
+  add_access(app, options.access);
+  from->each([&access = options.access](const std::string&) { access.finds_local = false; });
+}
+
+void add_mirror(CommandLine& line) {
+  const auto [app, options] = line.add("mirror", "Keep another server in step", mirror);
+  app.add_option("--to", options.target,
+                 "A Picket's proxy, a Redis, a Valkey or a Redis Cluster; rediss:// for TLS")
+      ->required();
+  app.add_option("--user", options.target_login.user, "At the target");
+  app.add_option("--password", options.target_login.password, "At the target")
+      ->envname("MIRROR_PASSWORD");
+  app.add_flag("--cut-over", options.cut_over, "Catch up, hand the target over, and exit");
+  app.add_flag("--replace", options.replace, "Give up whatever else the target holds");
+  add_lag_port(app, options.http_port);
+  add_access(app, options.access);
 }
 
 void add_import(CommandLine& line) {
@@ -279,26 +350,15 @@ void add_import(CommandLine& line) {
   app.add_option("source", options.source.path,
                  "redis[s]://HOST:PORT to follow, or an RDB file, AOF file or data folder")
       ->required();
-  app.add_option("--to", options.target,
-                 "A proxy, or a standalone node; rediss://HOST:PORT for TLS");
-  app.add_option("--user", options.target_login.user, "At the target");
-  app.add_option("--password", options.target_login.password, "At the target")
-      ->envname("IMPORT_PASSWORD");
+  add_target(app, options.target, "IMPORT_PASSWORD");
   app.add_option("--source-user", options.source_login.user, "At a live source");
   app.add_option("--source-password", options.source_login.password, "At a live source")
       ->envname("IMPORT_SOURCE_PASSWORD");
-  app.add_option("--tls-ca-cert-file", options.tls_ca_cert_file,
-                 "The authorities to trust (the system's)");
-  app.add_option("--tls-cert-file", options.tls_cert_file, "The certificate to show");
-  app.add_option("--tls-key-file", options.tls_key_file, "Its key");
   app.add_option("--db", options.databases, "FROM:TO gives a database another number; repeatable")
       ->allow_extra_args(false)
       ->delimiter(',')
       ->default_str("");
-  app.add_option("--match", options.patterns, "Take only keys that fit this pattern; repeatable")
-      ->allow_extra_args(false)
-      ->default_str("");
-  app.add_flag("--merge", options.merge, "Accept a target with keys; those of the same name go");
+  add_key_choice(app, options.patterns, options.merge);
   app.add_option("--until-idle", options.until_idle_seconds,
                  "Cut over once the source has had no write for these seconds (on Ctrl-C)")
       ->check(CLI::Range(0.001, 1e6))
@@ -355,6 +415,10 @@ int main(int argc, char** argv) try {
   add_check(line);
   add_import(line);
   add_verify(line);
+  add_backup(line);
+  add_restore(line);
+  add_export(line);
+  add_mirror(line);
   line.add("settings", "List every setting, as Markdown", print_settings);
   return line.run(argc, argv);
 } catch (const std::exception& problem) {

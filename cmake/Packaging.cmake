@@ -3,7 +3,8 @@
 set(deploy ${PROJECT_SOURCE_DIR}/deploy)
 install(TARGETS picket DESTINATION bin)
 install(DIRECTORY ${deploy}/systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.service)
-install(DIRECTORY ${deploy}/systemd/ DESTINATION share/picket/examples FILES_MATCHING PATTERN *.yaml)
+install(DIRECTORY ${deploy}/systemd/ DESTINATION share/picket/examples
+        FILES_MATCHING PATTERN *.yaml PATTERN *.env)
 install(PROGRAMS ${deploy}/make-secrets ${deploy}/docker/healthcheck ${deploy}/docker/wait-to-stop
         DESTINATION share/picket)
 install(FILES README.md DESTINATION share/doc/picket)

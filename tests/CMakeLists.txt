@@ -46,7 +46,7 @@ picket_test(unit/audit node_audit node_persist)
 target_sources(audit_test PRIVATE unit/persist/values.cpp)
 
 # The simulator is optimised like the product, since it runs for many seeds.
-picket_module(sim USES node_core proxy_relay sentinel_core)
+picket_module(sim USES node_archive node_core node_mirror proxy_relay sentinel_core)
 picket_test(unit/sim tests_sim)
 
 add_executable(shards_bench EXCLUDE_FROM_ALL bench/shards.cpp)

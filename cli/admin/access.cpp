@@ -25,8 +25,7 @@ Result<std::string> local_sentinels() {
 
 }  // namespace
 
-Status ClusterAccess::prepare() {
-  if (finds_local) sentinels = TRY(local_sentinels());
+Result<Settings> ClusterAccess::as_settings() const {
   Settings given;
   for (const auto& [name, value] : security) {
     if (value.empty()) continue;
@@ -35,6 +34,12 @@ Status ClusterAccess::prepare() {
     }
   }
   TRY(settings::load_secrets(given, [](const auto& path) { return runtime::read_file(path); }));
+  return given;
+}
+
+Status ClusterAccess::prepare() {
+  if (finds_local) sentinels = TRY(local_sentinels());
+  const Settings given = TRY(as_settings());
   password = given.control_secret();
   return runtime::tls::configure(given);
 }

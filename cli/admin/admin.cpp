@@ -19,14 +19,18 @@ Error outcome_unknown(std::string_view cause) {
   return fail("outcome unknown: {}. The request may still take effect; see picket status", cause);
 }
 
-Result<std::unique_ptr<Admin>> Admin::open(const ClusterAccess& access) {
+Result<std::vector<Address>> sentinels_of(const ClusterAccess& access) {
   Settings parsed;
   if (const Status read = settings::assign(*settings::find("sentinels"), access.sentinels, parsed);
       !read) {
     return fail("--sentinels: {}", read.message());
   }
   if (parsed.sentinels.empty()) return fail("--sentinels needs at least one HOST:PORT");
-  return std::make_unique<Admin>(parsed.sentinels, access.password);
+  return parsed.sentinels;
+}
+
+Result<std::unique_ptr<Admin>> Admin::open(const ClusterAccess& access) {
+  return std::make_unique<Admin>(TRY(sentinels_of(access)), access.password);
 }
 
 Admin::Admin(std::vector<Address> sentinels, const std::string& password)

@@ -13,6 +13,8 @@ namespace picket::cli {
 /// The failure of a command whose request may still take effect.
 Error outcome_unknown(std::string_view cause);
 
+Result<std::vector<Address>> sentinels_of(const ClusterAccess& access);
+
 /// Blocking calls to a cluster's sentinels. One thread.
 class Admin {
  public:

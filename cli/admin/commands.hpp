@@ -6,6 +6,10 @@
 
 #include "common/base/result.hpp"
 
+namespace picket {
+struct Settings;
+}
+
 /// The commands that operate a running cluster. Each returns when its work is done.
 namespace picket::cli {
 
@@ -22,6 +26,7 @@ struct ClusterAccess {
 
   /// Reads the secret, and makes this process dial with TLS if the cluster does.
   Status prepare();
+  [[nodiscard]] Result<Settings> as_settings() const;
 };
 
 struct StatusOptions {

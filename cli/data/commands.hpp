@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,19 +21,31 @@ struct DataPath {
 struct CheckOptions {
   DataPath data;
   bool resp = false;
+  /// In an archive, the writes to list.
+  std::optional<std::string> key;
+  std::string command;
 };
 /// Reads the data as a node would, and fails at the first damage. It changes nothing.
 Status check(const CheckOptions& options);
+
+/// The server that an import or a restore writes to.
+struct TargetOptions {
+  std::string address = "127.0.0.1:6379";  ///< May start with redis://, or rediss:// for TLS.
+  Login login;
+  std::string tls_ca_cert_file;
+  std::string tls_cert_file;
+  std::string tls_key_file;
+
+  /// Loads the certificates if the address asks for TLS.
+  [[nodiscard]] Result<Endpoint> prepare() const { return prepare(address, login); }
+  [[nodiscard]] Result<Endpoint> prepare(std::string_view url, const Login& as) const;
+};
 
 struct ImportOptions {
   /// Its path may also be redis://HOST:PORT, or rediss://HOST:PORT for TLS.
   DataPath source;
   Login source_login;
-  std::string target = "127.0.0.1:6379";  ///< May start with either of those schemes.
-  Login target_login;
-  std::string tls_ca_cert_file;
-  std::string tls_cert_file;
-  std::string tls_key_file;
+  TargetOptions target;
   /// Each is FROM:TO.
   std::vector<std::string> databases;
   std::vector<std::string> patterns;

@@ -101,7 +101,7 @@ Status import_snapshot(const DataPath& source, ImportTarget& target) {
 
   TRY(copy_snapshot(source.path, facts, target, wanted));
   keys.report();
-  Libraries libraries;
+  node::feed::Libraries libraries;
   TRY(libraries.load(facts.header.libraries));
   return target.set_libraries(libraries);
 }

@@ -120,7 +120,7 @@ Status ImportTarget::erase_if(int db, FunctionRef<bool(std::string_view key)> un
   });
 }
 
-Status ImportTarget::set_libraries(const Libraries& wanted) {
+Status ImportTarget::set_libraries(const node::feed::Libraries& wanted) {
   // Those that change go first as well, since a function may have moved to another library.
   for (const auto& [name, code] : loaded_.code_by_name) {
     const auto kept = wanted.code_by_name.find(name);

@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "cli/data/libraries.hpp"
 #include "cli/data/selection.hpp"
 #include "cli/remote/server.hpp"
 #include "common/base/function_ref.hpp"
+#include "node/feed/libraries.hpp"
 #include "node/store/entry.hpp"
 
 namespace picket::cli {
@@ -43,7 +43,7 @@ class ImportTarget {
   Status erase(int db, std::string_view key);
   Status erase_if(int db, FunctionRef<bool(std::string_view key)> unwanted);
   /// Loads these, and deletes the others that this import has loaded.
-  Status set_libraries(const Libraries& wanted);
+  Status set_libraries(const node::feed::Libraries& wanted);
   /// Waits for every reply.
   Status settle();
 
@@ -65,7 +65,7 @@ class ImportTarget {
   std::bitset<kDatabaseCount> claimed_;
   std::deque<OnReply> unanswered_;
   int selected_ = 0;
-  Libraries loaded_;
+  node::feed::Libraries loaded_;
   uint64_t keys_copied_ = 0;
   uint64_t evictions_at_start_ = 0;
 };

@@ -2,35 +2,16 @@
 
 #include <filesystem>
 
-#include "common/base/memory.hpp"
-#include "node/commands/families.hpp"
-#include "node/commands/transfer_commands.hpp"
 #include "node/server/posix_disk.hpp"
 
 namespace picket::cli {
 
-OfflineNode::OfflineNode() : Host(member) {
-  node::Registry& registry = engine_.registry();
-  node::add_data_commands(registry);
-  node::add_transfer_commands(registry);
-  // A server's own records and its scripts change no key.
-  for (const catalog::Command& command : catalog::all()) {
-    const std::string_view family = command.root().name;
-    if (registry.handler(command.id)) continue;
-    if (family != "picket" && family != "script" && family != "function") continue;
-    registry.add(command.name, [this, family](node::Context& /*ctx*/, Args args) {
-      return family == "function" ? libraries_.apply(args) : Status{};
-    });
-  }
-}
-
-size_t OfflineNode::used_memory() const { return memory::used(); }
-
 Result<node::Recovery::Outcome> OfflineNode::read(
     const DataPath& data, const std::function<void(int db, std::string_view)>& on_replay) {
-  node::Recovery recovery{
-      loop_, node::posix_disk(), engine_,
-      [this](const node::SnapshotHeader& header) { return libraries_.load(header.libraries); }};
+  node::Recovery recovery{loop_, node::posix_disk(), bare_.engine(),
+                          [this](const node::SnapshotHeader& header) {
+                            return bare_.libraries().load(header.libraries);
+                          }};
   recovery.on_replay = on_replay;
   std::error_code not_a_folder;
   if (!std::filesystem::is_directory(data.path, not_a_folder)) return recovery.read_file(data.path);
@@ -41,19 +22,6 @@ Result<node::Recovery::Outcome> OfflineNode::read(
                 data.appenddirname);
   }
   return found;
-}
-
-Status OfflineNode::for_each_key(FunctionRef<Status(int db, const node::Entry&)> visit) {
-  for (int db = 0; db < kDatabaseCount; ++db) {
-    const node::Dataset& data = keyspace().db(db).all();
-    node::Cursor cursor = 0;
-    do {
-      std::vector<const node::Entry*> entries;
-      cursor = data.scan(cursor, [&](const node::Entry& entry) { entries.push_back(&entry); });
-      for (const node::Entry* entry : entries) TRY(visit(db, *entry));
-    } while (cursor != 0);
-  }
-  return {};
 }
 
 node::FolderLayout layout_of(const DataPath& folder) {

@@ -62,7 +62,7 @@ Status require_same_data(const std::string& log, const std::string& snapshot) {
   };
   const node::SnapshotHeader header = TRY(read_snapshot_file(snapshot, strike_off)).header;
   TRY(offline.for_each_key([&](int, auto& logged) { return require_same(nullptr, &logged); }));
-  Libraries libraries;
+  node::feed::Libraries libraries;
   TRY(libraries.load(header.libraries));
   if (libraries.code_by_name == offline.libraries().code_by_name) return {};
   return fail("their functions differ");

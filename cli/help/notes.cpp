@@ -80,6 +80,7 @@ constexpr Note kNotes[] = {
   picket drill kill pause --rounds 5 --html drill.html
   picket drill switchover --sentinels s0:26379,s1:26379,s2:26379 --max-outage 200)"},
     {"check", "It reads Picket's files and Redis's, and fails if one is damaged.", R"(
+  picket check /backups/shop --command flushall
   picket check /var/lib/picket/node
   picket check backup.rdb)"},
     {"import", "A live source is copied, then followed until Ctrl-C or --until-idle.", R"(
@@ -89,6 +90,27 @@ constexpr Note kNotes[] = {
     {"verify", "It reads every key once, and names those that differ.", R"(
   picket verify --against old:6379 --sentinels s0:26379,s1:26379,s2:26379
   picket verify --against old:6379 --node 127.0.0.1:6379)"},
+    {"backup",
+     "Without --follow it adds one consistent copy to the archive. With it, every moment can\n"
+     "be restored; on Ctrl-C it takes in all that was acknowledged before, and exits.",
+     R"(
+  picket backup --to /backups/shop --sentinels s0:26379,s1:26379,s2:26379
+  picket backup --to /backups/shop --follow --keep 7d --http-port 9400)"},
+    {"restore",
+     "It checks every file that it needs before it writes. If it is interrupted, the same\n"
+     "command goes on with it.",
+     R"(
+  picket restore --from /backups/shop --to 127.0.0.1:6379 --until 2026-03-01T12:00:00Z
+  picket restore --from /backups/shop --to 127.0.0.1:6379 --match 'cart:*' --merge)"},
+    {"export", "The file holds all shards at one moment.", R"(
+  picket export --rdb dump.rdb
+  picket export --rdb dump.rdb --from /backups/shop --until 1772366400.25)"},
+    {"mirror",
+     "The target expires nothing, and a Picket takes no other writes, until --cut-over.\n"
+     "Ctrl-C only stops the mirror; the next one goes on from the position at the target.",
+     R"(
+  picket mirror --to standby:6379 --sentinels s0:26379,s1:26379,s2:26379
+  picket mirror --to standby:6379 --cut-over)"},
     {"settings", "Each works as a flag, a line of a file, and a PICKET_ variable.", R"(
   picket settings | grep maxmemory)"},
 };

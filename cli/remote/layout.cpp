@@ -9,20 +9,7 @@ namespace picket::cli {
 namespace {
 
 /// A key of the slot that no application is likely to have.
-const std::string& probe_key(Slot slot) {
-  static const std::vector<std::string> kKeys = [] {
-    std::vector<std::string> keys(kSlotCount);
-    for (size_t number = 0, found = 0; found < kSlotCount; ++number) {
-      const NumberText tag{number};
-      std::string& key = keys[slot_of(tag)];
-      if (!key.empty()) continue;
-      key = fmt::format("picket-probe:{{{}}}", number);
-      ++found;
-    }
-    return keys;
-  }();
-  return kKeys[slot];
-}
+std::string probe_key(Slot slot) { return fmt::format("picket-probe:{{{}}}", tag_in_slot(slot)); }
 
 /// What a server says when it is asked for a key that it lacks.
 struct ProbeAnswer {

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/backup/commands.hpp"
 #include "cli/data/rival_files.hpp"
 #include "cli/serve/logfile.hpp"
 #include "common/base/log.hpp"
@@ -109,7 +110,7 @@ class PidFile {
 
 Status run_role(const Settings& settings, const settings::Loader& loader) {
   if (settings.role == ProcessRole::Sentinel) return sentinel::run(settings);
-  if (settings.role == ProcessRole::Proxy) return proxy::run(settings, {});
+  if (settings.role == ProcessRole::Proxy) return proxy::run(settings, export_for_proxy);
   // Redis's default is no, so without the line its append-only file may be long out of use.
   if (!loader.was_given("appendonly")) {
     TRY(check_rival_files(

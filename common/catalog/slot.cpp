@@ -1,6 +1,9 @@
 #include "common/catalog/slot.hpp"
 
+#include <algorithm>
 #include <array>
+#include <string>
+#include <vector>
 
 #include <boost/crc.hpp>
 
@@ -45,6 +48,19 @@ Slot slot_of(std::string_view key) {
     }
   }
   return crc16(key) % kSlotCount;
+}
+
+uint32_t tag_in_slot(Slot slot) {
+  static const auto kTags = [] {
+    std::vector<uint32_t> tags(kSlotCount, UINT32_MAX);
+    for (uint32_t number = 0, found = 0; found < kSlotCount; ++number) {
+      uint32_t& tag = tags[slot_of(std::to_string(number))];
+      found += tag == UINT32_MAX ? 1 : 0;
+      tag = std::min(tag, number);
+    }
+    return tags;
+  }();
+  return kTags[slot];
 }
 
 }  // namespace picket

@@ -14,5 +14,7 @@ inline constexpr int kUsualDatabaseCount = 16;
 
 /// Redis Cluster's slot: CRC16 of the key, or of its first non-empty {hash tag}, mod 16384.
 Slot slot_of(std::string_view key);
+/// The lowest number whose text has that slot. Mirrors store keys that are made of it.
+uint32_t tag_in_slot(Slot slot);
 
 }  // namespace picket

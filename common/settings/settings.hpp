@@ -222,6 +222,8 @@ struct Settings {
   std::string masterauth_file;
   size_t repl_backlog_size = 16 << 20;
   std::chrono::seconds repl_timeout{60};
+  size_t feed_max_lag = 1 << 30;
+  bool standby = false;
   size_t min_replicas_to_write = 0;
   std::chrono::seconds min_replicas_max_lag{10};
   bool replica_serve_stale_data = true;

@@ -25,6 +25,8 @@ enum class FeatureLevel : uint32_t {
   Redis8 = 2,
   /// The document holds settings, users, zones and spares. A hand-over may overlap its commit.
   Administration = 2,
+  /// The stream tells the time, and says what moves and flushes concern.
+  ChangeFeed = 2,
 };
 
 /// The highest level that this binary supports.

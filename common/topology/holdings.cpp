@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "common/base/numbers.hpp"
+#include "common/base/text.hpp"
+
 namespace picket::topology {
 namespace {
 
@@ -95,6 +98,33 @@ std::string describe(const Holdings& holdings) {
   if (holdings.databases.empty()) return text;
   return fmt::format("{}{}database{} {}", text, text.empty() ? "" : " and ",
                      holdings.databases.size() > 1 ? "s" : "", fmt::join(holdings.databases, ", "));
+}
+
+std::string holdings_text(const Holdings& owned) {
+  std::string text = "owns";
+  for (const auto& [first, last] : owned.slots) text += fmt::format(" {}-{}", first, last);
+  for (const uint32_t db : owned.databases) text += fmt::format(" db{}", db);
+  return text;
+}
+
+Result<Holdings> parse_holdings(std::string_view text) {
+  const auto unreadable = [] { return fail("the record of its slots has an unknown format"); };
+  const std::vector<std::string> words = TRY(split_words(text));
+  if (words.empty() || words[0] != "owns") return unreadable();
+  Holdings owned;
+  for (const std::string_view word : std::span{words}.subspan(1)) {
+    const bool is_database = word.starts_with("db");
+    const auto first = to_unsigned(is_database ? word.substr(2) : word.substr(0, word.find('-')));
+    const auto last = is_database ? first : to_unsigned(word.substr(word.find('-') + 1));
+    if (!first || !last || *first > *last || *last >= kSlotCount) return unreadable();
+    if (is_database) {
+      owned.databases.push_back(static_cast<uint32_t>(*first));
+    } else {
+      owned.slots.push_back({static_cast<Slot>(*first), static_cast<Slot>(*last)});
+    }
+  }
+  TRY(validate(owned));
+  return owned;
 }
 
 Status validate(const Holdings& holdings) {

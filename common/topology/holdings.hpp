@@ -27,6 +27,10 @@ void change_owner(const Holdings& holdings, Shard& source, Shard& target);
 /// Such as "slots 0-99, 200 and database 3".
 std::string describe(const Holdings& holdings);
 
+/// Such as "owns 0-99 200-200 db3". Files hold this form.
+std::string holdings_text(const Holdings& owned);
+Result<Holdings> parse_holdings(std::string_view text);
+
 Status validate(const Holdings& holdings);
 
 }  // namespace picket::topology

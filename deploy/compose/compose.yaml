@@ -33,6 +33,8 @@ services:
   proxy:
     <<: *server
     command: proxy --announce-host proxy
+    # Where it makes the file for redis-cli --rdb.
+    environment: {<<: *server-environment, TMPDIR: /data}
     ports: ["${CLUSTER_ADDRESS:-127.0.0.1}:6379:6379"]
 
   sentinel0:
@@ -88,6 +90,14 @@ services:
     ports: ["${CLUSTER_ADDRESS:-127.0.0.1}:7005:6379"]
     volumes: [node5:/data]
 
+  # docker compose --profile backup up -d
+  backup:
+    <<: *server
+    profiles: [backup]
+    command: backup --follow --to /data/archive --keep ${CLUSTER_KEEP:-7d} --http-port 9400
+    environment: {<<: *environment, PICKET_HTTP_PORT: "9400"}
+    volumes: [backup:/data]
+
   # docker compose run --rm admin status
   admin: &tool
     <<: *container
@@ -124,6 +134,7 @@ volumes:
   node3:
   node4:
   node5:
+  backup:
   prometheus:
 
 networks:

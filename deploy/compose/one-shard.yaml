@@ -1,4 +1,4 @@
-# One shard of two nodes, which looks like a standalone Redis: no command is limited to one slot.
+# One shard of two nodes.
 #   ../make-secrets secrets && docker compose -f one-shard.yaml up -d
 
 services:
@@ -17,6 +17,8 @@ services:
     extends: {file: compose.yaml, service: node0}
   node1:
     extends: {file: compose.yaml, service: node1}
+  backup:
+    extends: {file: compose.yaml, service: backup}
   admin:
     extends: {file: compose.yaml, service: admin}
   drill:
@@ -28,6 +30,7 @@ volumes:
   sentinel2:
   node0:
   node1:
+  backup:
 
 networks:
   default:

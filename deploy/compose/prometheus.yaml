@@ -20,3 +20,6 @@ scrape_configs:
           - node3:10579
           - node4:10579
           - node5:10579
+    # It has this name only while the profile "backup" runs.
+    dns_sd_configs:
+      - {names: [backup], type: A, port: 9400}

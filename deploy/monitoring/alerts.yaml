@@ -128,3 +128,21 @@ groups:
         annotations:
           summary: "The certificate of {{ $labels.instance }} ends within a week"
           description: "Replace its files. No restart is needed."
+  - name: picket-feed
+    rules:
+      - alert: PicketFeedBehind
+        expr: picket_feed_lag_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.outlet }} is {{ $value | humanizeDuration }} behind"
+          description: "Its log says why. Past feed-max-lag it must copy everything anew."
+      - alert: PicketBackupStopped
+        expr: >-
+          max by (job, namespace, cluster) (max_over_time(picket_feed_lag_seconds{outlet="backup"}[1d]))
+          unless max by (job, namespace, cluster) (picket_feed_lag_seconds{outlet="backup"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The continuous backup has stopped"
+          description: "No moment since then can be restored."

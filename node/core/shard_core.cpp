@@ -82,6 +82,7 @@ void ShardCore::end_turn() {
 }
 
 void ShardCore::hand_on_stream() {
+  engine_.stream().stamp(loop_);
   persistence_->append(engine_.stream().pending());
   cluster_->on_stream(engine_.stream().pending());
   engine_.stream().take_pending();

@@ -128,6 +128,8 @@ Status Context::block(const Await& await) {
 }
 
 void Context::replace_databases(FunctionRef<void()> replace) {
+  if (!reach_.units.scope.empty() && !is_replayed())
+    reach_.stream.append({"PICKET", "SCOPE", reach_.units.scope});
   reach_.changes.replace_databases(replace);
 }
 

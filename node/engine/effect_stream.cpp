@@ -1,9 +1,21 @@
 #include "node/engine/effect_stream.hpp"
 
+#include <algorithm>
+
 #include "common/base/numbers.hpp"
 #include "common/resp/writer.hpp"
 
 namespace picket::node {
+namespace {
+
+constexpr std::string_view kMulti = "*1\r\n$5\r\nMULTI\r\n";
+constexpr std::string_view kMultiAndMark =
+    "*1\r\n$5\r\nMULTI\r\n*3\r\n$6\r\nPICKET\r\n$4\r\nTIME\r\n$16\r\n0000000000000000\r\n";
+constexpr size_t kMarkDigits = 16;
+/// In the year 2255, which leaves the digits room to count on.
+constexpr uint64_t kLatestTime = 9'000'000'000'000'000;
+
+}  // namespace
 
 void EffectStream::reset(Position position) {
   INVARIANT(!unit_has_effects());
@@ -11,6 +23,21 @@ void EffectStream::reset(Position position) {
   taken_ = position.offset;
   closed_ = position;
   db_ = position.db;
+  open_mark_.reset();
+}
+
+void EffectStream::observe(uint64_t time) {
+  clock_ = std::max(clock_, std::min(time, kLatestTime));
+}
+
+void EffectStream::fill_mark(Duration unix_time) {
+  ++clock_;
+  observe(to_micros(unix_time));
+  last_mark_ = clock_;
+  const NumberText digits{clock_};
+  const std::string_view text = digits;
+  const size_t end = *std::exchange(open_mark_, std::nullopt) - taken_ + kMarkDigits;
+  std::ranges::copy(text, bytes_.data() + end - text.size());
 }
 
 void EffectStream::take_pending() {
@@ -78,8 +105,10 @@ void EffectStream::append(const Effects& effects) {
 }
 
 void EffectStream::close_unit() {
-  if (unit_commands_ > 1) {
-    bytes_.insert(closed_.offset - taken_, "*1\r\n$5\r\nMULTI\r\n");
+  const bool marks = timed_ && !open_mark_ && unit_commands_ > 0;
+  if (marks) open_mark_ = closed_.offset + kMultiAndMark.size() - kMarkDigits - 2;
+  if (marks || unit_commands_ > 1) {
+    bytes_.insert(closed_.offset - taken_, marks ? kMultiAndMark : kMulti);
     bytes_.append("*1\r\n$4\r\nEXEC\r\n");
   }
   unit_commands_ = 0;

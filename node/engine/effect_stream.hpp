@@ -7,6 +7,7 @@
 
 #include "common/base/buffer.hpp"
 #include "common/base/text.hpp"
+#include "common/io/clock.hpp"
 
 namespace picket::node {
 
@@ -15,6 +16,9 @@ namespace picket::node {
 ///
 /// Invariant: pending() holds whole units. A unit is one command, or several between MULTI and
 /// EXEC, and is applied, acknowledged and cut off only as a whole.
+///
+/// While it is timed, the first unit after each stamp() begins with a *time mark*, which holds for
+/// the units up to the next. Marks rise, in microseconds since 1970, by a hybrid logical clock.
 class EffectStream {
  public:
   /// A point between two units, with all that is needed to go on from it.
@@ -38,6 +42,21 @@ class EffectStream {
   /// While off, which suits a node with neither log nor replica, nothing is recorded.
   void set_enabled(bool enabled) { enabled_ = enabled; }
   [[nodiscard]] bool enabled() const { return enabled_; }
+
+  void set_timed(bool timed) { timed_ = timed; }
+  [[nodiscard]] bool is_timed() const { return timed_; }
+  /// Gives the units since the last call their time. Call it before anything reads pending().
+  void stamp(const io::Clock& clock) {
+    if (open_mark_) fill_mark(clock.unix_time());
+  }
+  /// Has each mark that is yet to be stamped be later than `time`.
+  void observe(uint64_t time);
+  /// For a mark that another node has made.
+  void note_mark(uint64_t time) {
+    observe(time);
+    last_mark_ = time;
+  }
+  [[nodiscard]] uint64_t last_mark() const { return last_mark_; }
 
   /// The end of the last whole unit.
   [[nodiscard]] uint64_t offset() const { return closed_.offset; }
@@ -85,6 +104,7 @@ class EffectStream {
 
  private:
   void select(int db);
+  void fill_mark(Duration unix_time);
 
   Buffer bytes_;
   uint64_t taken_ = 0;
@@ -94,6 +114,12 @@ class EffectStream {
   std::optional<Position> rewritten_from_;
   size_t unit_commands_ = 0;
   bool enabled_ = false;
+
+  bool timed_ = false;
+  uint64_t clock_ = 0;
+  uint64_t last_mark_ = 0;
+  /// The offset of the digits that stamp() is to write.
+  std::optional<uint64_t> open_mark_;
 };
 
 }  // namespace picket::node

@@ -21,6 +21,9 @@ class Holds {
 
   void set(Holder holder, Hold hold);
   [[nodiscard]] bool any() const { return strongest_ != Hold::Nothing; }
+  [[nodiscard]] bool is_held_by(Holder holder) const {
+    return holds_[static_cast<size_t>(holder)] != Hold::Nothing;
+  }
   /// If set, a request for which it is true waits. A slot move seals its batch with it.
   std::function<bool(const Call&)> seal;
   /// While the running snapshot can take no more, writes wait.

@@ -38,10 +38,17 @@ class Units {
   [[nodiscard]] bool is_replica() const { return replica_; }
   /// Whether a unit may expire and evict keys now.
   [[nodiscard]] bool may_remove_keys() const { return !replica_ && !holds_.any(); }
+  /// Whether the node may add records of its own to the stream now.
+  [[nodiscard]] bool may_record() const {
+    return !replica_ && !open_ && !holds_.is_held_by(Holder::Replication) &&
+           !holds_.is_held_by(Holder::Persistence);
+  }
   /// In which this node is a cluster's primary; otherwise 0. Output is marked with it.
   uint64_t epoch = 0;
   /// A replica has changed its data by itself. Its stream stays its primary's, and lacks that.
   bool has_own_writes = false;
+  /// What this shard owns, as the record before a flush says it; empty if none is to be written.
+  std::string scope;
   /// What a unit may store and put on the stream.
   topology::FeatureLevel feature_level = topology::kTopFeatureLevel;
 

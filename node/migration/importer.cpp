@@ -5,6 +5,7 @@ namespace picket::node::migration {
 Status Importer::apply(std::string_view frame) {
   session_.db = db_;
   requests_.rewind();
+  if (engine_.stream().is_timed()) engine_.stream().append({"PICKET", "MOVED"});
   // As on a replica: only the source decides that a key has expired.
   const Expiry usual = std::exchange(engine_.keyspace().expiry, Expiry::Ignore);
   Status outcome = run_all(frame);

@@ -35,6 +35,7 @@ void Sweeper::step() {
 
   for (const Entry* entry : entries) effect.push_back(entry->key());
   engine_.in_unit([&] {
+    if (engine_.stream().is_timed()) engine_.stream().append({"PICKET", "MOVED"});
     engine_.stream().append(db_, effect);
     for (const Entry* entry : entries) {
       engine_.changes().signal(db_, notify::kEvicted, "", entry->key());

@@ -145,17 +145,7 @@ void SnapshotWalker::save_whole(int db, const Entry& entry) {
 
 void SnapshotWalker::write_key(Lane& lane, int db, const Entry& entry, rdb::Tag tag) const {
   rdb::Output out{lane.bytes, options_.compress};
-  if (std::exchange(lane.db, db) != db) {
-    out.tag(rdb::Tag::Database);
-    out.length(db);
-  }
-  traits_of(entry.type()).save_aux(entry, out);
-  if (entry.has_deadline()) {
-    out.tag(rdb::Tag::DeadlineMillis);
-    out.fixed(entry.deadline());
-  }
-  out.tag(tag);
-  out.string(entry.key());
+  rdb::write_key(out, lane.db, db, entry, tag);
 }
 
 void SnapshotWalker::step_large() {

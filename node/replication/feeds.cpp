@@ -242,9 +242,7 @@ Status Feeds::send_stream(ConnectionId connection, Feed& feed) {
     const size_t limit = feed.question
                              ? std::min<uint64_t>(kMaxChunk, feed.question->offset - feed.sent)
                              : kMaxChunk;
-    const std::string_view bytes = feed.sent >= local_.backlog.start()
-                                       ? local_.backlog.read(feed.sent, limit)
-                                       : TRY(local_.host.read_stream(feed.sent, limit));
+    const std::string_view bytes = TRY(read(feed.sent, limit));
     if (bytes.empty()) break;
     send_data(connection, feed, bytes);
     send_question_if_due(connection, feed);
@@ -253,6 +251,11 @@ Status Feeds::send_stream(ConnectionId connection, Feed& feed) {
                       local_.now >= feed.last_send + ping_period();
   if (is_due && !local_.host.congested(connection)) send_data(connection, feed, {});
   return {};
+}
+
+Result<std::string_view> Feeds::read(Offset offset, size_t limit) {
+  if (offset >= local_.backlog.start()) return local_.backlog.read(offset, limit);
+  return local_.host.read_stream(offset, limit);
 }
 
 void Feeds::send_data(ConnectionId connection, Feed& feed, std::string_view bytes) {
@@ -279,7 +282,7 @@ void Feeds::send_question_if_due(ConnectionId connection, Feed& feed) {
 }
 
 void Feeds::retain() {
-  std::optional<Offset> oldest;
+  std::optional<Offset> oldest = kept_for_readers_;
   bool snapshot_in_use = false;
   for (const auto& [connection, feed] : feeds_) {
     if (feed.phase == Feed::Phase::Snapshot) snapshot_in_use = true;

@@ -93,6 +93,16 @@ class Feeds {
   /// Sends Farewell to those that are streaming. Nothing may pass the gate afterwards.
   void bid_farewell();
 
+  // For readers of the stream that are no replicas.
+
+  /// Retains the stream from `offset` on, too.
+  void keep_for_readers(std::optional<Offset> offset) {
+    kept_for_readers_ = offset;
+    retain();
+  }
+  /// Empty if the bytes are not there yet; a step follows. They last until the next call.
+  Result<std::string_view> read(Offset offset, size_t limit);
+
   // For the Auditor.
 
   /// The connection must be streaming, and owe no verdict.
@@ -127,6 +137,7 @@ class Feeds {
   std::map<ConnectionId, Feed> feeds_;
   bool has_more_ = false;
   std::optional<Offset> retained_;
+  std::optional<Offset> kept_for_readers_;
   /// Set while a snapshot is being made or sent. It is no older than this.
   std::optional<Offset> snapshot_floor_;
   std::optional<SnapshotFile> snapshot_;

@@ -67,6 +67,10 @@ void Replicator::stand_aside() {
   orders_changed_ = true;
 }
 
+void Replicator::expect_reader() {
+  if (!local_.in_cluster() && role_ == Role::Primary && local_.history.empty()) open_epoch(0);
+}
+
 void Replicator::leave(Duration limit) {
   // One timeout to hand over, and one to leave the set.
   limit = std::min(limit, 2 * local_.options.member_timeout);
@@ -138,7 +142,7 @@ Instant Replicator::step(Instant now) {
     // A server that never had a replica keeps markers out of its log.
     const auto has_greeted = [](const auto& entry) { return entry.second.hello.has_value(); };
     const bool greeted = std::ranges::any_of(feeds_.all(), has_greeted);
-    if (greeted && role_ == Role::Primary && local_.history.empty()) open_epoch(0);
+    if (greeted) expect_reader();
     feeds_.greet({.open = !installing && !local_.history.empty()});
   }
   if (primary_) primary_->step(*topology_, *shard_, leave_deadline_.has_value());

@@ -47,6 +47,8 @@ class Replicator {
   void follow(std::optional<Address> primary);
   /// Outside a cluster: something else fills this node, which meanwhile feeds nobody.
   void stand_aside();
+  /// Outside a cluster: has a primary keep a stream, if it keeps none yet.
+  void expect_reader();
   /// Starts to hand over and to leave the in-sync set. has_left() follows within `limit`.
   void leave(Duration limit);
 
@@ -76,6 +78,7 @@ class Replicator {
   [[nodiscard]] size_t good_replicas(Duration max_lag) const;
   [[nodiscard]] const Local& local() const { return local_; }
   [[nodiscard]] const Feeds& feeds() const { return feeds_; }
+  [[nodiscard]] Feeds& feeds() { return feeds_; }
   [[nodiscard]] const Follower* follower() const { return follower_ ? &*follower_ : nullptr; }
   [[nodiscard]] Options& options() { return local_.options; }
   /// The host adds each marker that it applies, and sets the history of a snapshot it installs.

@@ -19,6 +19,7 @@ namespace picket::node {
 
 class DataFolder;
 class Engine;
+struct SnapshotHeader;
 
 /// State beside the keys that snapshots carry, such as the epoch history.
 struct SnapshotExtra {
@@ -40,6 +41,7 @@ struct SnapshotFile {
   std::shared_ptr<const io::File> file;
   uint64_t size = 0;
   uint64_t offset = 0;  ///< It holds the effects of the stream up to here.
+  std::shared_ptr<const SnapshotHeader> header;
 };
 
 /// A node's data folder: one snapshot, and the log of the stream that follows it.

@@ -5,6 +5,14 @@
 
 namespace picket::node {
 
+PlannedRead plan_file_read(std::shared_ptr<const io::File> file, uint64_t position, size_t size) {
+  return [file = std::move(file), position, size]() -> Result<std::string> {
+    std::string bytes = TRY(file->read_at(position, size));
+    if (bytes.size() < size) return fail("{} is too short", file->path());
+    return bytes;
+  };
+}
+
 struct ReadAhead::Block {
   /// One that is on its way, or has failed, counts for its first byte.
   [[nodiscard]] uint64_t end() const { return start + (ready && *bytes ? (*bytes)->size() : 1); }

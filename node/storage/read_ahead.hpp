@@ -9,12 +9,15 @@
 
 #include "common/base/function_ref.hpp"
 #include "common/base/result.hpp"
+#include "common/io/disk.hpp"
 #include "node/storage/background.hpp"
 
 namespace picket::node {
 
 /// A read that any thread can make. It gives at least one byte.
 using PlannedRead = std::function<Result<std::string>()>;
+
+PlannedRead plan_file_read(std::shared_ptr<const io::File> file, uint64_t position, size_t size);
 
 /// Serves those who go through one sequence of bytes from front to back, out of blocks that another
 /// thread has read. So a slow disk holds up only them. Keyspace thread only.

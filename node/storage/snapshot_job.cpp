@@ -68,7 +68,7 @@ SnapshotJob::SnapshotJob(io::Loop& loop, io::Disk& disk, Engine& engine, Backgro
     : loop_(loop),
       engine_(engine),
       background_(background),
-      offset_(header.position->offset),
+      header_(std::make_shared<SnapshotHeader>(header)),
       queue_limit_(queue_limit_for(engine)),
       at_limit_(at_limit),
       done_(std::move(done)),
@@ -152,7 +152,7 @@ void SnapshotJob::report() {
   const Done done = std::move(done_);
   if (!output_->outcome) return done(output_->outcome.take_error());
   if (overran_) return done(fail("the disk cannot keep up with the writes"));
-  done(SnapshotFile{output_->file, output_->size, offset_});
+  done(SnapshotFile{output_->file, output_->size, header_->position->offset, header_});
 }
 
 }  // namespace picket::node

@@ -51,7 +51,7 @@ class SnapshotJob final : private SnapshotWalker::Sink {
   io::Loop& loop_;
   Engine& engine_;
   Background& background_;
-  const uint64_t offset_;
+  const std::shared_ptr<const SnapshotHeader> header_;
   const size_t queue_limit_;
   const AtLimit at_limit_;
   bool blocking_ = false;

@@ -17,6 +17,23 @@ bool makes_sense(const Prepared& prepared) {
 
 }  // namespace
 
+Result<std::vector<Record>> parse_records(std::string_view bytes) {
+  std::vector<Record> records;
+  if (bytes.empty()) return records;
+  FieldReader in{bytes};
+  if (const auto version = in.number<uint8_t>(); version != kLedgerVersion) {
+    return fail("the record of transactions has the unknown version {}", version);
+  }
+  while (!in.rest.empty()) {
+    unpack(in, records.emplace_back());
+    const auto* prepared = std::get_if<Prepared>(&records.back());
+    if (in.truncated || (prepared != nullptr && !makes_sense(*prepared))) {
+      return fail("the record of transactions is damaged");
+    }
+  }
+  return records;
+}
+
 Ledger::Ledger(Engine& engine) : engine_(engine) {
   engine.registry().add("picket|txn", [this](Context& ctx, Args args) -> Status {
     if (!ctx.is_replayed()) return fail("ERR only a primary's stream may hold this");
@@ -45,7 +62,7 @@ std::string Ledger::save() const {
 
 Status Ledger::load(std::string_view saved) {
   clear();
-  return saved.empty() ? Status{} : apply_all(saved);
+  return apply_all(saved);
 }
 
 void Ledger::clear() {
@@ -54,19 +71,7 @@ void Ledger::clear() {
 }
 
 Status Ledger::apply_all(std::string_view bytes) {
-  FieldReader in{bytes};
-  if (const auto version = in.number<uint8_t>(); version != kLedgerVersion) {
-    return fail("the record of transactions has the unknown version {}", version);
-  }
-  while (!in.rest.empty()) {
-    Record record;
-    unpack(in, record);
-    const auto* prepared = std::get_if<Prepared>(&record);
-    if (in.truncated || (prepared != nullptr && !makes_sense(*prepared))) {
-      return fail("the record of transactions is damaged");
-    }
-    apply(std::move(record));
-  }
+  for (Record& record : TRY(parse_records(bytes))) apply(std::move(record));
   return {};
 }
 

@@ -33,6 +33,9 @@ struct Forgotten {
 
 using Record = std::variant<Prepared, Finished, Decided, Forgotten>;
 
+/// Reads the argument of PICKET TXN, or what Ledger::save() has given.
+Result<std::vector<Record>> parse_records(std::string_view bytes);
+
 /// What a shard must remember of transactions across a failover. A replica's copy follows the
 /// stream, and snapshots hold it. Keyspace thread only.
 ///

@@ -181,6 +181,7 @@ void Backend::for_each_link(Visit visit) {
 }
 
 void Backend::on_topology(const topology::Topology& topology) {
+  cluster_id_ = topology.cluster_id;
   routes_.update(topology, settings_.availability_zone);
   for_each_link([](Link& link) { link.on_routes(); });
 }

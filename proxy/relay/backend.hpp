@@ -45,6 +45,7 @@ class Backend {
   void shut_down();
 
   [[nodiscard]] const Routes& routes() const { return routes_; }
+  [[nodiscard]] const std::string& cluster_id() const { return cluster_id_; }
   [[nodiscard]] Host& host() const { return host_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Random& random() { return random_; }
@@ -77,6 +78,7 @@ class Backend {
   Random random_;
   Instant now_;
   Routes routes_;
+  std::string cluster_id_;
   BackendStats stats_;
   bool shut_down_ = false;
 

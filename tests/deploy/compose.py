@@ -47,7 +47,7 @@ class Project:
 
     def __exit__(self, *_: object) -> None:
         print(self.compose("logs", "--no-color", "--tail=40"))
-        self.compose("--profile=monitoring", "down", "--volumes", "--timeout=1")
+        self.compose("--profile=monitoring", "--profile=backup", "down", "--volumes", "--timeout=1")
 
     def compose(self, *arguments: object) -> str:
         return run(*self._command, *arguments, env=self.variables, timeout=SLOW).stdout

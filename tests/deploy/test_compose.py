@@ -65,6 +65,24 @@ def test_clients_inside_are_told_service_names(project):
         assert client.run(*ask, "shard1").split() in (["node2", "6379"], ["node3", "6379"])
 
 
+def test_the_backup_service_brings_a_key_back_and_the_proxy_exports(project):
+    project.compose("--profile=backup", "up", "--detach", "backup")
+    backup = project.container("backup")
+    wait_until(lambda: backup.succeeds("/usr/share/picket/healthcheck"), "a first backup")
+    with project.connect() as client:
+        client("SET", "precious", "kept")
+        client("DEL", "precious")
+        search = ("picket", "check", "/data/archive", "--key", "precious")
+        wait_until(lambda: "DEL" in backup.run(*search))
+        restore = ("restore", "--from", "/data/archive", "--to", "proxy:6379", "--merge")
+        choice = ("--match", "precious", *backup.run(*search).split()[-2:])
+        backup.run("picket", *restore, *choice, "--password", project.password)
+        assert client("GET", "precious") == "kept"
+        client.send("SYNC")
+        assert client.socket.recv(4096).lstrip(b"\n")[:1] != b"-"
+    project.compose("--profile=backup", "rm", "--stop", "--force", "backup")
+
+
 FAULTS = {
     "kill": (["kill"], ["start"]),
     "pause": (["pause"], ["unpause"]),

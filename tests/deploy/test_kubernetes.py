@@ -215,3 +215,24 @@ def test_the_tls_overlay_over_one_shard(machine):
             assert client.set("greeting", "hello")
         with pytest.raises((OSError, AssertionError)):
             space.connect()
+
+
+def test_the_backup_overlay_archives_a_write(machine):
+    own = machine.folder / "own-backup"
+    own.mkdir()
+    overlay = {
+        "resources": ["../overlays/backup"],
+        "replicas": [{"name": "picket-node", "count": 2}],
+        "configMapGenerator": [
+            {"name": "picket", "behavior": "merge", "literals": ["PICKET_SHARDS=shard0"]}
+        ],
+    }
+    (own / "kustomization.yaml").write_text(json.dumps(overlay))
+    space = Namespace(machine, "backup")
+    with deployed(space, "own-backup", claims=6):
+        space.wait_until_whole(nodes=2)
+        space.kubectl("rollout", "status", "statefulset/picket-backup", "--timeout=300s")
+        with redis.Redis(*space.expose(), password=machine.password) as client:
+            client.set("greeting", "hello")
+        search = ("picket", "check", "/data/archive", "--key", "greeting")
+        wait_until(lambda: "hello" in space.kubectl("exec", "picket-backup-0", "--", *search))

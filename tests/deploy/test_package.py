@@ -102,7 +102,8 @@ def hosts(package, tmp_path_factory):
 
 
 def test_systemd_has_no_complaint_about_the_units(hosts):
-    verdict = hosts["host1"].attempt("systemd-analyze", "verify", *(f"{u}.service" for u in UNITS))
+    units = [f"{unit}.service" for unit in (*UNITS, "picket-backup")]
+    verdict = hosts["host1"].attempt("systemd-analyze", "verify", *units)
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
 
 
@@ -160,13 +161,14 @@ def test_a_sentinel_is_replaced_with_a_blank_one(hosts):
 
 
 def test_a_backup_restores_a_shard_that_lost_every_disk(hosts):
-    replica = next(name for name in hosts if name != primary_of(hosts.wait_until_whole(), "shard0"))
+    hosts.wait_until_whole()
+    hosts["host1"].shell("""
+        cp /usr/share/picket/examples/backup.env /etc/picket
+        systemctl start picket-backup""")
+    wait_until(lambda: hosts["host1"].succeeds("picket", "check", "/var/lib/picket/backup"))
     with Ledger(hosts.connect, prefix="backup") as ledger:
         ledger.wait_for_writes()
-    hosts["host1"].shell(f"""
-        export REDISCLI_AUTH=$(cat /etc/picket/secrets/password)
-        redis-cli -h {replica} -p 7000 --rdb /root/shard0.rdb
-        picket check /root/shard0.rdb""")
+    hosts["host1"].run("systemctl", "stop", "picket-backup")
     for host in hosts.values():
         host.shell("systemctl stop picket-node; rm -r /var/lib/picket/node")
     for host in hosts.values():
@@ -176,7 +178,9 @@ def test_a_backup_restores_a_shard_that_lost_every_disk(hosts):
     wait_until(lambda: hosts["host1"].succeeds(*accept), "an empty node to be promoted")
     hosts.wait_until_whole()
     assert ledger.lost() == ledger.acknowledged
-    restore(hosts["host1"], "/root/shard0.rdb")
+    hosts["host1"].shell("""
+        export RESTORE_PASSWORD=$(cat /etc/picket/secrets/password)
+        picket restore --from /var/lib/picket/backup --to host1:6379 --merge""")
     ledger.verify()
 
 

@@ -44,7 +44,7 @@ def fuzz(target: str, seconds: int) -> bool:
         "max_total_time": seconds,
         "max_len": LONGEST_INPUT.get(target, 2048),
         "timeout": 300,
-        "malloc_limit_mb": 600 if target == "rdb" else 64,
+        "malloc_limit_mb": 600 if target in ("rdb", "archive") else 64,
         "print_final_stats": 1,
         "artifact_prefix": f"{corpus}-",
     }

@@ -45,4 +45,18 @@ std::map<std::pair<int, std::string>, std::string> contents(Rig& rig) {
   return found;
 }
 
+bool may_make_large_value(std::string_view bytes) {
+  const std::string text = to_lower(bytes);
+  const auto names = [&](const char* command) { return text.find(command) != std::string::npos; };
+  if (std::ranges::none_of(std::array{"setbit", "bitfield", "setrange", "bf."}, names))
+    return false;
+  size_t digits = 0;
+  for (const char next : text) {
+    const bool is_digit = next >= '0' && next <= '9';
+    if (!is_digit && digits > 5 && digits < 15) return true;
+    digits = is_digit ? digits + 1 : 0;
+  }
+  return false;
+}
+
 }  // namespace picket::fuzz

@@ -22,4 +22,7 @@ void run_checked(Client& client, std::string_view line);
 /// A description of each key's value, by database and name.
 std::map<std::pair<int, std::string>, std::string> contents(Rig& rig);
 
+/// A replay may make a value of gigabytes. A number with more digits than these is refused.
+bool may_make_large_value(std::string_view bytes);
+
 }  // namespace picket::fuzz

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
 
-from tests.harness import Lab, Server, encode
+from tests.harness import ROOT, Lab, Server, encode
 from tests.integration.differential.families import FAMILIES
 from tests.integration.differential.grammar import Command, lines
 from tests.integration.differential.sequence import expander, sample
@@ -133,6 +133,13 @@ class Nursery:
         frames = [hello, frame(1, b"no"), frame(2), frame(3, 0, 9, b"REDIS")]
         frames += [frame(4, 0, 1, 2, 3, b"*"), frame(5, 1, 2, 3, 4)]
         return Seeds([*inputs, b"\2" + b"".join(frames)], RESP)
+
+    def archive(self) -> Seeds:
+        scope = encode("PICKET", "SCOPE", "owns 0-99 db1") + encode("FLUSHALL")
+        inputs = [b"\0" + b"".join(encode(*c) for c in s) + scope for s in self._sequences]
+        inputs += [b"\1" + file for file in self.rdb().inputs if file.startswith(b"REDIS")]
+        fixture = ROOT / "tests/integration/compatibility/archives/1/manifest"
+        return Seeds([*inputs, b"\2" + bytes(48), b"\3" + fixture.read_bytes()], RESP)
 
     def config(self) -> Seeds:
         with self._lab.node(appendonly=False).connect(protocol=3, binary=True) as call:

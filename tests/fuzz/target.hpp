@@ -17,6 +17,7 @@ void config(std::string_view input);
 void hyperloglog(std::string_view input);
 void commands(std::string_view input);
 void json_path(std::string_view input);
+void archive(std::string_view input);
 void lua(std::string_view input);
 
 /// Takes the first byte off `input`, for a target to choose by.

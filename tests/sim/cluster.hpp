@@ -5,6 +5,8 @@
 
 namespace picket::sim {
 
+class Backups;
+
 /// Some shards, three sentinels, perhaps proxies, and clients, with the promises checked all along.
 class Cluster : public Site {
  public:
@@ -56,6 +58,8 @@ class Cluster : public Site {
   std::deque<Proxy> proxies;
   Traffic traffic{*this, nodes, proxies};
   Glutton glutton{*this, traffic, nodes, proxies};
+  /// Null unless run_faults() has started them.
+  std::shared_ptr<Backups> backups;
 
  private:
   [[nodiscard]] std::string flaw_of(Node& node);

@@ -60,6 +60,17 @@ void draw_placement(Dice& dice, Config& config) {
   settings.replica_patience_milliseconds = dice.one_of({10ms, 100ms});
 }
 
+void draw_backups(Dice& dice, Config& config) {
+  // A full node would evict the bank's accounts.
+  config.features.backups =
+      config.proxies > 0 && config.settings.maxmemory == 0 && dice.chance(0.4);
+  if (!config.features.backups) return;
+  // The model of deadlines has one clock.
+  if (!config.features.deadlines) config.clock_skew = dice.one_of({0ms, 20ms, 500ms});
+  if (dice.chance(0.7)) config.settings.repl_backlog_size = 256 << 10;
+  if (dice.chance(0.1)) config.settings.feed_max_lag = 64 << 10;
+}
+
 }  // namespace
 
 Settings Config::usual_settings() {
@@ -130,6 +141,7 @@ Config Config::drawn_from(uint64_t seed) {
   if (config.features.scanned_members != Features::kLarge && dice.chance(0.15))
     config.add_glutton();
   draw_placement(dice, config);
+  draw_backups(dice, config);
   return config;
 }
 

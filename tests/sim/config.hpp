@@ -24,6 +24,8 @@ struct Features {
   bool chores = false;
   /// Beside the others, a Glutton asks for too much.
   bool glutton = false;
+  /// A backup and a mirror follow the cluster. They need a proxy.
+  bool backups = false;
   /// The size of a hash, a set and a sorted set that are scanned all the while; 0 for none.
   size_t scanned_members = 0;
 };
@@ -44,6 +46,8 @@ struct Config {
   /// What a node's container allows. Nothing enforces it, but a node plans its full syncs by it.
   size_t container_bytes = SIZE_MAX;
   size_t network_window = 64 << 10;
+  /// With backups, the most by which a node's wall clock is ahead.
+  Duration clock_skew{};
   /// Whether the sentinels' use of the real processor is measured.
   bool timed = false;
 

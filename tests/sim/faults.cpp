@@ -5,6 +5,7 @@
 #include "common/base/log.hpp"
 #include "common/configuration/draft.hpp"
 #include "common/topology/holdings.hpp"
+#include "tests/sim/backups/backups.hpp"
 #include "tests/sim/tampering.hpp"
 
 namespace picket::sim {
@@ -231,9 +232,14 @@ class Faults {
 
 std::string run_faults(Cluster& cluster) {
   Faults faults{cluster};
-  for (int round = 0; cluster.settle() && round < kRounds; ++round) faults.play_round();
-  // A full node might evict the key that is tampered with.
   World& world = cluster.world;
+  for (int round = 0; cluster.settle() && round < kRounds; ++round) {
+    if (round == 0 && cluster.config.features.backups)
+      cluster.backups = std::make_shared<Backups>(cluster);
+    faults.play_round();
+  }
+  if (cluster.backups && world.violation().empty()) cluster.backups->finish();
+  // A full node might evict the key that is tampered with.
   if (world.violation().empty() && cluster.config.settings.maxmemory == 0 && world.chance(0.1)) {
     const bool audits = cluster.committed().feature_level >= topology::FeatureLevel::Audits;
     audits&& world.chance(0.5) ? spoil_an_idle_key(cluster) : make_a_replay_fail(cluster);

@@ -51,7 +51,7 @@ class Forwarder {
   [[nodiscard]] const node::SlotMask& seen_slots() const { return seen_; }
   /// Those in which a key may be wrong at the target without being doubtful.
   [[nodiscard]] const node::SlotMask& unsure_slots() const { return unsure_; }
-  [[nodiscard]] const Libraries& libraries() const { return libraries_; }
+  [[nodiscard]] const node::feed::Libraries& libraries() const { return libraries_; }
   /// Whether they have changed since the last call.
   bool take_library_news() { return std::exchange(library_news_, false); }
   /// Where the source's stream ends now.
@@ -91,7 +91,7 @@ class Forwarder {
   uint64_t writes_ = 0;
   node::SlotMask seen_;
   node::SlotMask unsure_;
-  Libraries libraries_;
+  node::feed::Libraries libraries_;
   bool library_news_ = false;
   std::set<Name> doubtful_;
   std::deque<Fetched> fetched_;

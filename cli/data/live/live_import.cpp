@@ -278,7 +278,7 @@ class LiveImport {
     bool changed = false;
     for (FollowedServer& each : followed_) changed |= each.forwarder.take_library_news();
     if (!changed) return {};
-    Libraries all;
+    node::feed::Libraries all;
     for (const FollowedServer& each : followed_) {
       const auto& own = each.forwarder.libraries().code_by_name;
       all.code_by_name.insert(own.begin(), own.end());

@@ -301,7 +301,6 @@ inline constexpr Row kServerRows[] = {
     // What Picket's processes say to each other
     {"picket", -2, {}, {}, {}, Refused},
     {"picket|ack", -3, kOperator | kUnseen, {}, {}, Refused},
-    {"picket|arrived", 4, kOperator | NoMulti, {}, {}, Refused},
     {"picket|as", 3, kOperator | NoMulti | kUnseen, {}, {}, Refused},
     {"picket|blame", 5, kOperator | NoMulti | kUnseen, {}, {}, Refused},
     {"picket|cancel", 3, kOperator | NoMulti | kUnseen, {}, {}, Refused},
@@ -313,6 +312,7 @@ inline constexpr Row kServerRows[] = {
     {"picket|for", -4, kOperator | NoMulti | kUnseen, {}, {}, Refused},
     {"picket|help", 2, kAnyState | Admin, {}, {}, Local},
     {"picket|import", -3, Admin | NoScript | NoMulti | MayReplicate | kUnseen, {}, {}, Refused},
+    {"picket|leaving", 3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|link", -4, Admin | NoScript | NoMulti | MayReplicate, {}, {}, Refused},
     {"picket|monitor", 2, kOperator | NoMulti | kUnseen, {}, {}, kLocalAlone},
     {"picket|moved", 2, kOperator | NoMulti, {}, {}, Refused},

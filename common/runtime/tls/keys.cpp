@@ -1,6 +1,7 @@
 #include "common/runtime/tls/keys.hpp"
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -217,7 +218,8 @@ struct Keyring {
   Settings settings;
   Material material;
   std::shared_ptr<const Keys> keys;
-  std::set<Address> plain_peers;
+  std::map<Address, bool> is_plain_peer;
+  bool is_plain_by_default = false;
   Instant checked_at;
   std::string problem;  ///< The last one that was logged.
 };
@@ -263,12 +265,25 @@ std::shared_ptr<const Keys> current() {
 std::shared_ptr<const Keys> for_dialling(const Address& peer) {
   auto keys = current();
   const std::scoped_lock lock{keyring().mutex};
-  return keys && keys->dials && !keyring().plain_peers.contains(peer) ? keys : nullptr;
+  const auto chosen = keyring().is_plain_peer.find(peer);
+  const bool plain =
+      chosen != keyring().is_plain_peer.end() ? chosen->second : keyring().is_plain_by_default;
+  return keys && keys->dials && !plain ? keys : nullptr;
 }
 
 void dial_plainly(const Address& peer) {
   const std::scoped_lock lock{keyring().mutex};
-  keyring().plain_peers.insert(peer);
+  keyring().is_plain_peer[peer] = true;
+}
+
+void dial_plainly_by_default(bool plainly) {
+  const std::scoped_lock lock{keyring().mutex};
+  keyring().is_plain_by_default = plainly;
+}
+
+void dial_with_tls(const Address& peer) {
+  const std::scoped_lock lock{keyring().mutex};
+  keyring().is_plain_peer[peer] = false;
 }
 
 std::string last_error() {

@@ -49,6 +49,9 @@ std::shared_ptr<const Keys> current();
 std::shared_ptr<const Keys> for_dialling(const Address& peer);
 /// Exempts one peer, for a tool that speaks TLS to another.
 void dial_plainly(const Address& peer);
+/// The other way round: exempts all peers but those given to dial_with_tls().
+void dial_plainly_by_default(bool plainly);
+void dial_with_tls(const Address& peer);
 
 /// OpenSSL's reason for the last failure on this thread.
 std::string last_error();

@@ -83,7 +83,11 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: secrets, mountPath: /etc/picket/secrets, readOnly: true}
+            # Where it makes the file for redis-cli --rdb.
+            - {name: scratch, mountPath: /tmp}
       volumes:
+        - name: scratch
+          emptyDir: {}
         - name: secrets
           projected:
             defaultMode: 0440

@@ -140,6 +140,10 @@ void Cluster::act_on(const topology::TopologyPtr& topology) {
   set_view(topology);
   engine_.units().feature_level = topology->feature_level;
   holdings_.update(holdings_of(*view_.shard));
+  if (topology->feature_level >= topology::FeatureLevel::ChangeFeed) {
+    engine_.stream().set_timed(true);
+    engine_.units().scope = holdings_text(holdings_of(*view_.shard));
+  }
   if (state_.cluster_id.empty()) pin_cluster();
   if (view_.has_keys_elsewhere()) settings_.cluster_enabled = true;
   bus_.on_topology();
@@ -199,6 +203,7 @@ void Cluster::end_turn() {
   transactions_.end_turn();
   if (migration_) migration_->end_turn(replication_.core().replicated());
   commands_.end_turn();
+  outlets_.end_turn();
   placement_.end_turn();
   bus_.end_turn();
   if (changing_cluster_ && !replication_.core().local().history.empty()) pin_cluster();

@@ -11,6 +11,7 @@
 #include "node/core/cluster/node_configuration.hpp"
 #include "node/core/cluster/node_state.hpp"
 #include "node/core/migration/migration.hpp"
+#include "node/core/outlets/outlets.hpp"
 #include "node/core/placement/placement.hpp"
 #include "node/core/replication/replication_commands.hpp"
 #include "node/core/transactions/transactions.hpp"
@@ -85,6 +86,7 @@ class Cluster {
   Placement placement_{engine_, replication_, view_};
   MessageBus bus_{loop_, engine_, replication_, view_};
   Transactions transactions_;
+  Outlets outlets_{loop_, engine_, persistence_, replication_, view_};
   std::unique_ptr<io::Sentinels> sentinels_;
   std::optional<Migration> migration_;
   /// One that has arrived, and that replication defers.

@@ -1,8 +1,6 @@
 #include "node/core/cluster/holdings_record.hpp"
 
 #include "common/base/log.hpp"
-#include "common/base/numbers.hpp"
-#include "common/base/text.hpp"
 #include "common/topology/holdings.hpp"
 #include "node/core/cluster/node_state.hpp"
 #include "node/storage/persistence.hpp"
@@ -14,33 +12,9 @@ using topology::Holdings;
 
 constexpr const char* kHoldingsExtra = "holdings";
 
-/// Such as "owns 0-99 200-200 db3".
-std::string holdings_text(const Holdings& owned) {
-  std::string text = "owns";
-  for (const auto& [first, last] : owned.slots) text += fmt::format(" {}-{}", first, last);
-  for (const uint32_t db : owned.databases) text += fmt::format(" db{}", db);
-  return text;
-}
-
-Result<std::optional<Holdings>> parse_holdings(std::string_view text) {
-  const auto unreadable = [] { return fail("the record of its slots has an unknown format"); };
-  const std::vector<std::string> words = TRY(split_words(text));
-  if (words.empty()) return std::nullopt;
-  if (words[0] != "owns") return unreadable();
-  Holdings owned;
-  for (const std::string_view word : std::span{words}.subspan(1)) {
-    const bool is_database = word.starts_with("db");
-    const auto first = to_unsigned(is_database ? word.substr(2) : word.substr(0, word.find('-')));
-    const auto last = is_database ? first : to_unsigned(word.substr(word.find('-') + 1));
-    if (!first || !last || *first > *last || *last >= kSlotCount) return unreadable();
-    if (is_database) {
-      owned.databases.push_back(static_cast<uint32_t>(*first));
-    } else {
-      owned.slots.push_back({static_cast<Slot>(*first), static_cast<Slot>(*last)});
-    }
-  }
-  TRY(validate(owned));
-  return owned;
+Result<std::optional<Holdings>> holdings_if_any(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  return std::optional{TRY(topology::parse_holdings(text))};
 }
 
 }  // namespace
@@ -87,12 +61,12 @@ Result<std::optional<Holdings>> HoldingsRecord::in_folder(io::Disk& disk,
   if (state.empty()) return std::nullopt;
   const std::string heading = fmt::format("{} ", TRY(NodeState::decode(state)).member.incarnation);
   if (!record.starts_with(heading)) return std::nullopt;
-  return parse_holdings(record.substr(heading.size()));
+  return holdings_if_any(record.substr(heading.size()));
 }
 
 Result<std::optional<Holdings>> HoldingsRecord::in_snapshot(const SnapshotHeader& header) {
   const auto found = header.extras.find(kHoldingsExtra);
-  return parse_holdings(found != header.extras.end() ? found->second : "");
+  return holdings_if_any(found != header.extras.end() ? found->second : "");
 }
 
 }  // namespace picket::node

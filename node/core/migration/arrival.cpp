@@ -48,9 +48,15 @@ Status Arrival::take_data(Context& ctx, std::string_view frame) {
   return outcome;
 }
 
-Status Arrival::take_end(Context& ctx) {
+Status Arrival::take_end(Context& ctx, std::optional<uint64_t> source_time) {
   TRY(check_open(ctx));
-  receiving_.seal(engine_.stream().offset());
+  EffectStream& stream = engine_.stream();
+  // The mark of this unit carries the source's clock to whoever succeeds this node.
+  if (source_time) {
+    stream.observe(*source_time);
+    stream.append({"PICKET", "MOVED"});
+  }
+  receiving_.seal(stream.offset() + (source_time ? 1 : 0));
   end_wait_ = engine_.blocking().suspend(ctx, 0ms, end_unanswered);
   return {};
 }

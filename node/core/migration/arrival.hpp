@@ -22,7 +22,7 @@ class Arrival {
   /// `bytes` is the source's estimate of all that the move has yet to bring.
   Status take_forecast(Context& ctx, size_t bytes);
   Status take_data(Context& ctx, std::string_view frame);
-  Status take_end(Context& ctx);
+  Status take_end(Context& ctx, std::optional<uint64_t> source_time);
   /// The end of a turn in which the engine is idle. `replicated` tells what the in-sync set has.
   void step(const repl::Gate& replicated);
   /// Part of what has arrived may be gone, so the source must start again.

@@ -95,6 +95,7 @@ void Departure::on_reply(const Awaited& request, std::string_view reply) {
       migration::estimate_size(engine_.keyspace(), plan_.remaining, engine_.chance());
   send(Awaited::Room, {"PICKET", "IMPORT", "ROOM", NumberText{bytes}});
   if (!plan_.preparations) return;
+  if (engine_.settings().standby) send(Awaited::Preparation, {"CLIENT", "CAPA", "picket-mirror"});
   for (const Command& command : plan_.preparations()) {
     const std::vector<std::string_view> words{command.begin(), command.end()};
     resp::Writer{socket_->output()}.bulks(words);
@@ -145,12 +146,26 @@ void Departure::copy(Instant now) {
     is_closing_ &= *leader_seen_ > now - kLeaderNews;
     return;
   }
+  // The watchdog brings it back here.
+  if (engine_.stream().is_timed() && !engine_.units().may_record()) return;
   is_closing_ = true;
   if (!plan_.vacate()) return;
 
-  sending_.seal(engine_.stream().offset());
+  seal();
+}
+
+void Departure::seal() {
+  EffectStream& stream = engine_.stream();
   exporter_.reset();
-  send(Awaited::Data, {"PICKET", "IMPORT", "END"});
+  if (!stream.is_timed()) {
+    sending_.seal(stream.offset());
+    return send(Awaited::Data, {"PICKET", "IMPORT", "END"});
+  }
+  engine_.in_unit([&] { stream.append({"PICKET", "LEAVING", plan_.target_shard}); });
+  stream.stamp(loop_);
+  engine_.host().request_turn();
+  sending_.seal(stream.offset());
+  send(Awaited::Data, {"PICKET", "IMPORT", "END", NumberText{stream.last_mark()}});
 }
 
 void Departure::send_frames() {

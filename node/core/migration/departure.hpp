@@ -28,6 +28,7 @@ class Departure final : private io::Socket::Handler {
     /// All that the move has yet to send. The target must have room for it.
     topology::Holdings remaining;
     topology::FeatureLevel feature_level{};
+    std::string target_shard;
     /// How long to wait before anything is sent.
     Duration notice{};
     /// Gives what to run at the target before the copy; errors are ignored. May be null.
@@ -65,6 +66,7 @@ class Departure final : private io::Socket::Handler {
   void begin();
 
   void copy(Instant now);
+  void seal();
   void send_frames();
   [[nodiscard]] bool is_ready_to_seal(Instant now);
   void look_for_leader(Instant now);

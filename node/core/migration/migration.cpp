@@ -92,9 +92,12 @@ void Migration::follow_attempt() {
 
 void Migration::depart(const topology::Move& move) {
   const topology::Shard& target = *topology_->shard(move.target);
-  Departure::Plan plan{topology_->cluster_id, *move.attempt,
-                       topology_->primary_of(target)->addresses.peer, move.remaining,
-                       topology_->feature_level};
+  Departure::Plan plan{topology_->cluster_id,
+                       *move.attempt,
+                       topology_->primary_of(target)->addresses.peer,
+                       move.remaining,
+                       topology_->feature_level,
+                       target.name};
   if (holdings_of(target).empty()) plan.preparations = [this] { return programs_of(scripting_); };
   if (count_slots(owned_) == kSlotCount &&
       std::ssize(owned_.databases) == topology_->database_count() - 1)
@@ -135,7 +138,7 @@ Status Migration::import_command(Context& ctx, Args args) {
   if (iequals(args[2], "begin") && args.size() == 5) return begin_import(ctx, args[3], args[4]);
   const bool is_data = iequals(args[2], "data") && args.size() == 4;
   const bool asks_room = iequals(args[2], "room") && args.size() == 4;
-  if (!is_data && !asks_room && !(iequals(args[2], "end") && args.size() == 3))
+  if (!is_data && !asks_room && !(iequals(args[2], "end") && args.size() <= 4))
     return syntax_error();
   // A primary that has just been demoted keeps its arrival until the end of the turn.
   if (!arrival_ || !is_primary()) return no_such_import();
@@ -145,7 +148,7 @@ Status Migration::import_command(Context& ctx, Args args) {
     if (!bytes) return syntax_error();
     return arrival_->take_forecast(ctx, *bytes);
   }
-  TRY(arrival_->take_end(ctx));
+  TRY(arrival_->take_end(ctx, args.size() == 4 ? to_unsigned(args[3]) : std::nullopt));
   update_seal();
   return {};
 }

@@ -45,6 +45,12 @@ bool owns_every_slot(const ClusterView& view) {
   return view.shard != nullptr && count_slots(holdings_of(*view.shard)) == kSlotCount;
 }
 
+/// A step has been admitted at its transaction's home.
+bool may_write_to_standby(const Session& session) {
+  return session.identity.mirrors || session.behalf.mirrors ||
+         session.scope == Session::Scope::Step;
+}
+
 bool touches_data(const catalog::Command& command) {
   return command.flags.any(Flag::Write | Flag::ReadOnly) ||
          (command.has_keys() && !command.has(Flag::PubSub));
@@ -103,6 +109,9 @@ Status Placement::admit(const Call& call) const {
   if (settings.cluster_enabled) TRY(check_owner(call));
   if (engine_.is_replica()) return check_replica(call);
   TRY(check_new_types(call, view_));
+  if (settings.standby && call.flags.has(Flag::Write) && !may_write_to_standby(call.session)) {
+    return fail("STANDBY This is a standby, which takes writes after picket mirror --cut-over.");
+  }
   if (settings.min_replicas_to_write > 0 && call.flags.has(Flag::Write) &&
       replication_.core().good_replicas(settings.min_replicas_max_lag) <
           settings.min_replicas_to_write) {

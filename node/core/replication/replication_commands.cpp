@@ -42,18 +42,12 @@ void write_keyless_snapshot(Context& ctx, std::vector<std::string> libraries) {
   ctx.reply.raw(file.view());
 }
 
-Status psync(Context& ctx, Args) {
-  // If it stayed connected, a stock replica would fall back on SYNC and wait for a stream.
-  ctx.session.transport->close(true);
-  return fail("ERR only Picket nodes can follow a Picket node; copy its data with redis-cli --rdb");
-}
+}  // namespace
 
 Status check_own_connection(const Context& ctx) {
   if (ctx.may_block() && !ctx.session.tap) return {};
   return fail("ERR this command needs a connection of its own");
 }
-
-}  // namespace
 
 /// Sends one snapshot as a bulk string, and closes the connection.
 class ReplicationCommands::Download final : private io::Socket::Handler {
@@ -111,7 +105,7 @@ ReplicationCommands::ReplicationCommands(Engine& engine, Persistence& persistenc
                                          Replication& replication)
     : engine_(engine), persistence_(persistence), replication_(replication) {
   Registry& registry = engine.registry();
-  registry.add({{"replconf", replconf}, {"psync", psync}});
+  registry.add("replconf", replconf);
   registry.add("replicaof", *this, &ReplicationCommands::replicaof);
   registry.add("slaveof", *this, &ReplicationCommands::replicaof);
   registry.add("picket|follow", *this, &ReplicationCommands::follow);

@@ -51,6 +51,8 @@ class ReplicationCommands {
   bool has_left_redis_ = false;
 };
 
+/// For a command that takes its connection over.
+Status check_own_connection(const Context& ctx);
 /// ROLE, and replication's part of INFO.
 void add_replication_reports(Engine& engine, const Replication& replication);
 void add_verify_command(Engine& engine, Replication& replication);

@@ -13,14 +13,6 @@ namespace {
 constexpr uint64_t kSpillTrimStep = 16 << 20;
 constexpr size_t kMostUnstoredBytes = 2 << 20;
 
-PlannedRead plan_file_read(std::shared_ptr<const io::File> file, uint64_t position, size_t size) {
-  return [file = std::move(file), position, size]() -> Result<std::string> {
-    std::string bytes = TRY(file->read_at(position, size));
-    if (bytes.size() < size) return fail("{} is too short", file->path());
-    return bytes;
-  };
-}
-
 }  // namespace
 
 /// A snapshot that is being received. It is the other thread's; `outcome` only until `failed`.

@@ -3,6 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/numbers.hpp"
 #include "node/core/replication/peer_connections.hpp"
+#include "node/txn/codec.hpp"
 
 namespace picket::node {
 namespace {
@@ -42,6 +43,10 @@ class Peers::Channel final : private io::Socket::Handler {
   void send(const txn::Message& message) {
     note(message);
     unsent_for_ = {};
+    // What the other shard does because of this message is later than all that led to it.
+    EffectStream& stream = owner_.engine_.stream();
+    stream.stamp(owner_.loop_);
+    FieldWriter{socket_->output()}.number(stream.last_mark());
     txn::encode(message, socket_->output());
     if (!std::exchange(is_unflushed_, true)) owner_.unflushed_.push_back(id_);
   }
@@ -101,7 +106,11 @@ class Peers::Channel final : private io::Socket::Handler {
       if (is_open) owner_.deliver({id_, txn::Ping{}});
       input.remove_prefix(end + 2);
     }
-    while (std::optional<txn::Message> message = TRY(txn::decode(input))) {
+    while (input.size() >= sizeof(uint64_t)) {
+      std::string_view rest = input.substr(sizeof(uint64_t));
+      std::optional<txn::Message> message = TRY(txn::decode(rest));
+      if (!message) break;
+      owner_.engine_.stream().observe(load_little<uint64_t>(std::exchange(input, rest).data()));
       note(*message);
       if (!std::holds_alternative<txn::Ping>(*message)) owner_.deliver({id_, std::move(message)});
     }

@@ -26,4 +26,19 @@ class ValueWriter {
   Saving saving_;
 };
 
+/// All that a file has of a key before its value. `selected` is the file's database so far.
+inline void write_key(Output& out, int& selected, int db, const Entry& entry, Tag tag) {
+  if (std::exchange(selected, db) != db) {
+    out.tag(Tag::Database);
+    out.length(db);
+  }
+  traits_of(entry.type()).save_aux(entry, out);
+  if (entry.has_deadline()) {
+    out.tag(Tag::DeadlineMillis);
+    out.fixed(entry.deadline());
+  }
+  out.tag(tag);
+  out.string(entry.key());
+}
+
 }  // namespace picket::node::rdb

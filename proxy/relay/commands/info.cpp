@@ -107,6 +107,7 @@ void server_section(InfoText& info) {
   info.add("redis_version", format_as(info.relay.settings().redis_version));
   info.add("picket_version", PICKET_VERSION);
   info.add("picket_role", "proxy");
+  info.add_known("picket_cluster_id", info.relay.backend().cluster_id());
   info.add("redis_mode", "standalone");
   info.figures.add_lines(info.relay.host().describe_process("server"));
   info.add("tcp_port", info.relay.settings().main_port());

@@ -10,21 +10,6 @@
 namespace picket::fuzz {
 namespace {
 
-/// A replay may make a value of gigabytes. A number with more digits than these is refused.
-bool may_make_large_value(std::string_view bytes) {
-  const std::string text = to_lower(bytes);
-  const auto names = [&](const char* command) { return text.find(command) != std::string::npos; };
-  if (std::ranges::none_of(std::array{"setbit", "bitfield", "setrange", "bf."}, names))
-    return false;
-  size_t digits = 0;
-  for (const char next : text) {
-    const bool is_digit = next >= '0' && next <= '9';
-    if (!is_digit && digits > 5 && digits < 15) return true;
-    digits = is_digit ? digits + 1 : 0;
-  }
-  return false;
-}
-
 /// What has been applied is on the node's own stream, byte for byte.
 void replay_in_reads(std::string_view bytes, size_t read_size) {
   if (may_make_large_value(bytes)) return;

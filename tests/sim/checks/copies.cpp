@@ -25,6 +25,7 @@ class Digest {
     sum_ += tuple;
   }
   bool operator==(const Digest&) const = default;
+  [[nodiscard]] uint64_t sum() const { return sum_; }
 
  private:
   uint64_t sum_ = 0;
@@ -117,6 +118,34 @@ std::string find_difference(Node& first, Node& second) {
     if (one != nullptr && other != nullptr && digest_of(*one) == digest_of(*other)) continue;
     return fmt::format("copies differ in key {} of database {}: node {} has {}, and node {} has {}",
                        name.second, name.first, first.port, shown(one), second.port, shown(other));
+  }
+  return {};
+}
+
+void Contents::add(int db, const node::Entry& entry) {
+  const UnixMillis of_field =
+      entry.type() == node::Type::Hash ? entry.object()->next_field_deadline() : node::kNever;
+  values_[{db, std::string{entry.key()}}] = {digest_of(entry).sum(),
+                                             std::min(entry.deadline(), of_field)};
+}
+
+void Contents::add(Node& holder) {
+  for_each_entry(holder, [this](int db, const node::Entry& entry) { add(db, entry); });
+}
+
+std::string Contents::difference_from(const Contents& expected, UnixMillis now) const {
+  std::map<std::pair<int, std::string>, std::array<std::optional<Value>, 2>> pairs;
+  for (const auto& [name, value] : values_) pairs[name][0] = value;
+  for (const auto& [name, value] : expected.values_) pairs[name][1] = value;
+  for (const auto& [name, both] : pairs) {
+    const auto& [own, other] = both;
+    if (own && other && own->digest == other->digest) continue;
+    if ((own && own->first_deadline <= now) || (other && other->first_deadline <= now)) continue;
+    return fmt::format("{} the key {} of database {}",
+                       own && other ? "differs in"
+                       : own        ? "should not have"
+                                    : "lacks",
+                       name.second, name.first);
   }
   return {};
 }

@@ -21,7 +21,7 @@ class Loop final : public io::Loop {
   /// Reading the clock takes time, and now and then a lot, so that work is cut into slices.
   [[nodiscard]] Instant now() const override;
   [[nodiscard]] Duration unix_time() const override {
-    return World::kFirstUnixTime + world_.elapsed();
+    return World::kFirstUnixTime + world_.elapsed() + process_.clock_skew;
   }
 
   void post(std::function<void()> task) override;

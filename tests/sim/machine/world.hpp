@@ -22,6 +22,7 @@ struct Process {
   bool powered = true;
   uint64_t life = 0;  ///< Raised when it dies, which voids all that was scheduled for it.
   double clock_rate = 1;
+  Duration clock_skew{};  ///< How far its wall clock is ahead.
   uint64_t hash_seed = 0;
   std::string zone;
   bool paused = false;

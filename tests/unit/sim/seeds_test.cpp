@@ -5,6 +5,7 @@
 #include "common/base/log.hpp"
 #include "common/base/memory.hpp"
 #include "common/base/numbers.hpp"
+#include "tests/sim/backups/backups.hpp"
 #include "tests/sim/faults.hpp"
 #include "tests/unit/sim/story.hpp"
 
@@ -28,6 +29,7 @@ struct Tally {
       across_shards += group.is_spread() ? group.history.size() : 0;
     writes += cluster.traffic.recorder.acknowledged_writes();
     for (const topology::Shard& shard : cluster.committed().shards) promotions += shard.epoch - 1;
+    restores += cluster.backups ? cluster.backups->moments_checked() : 0;
     attempts += cluster.committed().last_attempt;
     hand_offs += cluster.committed().slots_version - 1;
   }
@@ -39,6 +41,7 @@ struct Tally {
   uint64_t promotions = 0;
   uint64_t attempts = 0;
   uint64_t hand_offs = 0;
+  uint64_t restores = 0;
 };
 
 /// Of when each operation of a run began and ended, of its replies, and of the next random number.
@@ -72,9 +75,9 @@ TEST_CASE_METHOD(Quiet, "the promises hold under random faults") {
   fmt::print(
       "{} seeds: {} simulated minutes, {} operations ({} on keys of several shards), {} "
       "acknowledged writes, {} promotions, "
-      "{} of {} moves handed off\n",
+      "{} of {} moves handed off, {} restores\n",
       count, tally.elapsed / 1min, tally.operations, tally.across_shards, tally.writes,
-      tally.promotions, tally.hand_offs, tally.attempts);
+      tally.promotions, tally.hand_offs, tally.attempts, tally.restores);
 }
 
 TEST_CASE_METHOD(Quiet,

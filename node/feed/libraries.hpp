@@ -6,7 +6,7 @@
 
 #include "common/base/text.hpp"
 
-namespace picket::cli {
+namespace picket::node::feed {
 
 /// A source's function libraries, worked out without running them. Its FUNCTION commands cannot
 /// simply be repeated: the target may have libraries of its own, or from another primary.
@@ -19,4 +19,4 @@ struct Libraries {
   std::map<std::string, std::string, std::less<>> code_by_name;
 };
 
-}  // namespace picket::cli
+}  // namespace picket::node::feed

@@ -1,8 +1,8 @@
-#include "cli/data/libraries.hpp"
+#include "node/feed/libraries.hpp"
 
 #include "node/persist/dump.hpp"
 
-namespace picket::cli {
+namespace picket::node::feed {
 
 Status Libraries::load(std::string_view code) {
   constexpr std::string_view kName = "name=";
@@ -33,7 +33,7 @@ Status Libraries::apply(Args words) {
     return {};
   }
   if (verb != "restore") return fail("Picket cannot repeat FUNCTION {}", printable(verb));
-  return load(TRY(node::restore_libraries(words[2])));
+  return load(TRY(restore_libraries(words[2])));
 }
 
-}  // namespace picket::cli
+}  // namespace picket::node::feed

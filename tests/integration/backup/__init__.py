@@ -1,0 +1,1 @@
+"""The change feed: backups, restores, exports, mirrors and stock replicas."""
