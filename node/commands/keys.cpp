@@ -28,6 +28,15 @@ Status count_present(Context& ctx, Args args) {
   return {};
 }
 
+/// Counts as a use also under CLIENT NO-TOUCH.
+Status touch(Context& ctx, Args args) {
+  Keyspace& keyspace = ctx.keyspace;
+  const bool usual = std::exchange(keyspace.touches, !keyspace.usage.counts_changes_only());
+  Status status = count_present<&Database::find>(ctx, args);
+  keyspace.touches = usual;
+  return status;
+}
+
 Status key_type(Context& ctx, Args args) {
   const Entry* entry = ctx.db.peek(args[1]);
   ctx.reply.simple(entry != nullptr ? type_name(entry->type()) : "none");
@@ -145,7 +154,7 @@ void add_key_commands(Registry& registry) {
       {"object|refcount", describe_object<object_refcount>},
       {"rename", rename_key<false>},
       {"renamenx", rename_key<true>},
-      {"touch", count_present<&Database::find>},
+      {"touch", touch},
       {"type", key_type},
       {"unlink", del},
   });

@@ -291,7 +291,12 @@ void Client::respond(std::string_view reply) {
 }
 
 void Client::on_reply(Request& request, std::string_view reply) {
-  if (is_error(reply)) ++relay_.stats().errors;
+  if (is_error(reply)) [[unlikely]] {
+    ++relay_.stats().errors;
+    // A node's count of these is of no use, since most of them never reach a client.
+    if (resp::ErrorCode::of(reply).invites_resend)
+      relay_.own_commands().on_refused(nullptr, line_of(reply));
+  }
   const Duration took = relay_.turn_time() - request.started;
   if (request.own_command != nullptr) [[unlikely]]
     relay_.own_commands().on_finished(*request.own_command, took, true);

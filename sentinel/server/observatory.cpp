@@ -89,15 +89,16 @@ std::string Observatory::top_json() {
   constexpr Duration kFreshFor = 1500ms;
   constexpr Duration kStaleAfter = 10s;
   const Settings& settings = clients_.settings;
+  const std::string& secret = settings.control_secret();
+  const std::string& password = secret.empty() ? settings.requirepass : secret;
   // Key names would otherwise be open to anybody who cannot log in.
-  if (settings.http_password.empty() && !settings.control_secret().empty())
+  if (settings.http_password.empty() && !password.empty())
     return R"({"withheld":"The cluster has a password, so these lists need http-password."})";
   const Instant now = runtime::now();
   if (now > top_asked_ + kStaleAfter) top_ = "{}";
   if (!top_round_ && core_.topology() && now > top_asked_ + kFreshFor) {
     top_asked_ = now;
-    top_round_.emplace(clients_.loop, *core_.topology(),
-                       client::Login{.password = settings.control_secret()},
+    top_round_.emplace(clients_.loop, *core_.topology(), client::Login{.password = password},
                        [this](const client::TopLists& lists) {
                          top_ = lists.json();
                          top_round_.reset();

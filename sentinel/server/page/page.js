@@ -257,6 +257,7 @@ function drawTop(top) {
     (it) => [address(it.address), it.name, address(it.server), count(it.commands_per_second)]);
   list("slow_commands", ["Command", "Shard", "Client", "#Milliseconds"],
     (it) => [address(it.command), it.shard, address(it.client), count(it.microseconds / 1000)]);
+  show("unheard", top.missing?.length ? quiet(`Not heard: ${top.missing.join("; ")}`) : "");
   show("unsearched", top.unsearched_keys ? `${counted(top.unsearched_keys, "key")} to go` : "");
 }
 

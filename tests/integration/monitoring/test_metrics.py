@@ -49,7 +49,8 @@ def test_every_metric_that_is_named_exists_and_every_metric_is_documented(cluste
     for path in (ALERTS, DASHBOARD):
         named = set(METRIC_NAME.findall(path.read_text()))
         assert len(named) > 10 and named <= served, f"{path.name}: {named - served}"
-    assert set(METRIC_NAME.findall((ROOT / "docs/operate/monitoring.md").read_text())) == served
+    families = {re.sub(r"_(bucket|sum|count)$", "", name) for name in served}
+    assert set(METRIC_NAME.findall((ROOT / "docs/operate/monitoring.md").read_text())) == families
 
 
 def test_promtool_accepts_the_rules_and_the_dashboards_queries(tmp_path):

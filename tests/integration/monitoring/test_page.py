@@ -123,6 +123,38 @@ def test_a_hostile_shard_name_is_refused_and_would_stay_text(lab, browser):
     assert images == 1 and all(hostile in text for text in texts)
 
 
+def test_the_page_shows_what_is_hot_big_busy_and_slow_and_keeps_it_text(lab, browser):
+    hostile = "<img/src=x/onerror=document.title='owned'></td>"
+    cluster = lab.cluster(1, 0, sentinels=1)
+    with cluster.proxy.connect() as client:
+        client("CLIENT", "SETNAME", hostile)
+        client("SET", hostile, "x" * 300_000)
+        client("EVAL", f"--{hostile}\nfor i = 1, 2e7 do end", 0)
+        address = "{}:{}".format(*client.socket.getsockname())
+        show(browser, cluster.sentinels[0])
+
+        def first_row(name):
+            client.pipeline([["STRLEN", hostile]] * 200)
+            return next(iter(browser.rows(name)), [])
+
+        wait_until(lambda: first_row("#hot_keys")[:3] == [hostile, "0", "shard0"])
+        wait_until(lambda: first_row("#big_keys")[:4] == [hostile, "0", "shard0", "string"])
+        wait_until(lambda: first_row("#busy_clients")[:2] == [address, hostile])
+    wait_until(
+        lambda: any(hostile in row[0] and address in row for row in browser.rows("#slow_commands"))
+    )
+    assert browser.evaluate("document.images.length") == 1
+    cluster.proxy.pause()
+    wait_until(lambda: f"Not heard: {cluster.proxy.address}" in browser.text("#unheard"))
+    assert browser.errors() == []
+
+
+def test_the_page_says_why_it_withholds_key_names(lab, browser):
+    cluster = lab.cluster(1, 0, sentinels=1, proxies=0, requirepass="word", masterauth="word")
+    show(browser, cluster.sentinels[0])
+    wait_until(lambda: "need http-password" in browser.text("#hot_keys"))
+
+
 def test_the_page_works_behind_its_password_and_before_the_cluster_forms(lab, browser):
     sentinel = lab.cluster(start=False, http_password="sesame").sentinels[0].start()
     show(browser, sentinel, login="anyone:sesame@")

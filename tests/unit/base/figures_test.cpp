@@ -16,7 +16,7 @@ TEST_CASE("a figure that is stated once is in INFO and among the samples") {
   CHECK(figures.text() ==
         "# Clients\r\nmaxclients:7\r\nmode:standalone\r\n\r\n# Persistence\r\nstatus:err\r\n");
   std::string samples;
-  for (const auto& [metric, value, labels] : figures.samples()) {
+  for (const auto& [metric, value, labels, buckets] : figures.samples()) {
     samples += fmt::format("{}/{}={} ", metric.name, labels.size(), value);
   }
   CHECK(samples == "max_clients/0=7 failing/0=1 keys/1=3 ");
