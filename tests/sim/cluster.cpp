@@ -88,6 +88,7 @@ bool Cluster::settle() {
   }
   traffic.recorder.end_unknown_writes();
   read_everything();
+  cacher.check();
   for (Node& node : nodes) {
     Node& leader = primary(node.shard());
     const auto is_level = [&] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/sim/clients/cacher.hpp"
 #include "tests/sim/clients/glutton.hpp"
 #include "tests/sim/clients/traffic.hpp"
 
@@ -55,6 +56,7 @@ class Cluster : public Site {
   std::deque<Node> nodes;
   std::deque<Proxy> proxies;
   Traffic traffic{*this, nodes, proxies};
+  Cacher cacher{*this, traffic, proxies};
   Glutton glutton{*this, traffic, nodes, proxies};
 
  private:

@@ -122,6 +122,7 @@ Config Config::drawn_from(uint64_t seed) {
     config.proxies = std::max<size_t>(config.proxies, 1);
   }
   config.features.across_shards = config.shards > 1 && config.proxies > 0 && dice.chance(0.9);
+  config.features.caching = seed % 2 == 0;
   settings.proxy_ordered_pipelines = dice.chance(0.2);
   // Every node and every seed shares the slabs, so their state must not decide when a pass runs.
   settings.activedefrag = dice.chance(0.5);

@@ -22,6 +22,8 @@ struct Features {
   bool rarities = false;
   /// Snapshots, compactions, messages, reports and other commands without keys.
   bool chores = false;
+  /// A Cacher keeps values at each proxy.
+  bool caching = false;
   /// Beside the others, a Glutton asks for too much.
   bool glutton = false;
   /// The size of a hash, a set and a sorted set that are scanned all the while; 0 for none.

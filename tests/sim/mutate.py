@@ -1,5 +1,5 @@
-"""Shows that the simulator notices the removal of each rule of replication, of moves and of
-transactions, and the return of some faults that the product once had.
+"""Shows that the simulator notices the removal of each rule of replication, moves,
+transactions and tracking, and the return of some faults that the product once had.
 
 Each mutation is made in a copy of one source file, which is linked into the simulator of an
 up-to-date build. The checkout is never changed.
@@ -22,13 +22,14 @@ REPLICATOR = "node/replication/replicator.cpp"
 PROMOTION = "sentinel/planner/promotion.cpp"
 CONNECTION = "node/core/clients/connection.cpp"
 PARTICIPANT = "node/txn/participant.cpp"
+TRACKER = "proxy/relay/tracker.cpp"
 PROTOCOL = "node/migration/protocol.cpp"
 
 
 @dataclass(frozen=True)
 class Mutation:
     rule: str
-    """Its number in docs/internals/replication.md, or "moves", "transactions" or "faults"."""
+    """Its number in docs/internals/replication.md, or a word such as "moves"."""
     effect: str
     file: str
     before: str
@@ -125,6 +126,10 @@ MUTATIONS = [
              "proxy/relay/outbox.cpp", "slots != nullptr && meets(*slots, footprint)", "false"),
     Mutation("transactions", "a read in one round takes any age",
              "proxy/relay/commands/across_shards.cpp", "<= least_age", "< least_age * 0"),
+    Mutation("tracking", "caches are kept although changes may have been missed", TRACKER,
+             "[this] { table_.on_flushed(); }", "[] {}"),
+    Mutation("tracking", "a changed key is not invalidated", TRACKER,
+             "table_.on_key_changed(author, key.text);", ""),
     Mutation("faults", "a snapshot leaves out expired keys", "node/persist/snapshot_walker.cpp",
              "  const bool too_much =",
              "if (keyspace_.expiry == Expiry::Remove && entry.deadline() < keyspace_.now()) return;"
@@ -192,7 +197,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3000, help="the most for a mutant (3000)")
     parser.add_argument(
-        "rules", nargs="*", metavar="RULE", help="1 to 13, moves, transactions or faults (all)"
+        "rules", nargs="*", metavar="RULE", help="1 to 13, moves, transactions, tracking or faults"
     )
     options = parser.parse_args()
     if stale := stale_mutations():

@@ -47,7 +47,8 @@ void Caller::on_input() {
   while (socket_) {
     const Result<size_t> length = scanner_.scan(socket_->input());
     if (length && *length == 0) return;
-    if (!length || (awaited_.empty() && !subscribed_)) {
+    const bool is_push = on_push && socket_->input().starts_with('>');
+    if (!length || (awaited_.empty() && !subscribed_ && !is_push)) {
       world_.report(fmt::format("{} sent {:.200} unasked", port, quote(socket_->input())));
       return hang_up();
     }
@@ -55,6 +56,10 @@ void Caller::on_input() {
     const std::string bytes{socket_->input().substr(0, *length)};
     socket_->consume(*length);
     const resp::Value reply = resp::parse_reply(bytes).take();
+    if (is_push) {
+      on_push(reply);
+      continue;
+    }
     if (awaited_.empty()) {
       heard.push_back(Model::read_reply({"SUBSCRIBE"}, reply));
       continue;

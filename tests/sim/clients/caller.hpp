@@ -35,6 +35,8 @@ class Caller final : private io::Socket::Handler {
   const uint16_t port;
   const int db;
   std::vector<std::string> heard;  ///< In the model's form.
+  /// If set, it gets RESP3's pushes.
+  std::function<void(const resp::Value&)> on_push;
   /// When its owner wants to hang up unless it is idle.
   Duration patience_ends = Duration::max();
 
