@@ -6,10 +6,9 @@
 namespace picket::frontend {
 namespace {
 
-constexpr Duration kWatchLasts = 10s;
 constexpr Duration kWindowLasts = 3s;
 /// So many samples within one tick are a sudden rise in traffic.
-constexpr uint64_t kBurstOfSamples = 256;
+constexpr uint64_t kBurstOfSamples = 128;
 
 }  // namespace
 

@@ -15,11 +15,12 @@ namespace picket::frontend {
 class Sampler {
  public:
   enum List : uint8_t { kKeys, kClients };
-  static constexpr uint64_t kSamplesPerSecond = 2000;
+  static constexpr uint64_t kSamplesPerSecond = 400;
+  static constexpr Duration kWatchLasts = 10s;
   /// How many of each list PICKET TOP gives.
   static constexpr size_t kListed = 20;
 
-  /// Keeps it on for some seconds.
+  /// Keeps it on for kWatchLasts.
   void watch(Instant now);
   /// Call several times a second.
   void tick(Instant now);

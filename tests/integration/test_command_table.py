@@ -7,6 +7,7 @@ from tests.harness import peer_program, run
 from tests.harness.compare import assert_same_replies, requests_in
 
 LEFT_OUT = {"module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest", "trimslots"}
+ONLY_AT_PROXIES = "picket|pause"
 OUR_OWN = ("bf.", "cf.", "cl.", "cms.", "json.", "picket", "tdigest.", "topk.")
 
 
@@ -31,7 +32,7 @@ def test_every_row_has_a_handler(lab):
     node = lab.node(save="", appendonly=False, enable_debug_command="yes")
     unhandled = []
     for name, row in command_table(node.connect(protocol=3)).items():
-        if name == "shutdown" or (row[9] and row[1] == -2):
+        if name in ("shutdown", ONLY_AT_PROXIES) or (row[9] and row[1] == -2):
             continue
         words = name.split("|")
         with node.connect() as client:

@@ -12,14 +12,11 @@ Top::Top(Engine& engine, const CommandLog& log) : engine_(engine), log_(log) {
   engine.registry().add("picket|top", *this, &Top::top_command);
 }
 
-void Top::on_finished(const Call& call) {
-  if (const auto first = static_cast<size_t>(call.command.first_key);
-      first != 0 && first < call.args.size()) {
-    const int db = call.session.db;
-    ++loads_[db == 0 ? call.keys.locate(call.args[first]).slot : kSlotCount + db - 1];
-  }
-  if (const uint64_t weight = sampler_.draw()) [[unlikely]]
-    sample(call, weight);
+void Top::count_load(const Call& call) {
+  const auto first = static_cast<size_t>(call.command.first_key);
+  if (first == 0 || first >= call.args.size()) return;
+  const int db = call.session.db;
+  ++loads_[db == 0 ? call.keys.locate(call.args[first]).slot : kSlotCount + db - 1];
 }
 
 void Top::sample(const Call& call, uint64_t weight) {
@@ -42,9 +39,10 @@ void Top::sample(const Call& call, uint64_t weight) {
 
 void Top::tick() {
   if (!is_on()) return;
-  sampler_.tick(engine_.host().now());
+  const Instant now = engine_.host().now();
+  if (now - loads_asked_ > Sampler::kWatchLasts) loads_ = {};
+  sampler_.tick(now);
   if (is_on()) return search_big_keys();
-  loads_ = {};
   big_.clear();
   searched_keys_ = 0;
 }
@@ -86,11 +84,13 @@ const Entry* Top::find(int db, std::string_view key) const {
 // PICKET TOP [SLOTS]
 Status Top::top_command(Context& ctx, Args args) {
   if (args.size() > 3 || (args.size() == 3 && !iequals(args[2], "slots"))) return syntax_error();
-  sampler_.watch(engine_.host().now());
-  loads_.resize(kSlotCount + kDatabaseCount - 1);
+  const Instant now = engine_.host().now();
+  sampler_.watch(now);
   if (args.size() == 2) {
     write_rows(ctx.reply);
   } else {
+    loads_asked_ = now;
+    loads_.resize(kSlotCount + kDatabaseCount - 1);
     ctx.reply.array(loads_.size());
     for (const uint64_t load : loads_) ctx.reply.integer(load);
   }

@@ -95,6 +95,14 @@ def test_no_cache_is_stale_behind_a_frozen_primary(lab):
         caches.write_through(cluster.primary().pause)
 
 
+def test_a_cache_is_emptied_when_a_primary_falls_silent_and_nobody_replaces_it(lab):
+    cluster = lab.cluster(1, 0, sentinels=1, proxy={"down_after_milliseconds": 400})
+    with closing(Cache(cluster.proxy, "default")) as cache:
+        cache.wait_for({HERE: None})
+        cluster.nodes[0].pause()
+        assert cache.connection.read() == ["invalidate", None]
+
+
 def test_no_cache_is_stale_after_moves_to_a_new_shard_and_back(lab):
     cluster = lab.cluster(1, 0, sentinels=1, proxies=2, node=IN_MEMORY, proxy_threads=2)
     with Caches(cluster) as caches:

@@ -74,7 +74,7 @@ TEST_CASE_METHOD(TwoShards, "a proxy answers about a connection as a lone Redis 
                     {"COMMAND GETKEYS SET k v", "k"},
                     {"NOSUCH", "-ERR unknown command*"},
                     {"GET", "-ERR wrong number*"},
-                    {"MONITOR", "-ERR*"},
+                    {"SHUTDOWN", "-ERR*"},
                     {"CLIENT NO-EVICT on", "OK"},
                     {"CLIENT REPLY on", "OK"},
                     {"HELLO 3 SETNAME me", "*proto 3*"},
