@@ -30,10 +30,13 @@ std::vector<std::pair<std::string_view, uint64_t>> HeavyHitters::top(size_t coun
   std::vector<std::pair<std::string_view, uint64_t>> ranked;
   ranked.reserve(counters_.size());
   for (const auto& [name, counter] : counters_) ranked.emplace_back(name, counter.total);
-  std::ranges::sort(ranked, [](const auto& one, const auto& other) {
-    return std::tie(other.second, one.first) < std::tie(one.second, other.first);
-  });
-  ranked.resize(std::min(count, ranked.size()));
+  count = std::min(count, ranked.size());
+  std::ranges::partial_sort(ranked, ranked.begin() + static_cast<ptrdiff_t>(count),
+                            [](const auto& one, const auto& other) {
+                              return std::tie(other.second, one.first) <
+                                     std::tie(one.second, other.first);
+                            });
+  ranked.resize(count);
   return ranked;
 }
 

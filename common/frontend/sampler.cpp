@@ -1,7 +1,8 @@
 #include "common/frontend/sampler.hpp"
 
 #include <algorithm>
-#include <map>
+
+#include "common/base/numbers.hpp"
 
 namespace picket::frontend {
 namespace {
@@ -35,14 +36,38 @@ uint64_t Sampler::take_sample() {
   return weight;
 }
 
-std::vector<std::pair<std::string, uint64_t>> Sampler::top(List list, Instant now) const {
-  std::map<std::string, uint64_t> totals;
+void Sampler::add_key(int db, std::string_view key, uint64_t weight) {
+  std::array<char, HeavyHitters::kMaxNameBytes> name;
+  name[0] = static_cast<char>(db);
+  const size_t length = 1 + key.copy(&name[1], name.size() - 1);
+  windows_[0].lists[kKeys].add({name.data(), length}, weight);
+}
+
+void Sampler::add_client(uint64_t id, uint64_t weight) {
+  windows_[0].lists[kClients].add(NumberText{id}, weight);
+}
+
+std::vector<Sampler::HotKey> Sampler::hot_keys(Instant now) const {
+  std::vector<HotKey> keys;
+  for (const auto& [name, rate] : rates_of(kKeys, now))
+    keys.push_back({static_cast<uint8_t>(name[0]), name.substr(1), rate});
+  return keys;
+}
+
+std::vector<Sampler::BusyClient> Sampler::busy_clients(Instant now) const {
+  std::vector<BusyClient> clients;
+  for (const auto& [name, rate] : rates_of(kClients, now))
+    clients.push_back({to_unsigned(name).value_or(0), rate});
+  return clients;
+}
+
+std::map<std::string, uint64_t> Sampler::rates_of(List list, Instant now) const {
+  std::map<std::string, uint64_t> rates;
   for (const Window& window : windows_) {
     for (const auto& [name, total] : window.lists[list].top(kListed))
-      totals[std::string{name}] += total;
+      rates[std::string{name}] += total;
   }
   const uint64_t millis = std::max<int64_t>(to_millis(now - windows_[1].start), 1);
-  std::vector<std::pair<std::string, uint64_t>> rates{totals.begin(), totals.end()};
   for (auto& [name, rate] : rates) rate = (rate * 1000 + millis - 1) / millis;
   return rates;
 }

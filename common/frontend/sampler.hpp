@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 
 #include "common/base/heavy_hitters.hpp"
 #include "common/base/random.hpp"
@@ -14,8 +15,7 @@ namespace picket::frontend {
 /// Invariant: it takes about kSamplesPerSecond, however many requests there are.
 class Sampler {
  public:
-  enum List : uint8_t { kKeys, kClients };
-  static constexpr uint64_t kSamplesPerSecond = 400;
+  static constexpr uint64_t kSamplesPerSecond = 250;
   static constexpr Duration kWatchLasts = 10s;
   /// How many of each list PICKET TOP gives.
   static constexpr size_t kListed = 20;
@@ -28,19 +28,31 @@ class Sampler {
 
   /// How many requests the present one stands for; 0 if it is not in the sample.
   uint64_t draw() { return --countdown_ > 0 ? 0 : take_sample(); }
-  void add(List list, std::string_view name, uint64_t weight) {
-    windows_[0].lists[list].add(name, weight);
-  }
-  /// Names with their requests a second, over the last few seconds.
-  [[nodiscard]] std::vector<std::pair<std::string, uint64_t>> top(List list, Instant now) const;
+  void add_key(int db, std::string_view key, uint64_t weight);
+  void add_client(uint64_t id, uint64_t weight);
+
+  // Rates are requests a second, over the last few seconds.
+  struct HotKey {
+    int db = 0;
+    std::string key;
+    uint64_t rate = 0;
+  };
+  struct BusyClient {
+    uint64_t id = 0;
+    uint64_t rate = 0;
+  };
+  [[nodiscard]] std::vector<HotKey> hot_keys(Instant now) const;
+  [[nodiscard]] std::vector<BusyClient> busy_clients(Instant now) const;
 
  private:
+  enum List : uint8_t { kKeys, kClients };
   struct Window {
     Instant start;
     std::array<HeavyHitters, 2> lists;
   };
 
   uint64_t take_sample();
+  [[nodiscard]] std::map<std::string, uint64_t> rates_of(List list, Instant now) const;
 
   bool is_on_ = false;
   Instant watched_;

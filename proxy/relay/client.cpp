@@ -136,10 +136,8 @@ void Client::show(const catalog::Command& command, Args args) {
     relay_.monitors().show(*this, command, args);
   frontend::Sampler& sampler = relay_.sampler();
   const uint64_t weight = sampler.is_on() ? sampler.draw() : 0;
-  if (weight == 0 || command.root().name == "picket") [[likely]]
-    return;
-  sampler.add(frontend::Sampler::kClients, fmt::format("{} {}", peer_.remote.text(), identity.name),
-              weight);
+  if (weight != 0 && command.root().name != "picket") [[unlikely]]
+    sampler.add_client(id(), weight);
 }
 
 void Client::turn_down(const catalog::Command* command, std::string_view error) {

@@ -22,17 +22,14 @@ void Top::count_load(const Call& call) {
 void Top::sample(const Call& call, uint64_t weight) {
   const Session& session = call.session;
   if (call.command.has(catalog::Flag::Admin)) return;
-  if (call.origin == Origin::Client && !is_proxys(session)) {
-    sampler_.add(Sampler::kClients,
-                 fmt::format("{} {}", address_of(session), session.identity.name), weight);
-  }
+  if (call.origin == Origin::Client && !is_proxys(session)) sampler_.add_client(session.id, weight);
   // The calls of a script come here one by one.
   if (runs_script(call.command)) return;
   size_t keys = 0;
   catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess access) {
     if (!access.is_key() || ++keys > Sampler::kListed) return;
-    const std::string_view key = call.args[index].substr(0, HeavyHitters::kMaxNameBytes);
-    sampler_.add(Sampler::kKeys, fmt::format("{} {}", session.db, key), weight);
+    const std::string_view key = call.args[index];
+    sampler_.add_key(session.db, key, weight);
     if (const Entry* entry = find(session.db, key)) weigh(session.db, *entry);
   });
 }
@@ -104,12 +101,13 @@ void Top::write_rows(resp::Writer& reply) {
     reply.bulks(fields);
     ++rows;
   };
-  for (const auto& [kind, list] :
-       {std::pair{"hot", Sampler::kKeys}, std::pair{"client", Sampler::kClients}}) {
-    for (const auto& [name, rate] : sampler_.top(list, engine_.host().now())) {
-      const size_t blank = name.find(' ');
-      row({kind, NumberText{rate}, name.substr(0, blank), name.substr(blank + 1)});
-    }
+  const Instant now = engine_.host().now();
+  for (const auto& [db, key, rate] : sampler_.hot_keys(now))
+    row({"hot", NumberText{rate}, NumberText{db}, key});
+  for (const auto& [id, rate] : sampler_.busy_clients(now)) {
+    const auto found = engine_.sessions().all().find(id);
+    if (found == engine_.sessions().all().end()) continue;
+    row({"client", NumberText{rate}, address_of(*found->second), found->second->identity.name});
   }
   // Each may have shrunk or gone since it was weighed.
   for (const auto& [bytes, name] : std::exchange(big_, {})) {

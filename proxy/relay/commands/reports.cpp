@@ -210,21 +210,23 @@ Status picket_stats(Call& call, Args args) {
 /// The rows of a node's PICKET TOP that a proxy has: its busy clients.
 Status picket_top(Call& call, Args /*args*/) {
   TRY(check_cluster_secret(call));
-  const auto clients = std::make_shared<std::vector<std::pair<std::string, uint64_t>>>();
+  const auto clients = std::make_shared<std::vector<std::array<std::string, 3>>>();
   call.relay().host().on_every_relay(
       [clients](Relay& relay) {
         const Instant now = relay.host().now();
         relay.sampler().watch(now);
-        std::ranges::move(relay.sampler().top(frontend::Sampler::kClients, now),
-                          std::back_inserter(*clients));
+        for (const auto& [id, rate] : relay.sampler().busy_clients(now)) {
+          const Client* client = relay.find_client(id);
+          if (client == nullptr) continue;
+          clients->push_back(
+              {std::to_string(rate), client->peer().remote.text(), client->identity.name});
+        }
       },
       [pending = Pending{call.client}, clients] {
         pending.send(encode(pending.protocol(), [&](resp::Writer& out) {
           out.array(clients->size());
-          for (const auto& [name, rate] : *clients) {
-            const size_t blank = name.find(' ');
-            out.bulks({"client", NumberText{rate}, name.substr(0, blank), name.substr(blank + 1)});
-          }
+          for (const auto& [rate, address, name] : *clients)
+            out.bulks({"client", rate, address, name});
         }));
       });
   return {};

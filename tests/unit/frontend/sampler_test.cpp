@@ -15,14 +15,15 @@ TEST_CASE("a sample of fixed size gives the rates, and ends when nobody watches"
       const uint64_t weight = sampler.draw();
       if (weight == 0) continue;
       ++samples;
-      sampler.add(Sampler::kKeys, request % 4 == 0 ? "warm" : "hot", weight);
+      sampler.add_key(200, request % 4 == 0 ? "warm" : "hot", weight);
     }
     sampler.tick(now += 100ms);
   }
-  CHECK(samples < 8 * Sampler::kSamplesPerSecond);
-  const auto rates = sampler.top(Sampler::kKeys, now);
+  CHECK(samples < 10 * Sampler::kSamplesPerSecond);
+  const auto rates = sampler.hot_keys(now);
   REQUIRE(rates.size() == 2);
-  for (const auto& [name, rate] : rates) {
+  for (const auto& [db, name, rate] : rates) {
+    CHECK(db == 200);
     const uint64_t real = per_tick * 10 * (name == "hot" ? 3 : 1) / 4;
     CHECK(rate > real * 8 / 10);
     CHECK(rate < real * 12 / 10);
