@@ -54,7 +54,13 @@ void Tracker::on_request(Client& client, const catalog::Command* command, Args a
       reads.emplace_back(Place{db, slot_of(args[index])}, args[index]);
     });
   }
-  if (client.in_transaction()) return;
+  if (client.in_transaction()) {
+    // It runs only after the reads that it is about.
+    if (command != nullptr && command->name == "client|caching")
+      mode->exception |=
+          mode->opt_in ? iequals(args[2], "yes") : mode->opt_out && iequals(args[2], "no");
+    return;
+  }
   const Routes& routes = relay_.routes();
   for (const auto& [place, key] : std::exchange(reads, {})) {
     if (!primaries_.is_live(routes.shard(routes.owner(place)))) {

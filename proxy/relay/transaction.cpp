@@ -174,7 +174,7 @@ Status Transaction::splice(const std::vector<Step>& steps, std::string_view repl
   out.array(std::ranges::count(steps, false, &Step::is_hidden));
   for (const Step& step : steps) {
     if (step.local != nullptr) {
-      Call call{client_, *step.local, out};
+      Call call{client_, *step.local, out, true};
       // Its user may have changed since it was queued.
       Status status = client_.admit(*step.local, step.words->args());
       if (status) status = plan_for(*step.local).handler(call, step.words->args());

@@ -43,6 +43,8 @@ struct Call {
   Client& client;
   const catalog::Command& command;
   resp::Writer reply;
+  /// It was queued, and runs now that the reply to its EXEC has come.
+  bool is_late = false;
 
   [[nodiscard]] Relay& relay() const { return client.relay(); }
 };

@@ -33,7 +33,13 @@ Status client_tracking(Call& call, Args args) {
 }
 
 Status about_tracking(Call& call, Args args) {
-  return call.relay().tracker().table().answer(call.client.id(), args, call.reply);
+  Trackers& table = call.relay().tracker().table();
+  Trackers::Mode* mode = table.find(call.client.id());
+  const bool exception = mode != nullptr && mode->exception;
+  TRY(table.answer(call.client.id(), args, call.reply));
+  // A queued CLIENT CACHING has had its effect, and must not reach beyond its transaction.
+  if (call.is_late && mode != nullptr) mode->exception = exception;
+  return {};
 }
 
 Status client_no_touch(Call& call, Args args) {

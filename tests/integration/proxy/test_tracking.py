@@ -154,6 +154,27 @@ def test_reads_across_shards_are_tracked(cluster, writer, reads):
             assert cache.heard_before(key) == []
 
 
+def test_opting_in_covers_a_whole_transaction_and_no_more(cluster, writer):
+    with closing(Cache(cluster.proxy, "optin")) as cache:
+        cached = [["CLIENT", "CACHING", "YES"], ["MULTI"], ["PTTL", MARK], ["GET", MARK], ["EXEC"]]
+        assert cache.connection.pipeline([*cached, ["GET", HERE]])[-2:] == [[-2, None], None]
+        writer.pipeline(("SET", key, 1) for key in (HERE, MARK))
+        assert cache.heard_before(MARK) == []
+
+
+@pytest.mark.parametrize(
+    ("mode", "word", "inside", "after"),
+    [("optin", "YES", MARK, HERE), ("optout", "NO", HERE, MARK)],
+)
+def test_an_exception_inside_a_transaction_ends_with_it(cluster, writer, mode, word, inside, after):
+    with closing(Cache(cluster.proxy, mode)) as cache:
+        for words in (["MULTI"], ["CLIENT", "CACHING", word], ["GET", inside], ["EXEC"]):
+            cache.call(*words)
+        cache.call("GET", after)
+        writer.pipeline(("SET", key, 1) for key in (HERE, MARK))
+        assert cache.heard_before(MARK) == []
+
+
 def test_a_client_hears_once_and_only_of_what_it_has_read(cluster, writer):
     with closing(Cache(cluster.proxy, "default")) as cache:
         cache.fill([HERE, MARK])
@@ -241,6 +262,22 @@ def test_a_client_is_told_that_its_redirection_is_broken(cluster, writer):
         writer("SET", HERE, 1)
         assert client.read() == Push(["tracking-redir-broken", number])
         assert "broken_redirect" in client("CLIENT", "TRACKINGINFO")["flags"]
+
+
+def test_clients_may_leave_before_their_orders_are_confirmed(cluster, writer):
+    orders = [
+        ["CLIENT", "TRACKING", "ON", "BCAST"],
+        ["MONITOR"],
+        ["INFO", "all"],
+        ["SLOWLOG", "GET"],
+    ]
+    for order in orders * 10:
+        with cluster.proxy.connect(protocol=3) as client:
+            client.send(*order)
+        writer("INCR", HERE)
+    for server in (cluster.proxy, *cluster.nodes):
+        wait_until(lambda s=server: s.info("clients")["tracking_clients"] == 0)
+        wait_until(lambda s=server: " flags=O " not in s.call("CLIENT", "LIST"))
 
 
 def test_the_primaries_stop_reporting_when_the_last_client_stops_tracking(cluster):
