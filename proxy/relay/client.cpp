@@ -136,10 +136,8 @@ void Client::show(const catalog::Command& command, Args args) {
     relay_.monitors().show(*this, command, args);
   frontend::Sampler& sampler = relay_.sampler();
   const uint64_t weight = sampler.is_on() ? sampler.draw() : 0;
-  if (weight == 0 || command.root().name == "picket") [[likely]]
-    return;
-  sampler.add(frontend::Sampler::kClients, fmt::format("{} {}", peer_.remote.text(), identity.name),
-              weight);
+  if (weight != 0 && command.root().name != "picket") [[unlikely]]
+    sampler.add_client(id(), weight);
 }
 
 void Client::turn_down(const catalog::Command* command, std::string_view error) {
@@ -291,7 +289,12 @@ void Client::respond(std::string_view reply) {
 }
 
 void Client::on_reply(Request& request, std::string_view reply) {
-  if (is_error(reply)) ++relay_.stats().errors;
+  if (is_error(reply)) [[unlikely]] {
+    ++relay_.stats().errors;
+    // A node's count of these is of no use, since most of them never reach a client.
+    if (resp::ErrorCode::of(reply).invites_resend)
+      relay_.own_commands().on_refused(nullptr, line_of(reply));
+  }
   const Duration took = relay_.turn_time() - request.started;
   if (request.own_command != nullptr) [[unlikely]]
     relay_.own_commands().on_finished(*request.own_command, took, true);

@@ -12,39 +12,34 @@ Top::Top(Engine& engine, const CommandLog& log) : engine_(engine), log_(log) {
   engine.registry().add("picket|top", *this, &Top::top_command);
 }
 
-void Top::on_finished(const Call& call) {
-  if (const auto first = static_cast<size_t>(call.command.first_key);
-      first != 0 && first < call.args.size()) {
-    const int db = call.session.db;
-    ++loads_[db == 0 ? call.keys.locate(call.args[first]).slot : kSlotCount + db - 1];
-  }
-  if (const uint64_t weight = sampler_.draw()) [[unlikely]]
-    sample(call, weight);
+void Top::count_load(const Call& call) {
+  const auto first = static_cast<size_t>(call.command.first_key);
+  if (first == 0 || first >= call.args.size()) return;
+  const int db = call.session.db;
+  ++loads_[db == 0 ? call.keys.locate(call.args[first]).slot : kSlotCount + db - 1];
 }
 
 void Top::sample(const Call& call, uint64_t weight) {
   const Session& session = call.session;
   if (call.command.has(catalog::Flag::Admin)) return;
-  if (call.origin == Origin::Client && !is_proxys(session)) {
-    sampler_.add(Sampler::kClients,
-                 fmt::format("{} {}", address_of(session), session.identity.name), weight);
-  }
+  if (call.origin == Origin::Client && !is_proxys(session)) sampler_.add_client(session.id, weight);
   // The calls of a script come here one by one.
   if (runs_script(call.command)) return;
   size_t keys = 0;
   catalog::for_each_key(call.command, call.args, [&](size_t index, catalog::KeyAccess access) {
     if (!access.is_key() || ++keys > Sampler::kListed) return;
-    const std::string_view key = call.args[index].substr(0, HeavyHitters::kMaxNameBytes);
-    sampler_.add(Sampler::kKeys, fmt::format("{} {}", session.db, key), weight);
+    const std::string_view key = call.args[index];
+    sampler_.add_key(session.db, key, weight);
     if (const Entry* entry = find(session.db, key)) weigh(session.db, *entry);
   });
 }
 
 void Top::tick() {
   if (!is_on()) return;
-  sampler_.tick(engine_.host().now());
+  const Instant now = engine_.host().now();
+  if (now - loads_asked_ > Sampler::kWatchLasts) loads_ = {};
+  sampler_.tick(now);
   if (is_on()) return search_big_keys();
-  loads_ = {};
   big_.clear();
   searched_keys_ = 0;
 }
@@ -86,11 +81,13 @@ const Entry* Top::find(int db, std::string_view key) const {
 // PICKET TOP [SLOTS]
 Status Top::top_command(Context& ctx, Args args) {
   if (args.size() > 3 || (args.size() == 3 && !iequals(args[2], "slots"))) return syntax_error();
-  sampler_.watch(engine_.host().now());
-  loads_.resize(kSlotCount + kDatabaseCount - 1);
+  const Instant now = engine_.host().now();
+  sampler_.watch(now);
   if (args.size() == 2) {
     write_rows(ctx.reply);
   } else {
+    loads_asked_ = now;
+    loads_.resize(kSlotCount + kDatabaseCount - 1);
     ctx.reply.array(loads_.size());
     for (const uint64_t load : loads_) ctx.reply.integer(load);
   }
@@ -104,12 +101,13 @@ void Top::write_rows(resp::Writer& reply) {
     reply.bulks(fields);
     ++rows;
   };
-  for (const auto& [kind, list] :
-       {std::pair{"hot", Sampler::kKeys}, std::pair{"client", Sampler::kClients}}) {
-    for (const auto& [name, rate] : sampler_.top(list, engine_.host().now())) {
-      const size_t blank = name.find(' ');
-      row({kind, NumberText{rate}, name.substr(0, blank), name.substr(blank + 1)});
-    }
+  const Instant now = engine_.host().now();
+  for (const auto& [db, key, rate] : sampler_.hot_keys(now))
+    row({"hot", NumberText{rate}, NumberText{db}, key});
+  for (const auto& [id, rate] : sampler_.busy_clients(now)) {
+    const auto found = engine_.sessions().all().find(id);
+    if (found == engine_.sessions().all().end()) continue;
+    row({"client", NumberText{rate}, address_of(*found->second), found->second->identity.name});
   }
   // Each may have shrunk or gone since it was weighed.
   for (const auto& [bytes, name] : std::exchange(big_, {})) {
