@@ -37,7 +37,10 @@ std::vector<std::string> covered_times(const node::archive::Manifest& manifest) 
 }
 
 node::archive::OnProgress print_progress() {
-  return [line = ProgressLine{}](std::string_view stage, uint64_t done, uint64_t total) mutable {
+  ProgressLine line;
+  // Quick work prints nothing.
+  (void)line.due();
+  return [line](std::string_view stage, uint64_t done, uint64_t total) mutable {
     if (line.due()) ProgressLine::print(fmt::format("{}: {}%", stage, 100 * done / total));
     return Status{};
   };

@@ -52,8 +52,8 @@ class RotatingCredentials final : public grpc::ServerCredentials {
 
 std::shared_ptr<grpc::ChannelCredentials> channel_credentials() {
   using namespace grpc::experimental;
-  const auto keys = tls::current();
-  if (!keys || !keys->dials) return grpc::InsecureChannelCredentials();
+  const auto keys = tls::for_dialling({});
+  if (!keys) return grpc::InsecureChannelCredentials();
 
   TlsChannelCredentialsOptions options;
   std::vector<IdentityKeyCertPair> identity;

@@ -27,7 +27,7 @@ Status Applier::add_key(int db, const Entry& entry) {
   constexpr size_t kMostKeys = 2000;
   constexpr size_t kMostKeyBytes = 1 << 20;
   if (feed::is_mirrors_own(db, entry.key())) return {};
-  const Step& step = steps_.emplace_back(Step{db, copy_of(entry, position_), ++number_});
+  const Step& step = steps_.emplace_back(Step{db, copy_of(entry, target_, position_), ++number_});
   for (const std::string& word : step.words) key_bytes_ += word.size();
   return steps_.size() >= kMostKeys || key_bytes_ >= kMostKeyBytes ? write_up_to(number_)
                                                                    : Status{};

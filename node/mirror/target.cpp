@@ -42,6 +42,7 @@ Status Target::connect() {
   std::ranges::rotate(addresses, addresses.begin() + 1);
   Server& seed = dial(addresses.back());
   is_picket_ = !TRY(seed.info("server", "picket_version")).empty();
+  is_redis_70_ = TRY(seed.info("server", "redis_version")).starts_with("7.0.");
   cluster_id_ = TRY(seed.info("server", "picket_cluster_id"));
   if (is_picket_) TRY(seed.call({"CLIENT", "CAPA", "picket-mirror"}));
   if (TRY(seed.info("cluster", "cluster_enabled")) != "1" || is_picket_) return {};
@@ -92,7 +93,9 @@ Result<std::string> Target::read_position() {
 Status Target::commit(std::vector<Step> steps, Position& position) {
   TRY(drop_foreign_databases(steps, position.omissions));
   if (is_cluster()) TRY(commit_by_slot(std::exchange(steps, {}), position.omissions));
-  return swap_position(std::move(steps), &position);
+  const uint64_t omitted = position.omissions.count;
+  TRY(swap_position(std::move(steps), &position));
+  return position.omissions.count == omitted ? Status{} : swap_position({}, &position);
 }
 
 /// A SELECT that fails inside a transaction would send what follows to the wrong database.

@@ -47,6 +47,7 @@ class Target {
 
   [[nodiscard]] bool is_cluster() const { return !owners_.empty(); }
   [[nodiscard]] bool is_picket() const { return is_picket_; }
+  [[nodiscard]] bool is_redis_70() const { return is_redis_70_; }
   /// Empty unless it is a Picket's proxy.
   [[nodiscard]] const std::string& cluster_id() const { return cluster_id_; }
   [[nodiscard]] bool is_unwelcome() const;
@@ -64,6 +65,7 @@ class Target {
   Destination& destination_;
   std::deque<Server> servers_;
   bool is_picket_ = false;
+  bool is_redis_70_ = false;
   std::string cluster_id_;
   std::string position_;
   std::map<int, bool> has_database_{{0, true}};

@@ -8,10 +8,11 @@
 namespace picket::node::mirror {
 namespace {
 
-Words restoring(const Entry& entry) {
+Words restoring(const Entry& entry, const Target& target) {
   const std::string key{entry.key()};
   const std::string deadline = std::to_string(entry.has_deadline() ? entry.deadline() : 0);
-  return {"RESTORE", key, deadline, dump_value(entry, /*compress=*/false), "REPLACE", "ABSTTL"};
+  const std::string value = dump_value(entry, /*compress=*/false, !target.is_redis_70());
+  return {"RESTORE", key, deadline, value, "REPLACE", "ABSTTL"};
 }
 
 void park(std::string& deadline, bool& noted) {
@@ -48,25 +49,26 @@ void ask_for_key(Server& server, const std::string& key) {
   server.send({"DUMP", key});
 }
 
-Status unpark_fields(Server& server, const Words& keys, int db, std::vector<Step>& steps) {
+Status unpark_fields(const Target& target, Server& server, const Words& keys, int db,
+                     std::vector<Step>& steps) {
   for (const std::string& key : keys) ask_for_key(server, key);
   for (const std::string& key : keys) {
     const EntryPtr hash = TRY(read_key(server, key));
     if (const EntryPtr own = hash ? feed::unparked(*hash) : nullptr)
-      steps.push_back({db, restoring(*own)});
+      steps.push_back({db, restoring(*own, target)});
   }
   return {};
 }
 
 }  // namespace
 
-Words copy_of(const Entry& entry, Position& position) {
+Words copy_of(const Entry& entry, const Target& target, Position& position) {
   if (entry.type() == Type::String && !entry.has_deadline())
     return {"SET", std::string{entry.key()}, std::string{entry.string()}};
   const EntryPtr parked = feed::parked(entry);
   position.has_deadlines |= entry.has_deadline();
   position.has_field_deadlines |= feed::has_field_deadlines(entry);
-  return restoring(parked ? *parked : entry);
+  return restoring(parked ? *parked : entry, target);
 }
 
 Result<std::vector<Words>> translate(const feed::Change& change, const Target& target,
@@ -84,9 +86,9 @@ Result<std::vector<Words>> translate(const feed::Change& change, const Target& t
   } else if (name == "restore") {
     const UnixMillis deadline = to_integer(words[2]).value_or(0);
     words = copy_of(*TRY(restore_value(words[3], words[1], deadline == 0 ? kNever : deadline, {})),
-                    position);
-  } else if (name == "picket|piece") {
-    // The others serve only to recognise a producer's repeated XADD.
+                    target, position);
+  } else if (name == "picket|piece" && !target.is_picket()) {
+    // The others only count a producer's repeats, and drop its requests that have expired.
     if (!iequals(words[3], "history") || words.size() != 7) return std::vector<Words>{};
     words = {"XSETID", words[2], words[4], "ENTRIESADDED", words[6], "MAXDELETEDID", words[5]};
   } else if (target.is_cluster() && (name == "del" || name == "unlink")) {
@@ -128,22 +130,24 @@ Result<std::vector<Step>> work_out(const Step& step, Target& target, const io::C
   for (const auto& [key, written] : is_written) {
     if (!written) continue;
     const Entry* entry = db.all().find(Key::of(key));
-    steps.push_back({0, entry != nullptr ? restoring(*entry) : Words{"UNLINK", key}, step.number});
+    steps.push_back(
+        {0, entry != nullptr ? restoring(*entry, target) : Words{"UNLINK", key}, step.number});
   }
   return steps;
 }
 
 Status unpark_deadlines(Target& target, Position& position) {
   for (const int db : TRY(target.databases_in_use())) {
-    const auto unpark_with = [&](std::string_view type, auto find_steps) {
+    const auto unpark = [&](std::string_view type) {
       return target.scan(db, type, [&](Server& server, Words& keys) -> Status {
         std::vector<Step> steps;
-        TRY(find_steps(server, keys, db, steps));
+        TRY(type.empty() ? unpark_keys(server, keys, db, steps)
+                         : unpark_fields(target, server, keys, db, steps));
         return steps.empty() ? Status{} : target.commit(std::move(steps), position);
       });
     };
-    if (position.has_field_deadlines) TRY(unpark_with("hash", unpark_fields));
-    if (position.has_deadlines) TRY(unpark_with("", unpark_keys));
+    if (position.has_field_deadlines) TRY(unpark("hash"));
+    if (position.has_deadlines) TRY(unpark(""));
   }
   return {};
 }

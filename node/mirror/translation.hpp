@@ -7,7 +7,7 @@
 /// position takes note that there are some.
 namespace picket::node::mirror {
 
-Words copy_of(const Entry& entry, Position& position);
+Words copy_of(const Entry& entry, const Target& target, Position& position);
 
 /// None, one or several commands. For a Redis Cluster, those that can be split by key are.
 Result<std::vector<Words>> translate(const feed::Change& change, const Target& target,

@@ -30,10 +30,10 @@ Result<Payload> open_payload(std::string_view bytes) {
 
 }  // namespace
 
-std::string dump_value(const Entry& entry, bool compress) {
+std::string dump_value(const Entry& entry, bool compress, bool active_times) {
   Buffer body;
   rdb::Output out{body, compress};
-  rdb::ValueWriter writer{entry, /*active_times=*/true};
+  rdb::ValueWriter writer{entry, active_times};
   out.tag(writer.tag());
   writer.finish(out);
   return seal_payload(body, rdb::version_for(writer.tag()));

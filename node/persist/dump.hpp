@@ -12,7 +12,8 @@
 /// the reply that Redis gives. Any thread.
 namespace picket::node {
 
-std::string dump_value(const Entry& entry, bool compress = true);
+/// Without `active_times`, a stream has the form of Redis 7.0.
+std::string dump_value(const Entry& entry, bool compress = true, bool active_times = true);
 Result<EntryPtr> restore_value(std::string_view payload, std::string_view key, UnixMillis deadline,
                                const ContainerLimits& limits);
 

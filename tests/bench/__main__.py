@@ -34,6 +34,7 @@ PARTS = {
     "audit": "the pauses and CPU time of copies that check each other",
     "shards": "the sentinels' work for 50 and 500 simulated shards",
     "resharding": "moving a third of the slots under load",
+    "backups": "the cost and lag of a continuous backup, and the time of a restore",
     "snapshot": "pauses and memory during BGSAVE, and loading",
 }
 

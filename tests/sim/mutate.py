@@ -130,6 +130,22 @@ MUTATIONS = [
              "[this] { table_.on_flushed(); }", "[] {}"),
     Mutation("tracking", "a changed key is not invalidated", TRACKER,
              "table_.on_key_changed(author, key.text);", ""),
+    Mutation("feed", "a write is read before it is released", "node/core/outlets/outlet.cpp",
+             "std::min({gate.released,", "std::min({gate.released | UINT64_MAX,"),
+    Mutation("feed", "primaries do not tell each other the time",
+             "node/core/transactions/peers.cpp",
+             ".number(stream.last_mark())", ".number(uint64_t{0})"),
+    Mutation("feed", "a batch's new owner ignores the old one's clock",
+             "node/core/migration/arrival.cpp", "stream.observe(*source_time);", ""),
+    Mutation("feed", "a successor ignores the marks before its own",
+             "node/core/outlets/timeline.cpp",
+             "stream.note_mark(to_unsigned(args[2]).value_or(0));", "(void)args; (void)stream;"),
+    Mutation("feed", "moved keys are passed on", "node/feed/track.cpp",
+             "unit_.is_moved = true;", ""),
+    Mutation("feed", "a participant's part comes at its own time", "node/feed/merger.cpp",
+             "return id == decided->id;", "return id == decided->id && false;"),
+    Mutation("feed", "a mirror does not store how far it has got", "node/mirror/applier.cpp",
+             "position_.counted = number_;", ""),
     Mutation("faults", "a snapshot leaves out expired keys", "node/persist/snapshot_walker.cpp",
              "  const bool too_much =",
              "if (keyspace_.expiry == Expiry::Remove && entry.deadline() < keyspace_.now()) return;"
@@ -197,7 +213,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3000, help="the most for a mutant (3000)")
     parser.add_argument(
-        "rules", nargs="*", metavar="RULE", help="1 to 13, moves, transactions, tracking or faults"
+        "rules",
+        nargs="*",
+        metavar="RULE",
+        help="1 to 13, moves, transactions, tracking, feed or faults",
     )
     options = parser.parse_args()
     if stale := stale_mutations():

@@ -22,6 +22,7 @@ def commands(minutes: float | None, scale: float) -> dict[str, str]:
     return {
         "chaos": f"{python} -m tests.soak.chaos --minutes {minutes or 20 * scale}",
         "transactions": f"{python} -m tests.soak.transactions --minutes {minutes or 20 * scale}",
+        "backups": f"{python} -m tests.soak.backups --minutes {minutes or 20 * scale}",
         "steady": f"{python} -m tests.soak.steady --minutes {minutes or 10 * scale}",
         "limits": f"LARGE_LIMITS=1 {integration}/test_limits.py",
         "mixed": f"{python} -m tests.soak.mixed --minutes {minutes or 30 * scale}",

@@ -319,7 +319,7 @@ inline constexpr Row kServerRows[] = {
     {"picket|next", -3, kOperator | NoMulti | kUnseen, {}, {}, Refused},
     {"picket|pause", -2, kOperator | NoMulti, {}, {}, kLocalAlone},
     {"picket|peer", 5, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
-    {"picket|piece", -5, kGrows | Admin | NoScript, {}, {key(2, kEdits)}, Refused},
+    {"picket|piece", -5, kGrows | Admin | NoScript, {}, {key(2, kEdits)}},
     {"picket|publish", 6, kOperator | NoMulti | SkipMonitor, {}, {}, Refused},
     {"picket|reader", 3, kOperator | NoMulti, {}, {}, Refused},
     {"picket|record", -4, kOperator | NoMulti, {}, {}, Refused},

@@ -45,7 +45,7 @@ Status configure(const Settings& settings);
 /// changed; if they do not fit together, as in the middle of a rotation, the old keys stay.
 std::shared_ptr<const Keys> current();
 
-/// The current keys, or null if `peer` is dialled without TLS.
+/// The current keys, or null if `peer` is dialled without TLS. A blank one stands for any other.
 std::shared_ptr<const Keys> for_dialling(const Address& peer);
 /// Exempts one peer, for a tool that speaks TLS to another.
 void dial_plainly(const Address& peer);

@@ -44,7 +44,8 @@ Status StockReplica::translate(std::string_view bytes) {
     const size_t length = TRY(commands_.parse(unread_.view(), words, {.max_bulk = INT64_MAX / 2}));
     if (length == 0) break;
     if (iequals(words[0], "picket")) {
-      if (iequals(words[1], "piece")) {
+      // Those two only count a producer's repeats, and drop its requests that have expired.
+      if (iequals(words[1], "piece") && words[3] != "PRODUCERS" && words[3] != "FORGET") {
         sayable_from_ = supply_.engine.stream().offset();
         return fail("ERR a value has come in pieces, so the replica needs a new snapshot");
       }

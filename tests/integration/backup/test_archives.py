@@ -9,12 +9,11 @@ import time
 import pytest
 
 from tests.harness import ROOT, peer_program, picket, run, wait_until
-from tests.harness.web import fetch, parse_samples
 from tests.integration.persistence.samples import assert_same, contents, fill, run_all
 from tests.integration.resharding.moving import store
 
 from .bank import Bank
-from .tools import covered, follow, start
+from .tools import covered, follow, metrics_at, start
 
 
 @pytest.fixture(scope="module")
@@ -123,8 +122,8 @@ def test_an_export_says_which_keys_need_a_module(lab):
     run_all(cluster.proxy, [("JSON.SET", "document", "$", "{}"), ("SET", "plain", 1)])
     peer = lab.peer("redis", start=False)
     file = peer.dir / "dump.rdb"
-    assert "1 key of the type ReJSON-RL" in cluster.admin("export", "--rdb", file).stderr
-    assert "left out 1 key" in cluster.admin("export", "--rdb", file, "--core-only").stderr
+    assert "1 key of the type ReJSON-RL" in cluster.admin("export", "--rdb", file).stdout
+    assert "left out 1 key" in cluster.admin("export", "--rdb", file, "--core-only").stdout
     assert peer.start().call("KEYS", "*") == ["plain"]
 
 
@@ -187,10 +186,7 @@ def test_old_series_go_and_the_lag_is_a_metric(lab, node):
     wait_until(lambda: not base.exists(), "the first series to go")
 
     def lag():
-        node.settings["http_port"] = port
-        return parse_samples(fetch(node, "/metrics").text)[
-            'picket_feed_lag_seconds{outlet="backup"}'
-        ]
+        return metrics_at(port)['picket_feed_lag_seconds{outlet="backup"}']
 
     wait_until(lambda: lag() < 1)
     cluster.nodes[0].pause()
@@ -239,7 +235,7 @@ def test_an_interrupted_restore_goes_on(lab, node):
     run_all(node, [("FLUSHALL",), ("CONFIG", "SET", "maxmemory", room)])
     assert "OOM" in refusal(*command)
     node.call("CONFIG", "SET", "maxmemory", 0)
-    report = picket(*command).stderr
+    report = picket(*command).stdout
     assert "going on" in report
     assert "restored 250000 keys" in report.replace(",", "")
     assert node.call("DBSIZE") == 450_000

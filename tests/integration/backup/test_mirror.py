@@ -108,7 +108,7 @@ def test_a_mirror_that_is_killed_repeats_nothing_and_outlasts_its_source(lab):
     assert "another mirror has taken" in process.log()
     second.kill()
     cluster.kill()
-    assert "the source is out of reach" in cut_over(cluster, standby.proxy).stderr
+    assert "the source is out of reach" in cut_over(cluster, standby.proxy).stdout
     bank.audit(standby.proxy, time.time())
     assert standby.proxy.call("SET", "open", 1) == "OK"
 

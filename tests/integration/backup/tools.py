@@ -1,10 +1,13 @@
 """Runs `picket backup --follow` and `picket mirror` beside a test."""
 
 import re
+from contextlib import closing
 from datetime import datetime
+from http.client import HTTPConnection
 from pathlib import Path
 
 from tests.harness import PICKET, Cluster, Lab, Process, Server, picket, wait_until
+from tests.harness.web import parse_samples
 
 TIME = r"\d{4}-\d\d-\d\dT[\d:.]+Z"
 
@@ -33,3 +36,9 @@ def wait_until_mirrored(source: Server, target: Server) -> None:
     """Writes a key, and waits for it to arrive."""
     count = source.call("INCR", "beacon")
     wait_until(lambda: target.call("GET", "beacon") == str(count), "the mirror to catch up")
+
+
+def metrics_at(port: int) -> dict[str, float]:
+    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.request("GET", "/metrics")
+        return parse_samples(connection.getresponse().read().decode())

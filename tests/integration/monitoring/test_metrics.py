@@ -10,6 +10,7 @@ from tests.harness import ROOT, run, wait_until
 from tests.harness.certificates import Authority
 from tests.harness.disks import MB, SmallDisk
 from tests.harness.web import fetch, metrics, parse_samples
+from tests.integration.backup.tools import follow, metrics_at
 
 ALERTS = ROOT / "deploy/monitoring/alerts.yaml"
 DASHBOARD = ROOT / "deploy/monitoring/dashboard.json"
@@ -44,8 +45,11 @@ def test_promtool_accepts_the_metrics_of_every_role(cluster):
         run("promtool", "check", "metrics", stdin=answer.text)
 
 
-def test_every_metric_that_is_named_exists_and_every_metric_is_documented(cluster):
+def test_every_metric_that_is_named_exists_and_every_metric_is_documented(lab, cluster):
     served = {name.partition("{")[0] for s in cluster.servers for name in series_of(s)}
+    port = lab.ports.take()
+    follow(lab, cluster, lab.folder / "archive", "--http-port", port)
+    served |= {name.partition("{")[0] for name in metrics_at(port)}
     for path in (ALERTS, DASHBOARD):
         named = set(METRIC_NAME.findall(path.read_text()))
         assert len(named) > 10 and named <= served, f"{path.name}: {named - served}"
@@ -107,6 +111,11 @@ def test_alerts_are_silent_for_a_whole_cluster_and_fire_for_a_broken_one(lab):
     expected = ["ShardUnserved", "NoSentinelLeader", "SentinelMissing", "ReplicaOutOfSync"]
     broken = scrape_when('picket_shard_served{shard="shard0"}', 0)
     assert_alerts(lab, broken, [f"Picket{name}" for name in expected])
+
+
+def test_an_alert_names_a_backup_that_is_behind(lab):
+    for lag, expected in ((0.3, []), (61, ["PicketFeedBehind"])):
+        assert_alerts(lab, {"backup": {'picket_feed_lag_seconds{outlet="backup"}': lag}}, expected)
 
 
 def test_alerts_name_a_full_disk(lab):
