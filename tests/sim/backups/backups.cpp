@@ -84,6 +84,8 @@ Backups::Backups(Cluster& cluster)
   target_.settings.cluster_enabled = false;
   target_.settings.min_replicas_to_write = 0;
   target_.settings.maxmemory_clients = usual.maxmemory_clients;
+  // XCLAIM takes no time that is later than its own clock.
+  target_.clock_skew = cluster.config.clock_skew;
   target_.start();
   for (Node& node : cluster.nodes)
     node.clock_skew = Duration{world_.random.below(cluster.config.clock_skew.count() + 1)};

@@ -86,6 +86,12 @@ Digest digest_of(const node::Entry& entry) {
   return digest;
 }
 
+std::string shown(const node::Entry* entry) {
+  if (entry == nullptr) return "nothing";
+  return fmt::format("{} until {}", quote(node::dump_value(*entry, false).substr(0, 600)),
+                     entry->deadline());
+}
+
 void for_each_entry(Node& holder, FunctionRef<void(int db, const node::Entry&)> visit) {
   holder.with_engine([&](node::Engine& engine) {
     for (int db = 0; db < engine.keyspace().databases_in_use(); ++db) {
@@ -107,12 +113,6 @@ std::string find_difference(Node& first, Node& second) {
   for_each_entry(first, [&](int db, const auto& entry) { pairs[{db, entry.key()}][0] = &entry; });
   for_each_entry(second, [&](int db, const auto& entry) { pairs[{db, entry.key()}][1] = &entry; });
 
-  const auto shown = [](const node::Entry* entry) {
-    return entry == nullptr
-               ? "nothing"
-               : fmt::format("{:.300} until {}", quote(node::dump_value(*entry, false)),
-                             entry->deadline());
-  };
   for (const auto& [name, entries] : pairs) {
     const auto [one, other] = entries;
     if (one != nullptr && other != nullptr && digest_of(*one) == digest_of(*other)) continue;
@@ -126,7 +126,7 @@ void Contents::add(int db, const node::Entry& entry) {
   const UnixMillis of_field =
       entry.type() == node::Type::Hash ? entry.object()->next_field_deadline() : node::kNever;
   values_[{db, std::string{entry.key()}}] = {digest_of(entry).sum(),
-                                             std::min(entry.deadline(), of_field)};
+                                             std::min(entry.deadline(), of_field), shown(&entry)};
 }
 
 void Contents::add(Node& holder) {
@@ -141,11 +141,8 @@ std::string Contents::difference_from(const Contents& expected, UnixMillis now) 
     const auto& [own, other] = both;
     if (own && other && own->digest == other->digest) continue;
     if ((own && own->first_deadline <= now) || (other && other->first_deadline <= now)) continue;
-    return fmt::format("{} the key {} of database {}",
-                       own && other ? "differs in"
-                       : own        ? "should not have"
-                                    : "lacks",
-                       name.second, name.first);
+    return fmt::format("has in key {} of database {} {}, not {}", name.second, name.first,
+                       own ? own->shown : "nothing", other ? other->shown : "nothing");
   }
   return {};
 }

@@ -28,6 +28,7 @@ class Contents {
   struct Value {
     uint64_t digest = 0;
     UnixMillis first_deadline = 0;
+    std::string shown;
   };
 
   std::map<std::pair<int, std::string>, Value> values_;

@@ -226,8 +226,7 @@ TEST_CASE_METHOD(Lone, "a node follows a Redis, and goes on from its offset afte
 }
 
 TEST_CASE_METHOD(Lone, "SYNC sends a snapshot and nothing more") {
-  at(node).expect(
-      {{"SET k remarkable", "OK"}, {"REPLCONF capa eof", "OK"}, {"PSYNC ? -1", "-ERR only*"}});
+  at(node).expect({{"SET k remarkable", "OK"}, {"REPLCONF capa eof", "OK"}});
   Peer tool{cluster};
   const auto wanted = std::make_shared<bool>();
   cluster.network.dial(started(), node.port, wanted, [&](auto call) {
@@ -235,6 +234,19 @@ TEST_CASE_METHOD(Lone, "SYNC sends a snapshot and nothing more") {
     tool.say(as_requests({"SYNC"}));
   });
   CHECK(tool.hears("remarkable"));
+}
+
+TEST_CASE_METHOD(Lone, "PSYNC sends a snapshot, and then the writes") {
+  at(node).expect({{"SET k remarkable", "OK"}});
+  Peer redis{cluster};
+  const auto wanted = std::make_shared<bool>();
+  cluster.network.dial(started(), node.port, wanted, [&](auto call) {
+    redis.take(std::move(call->socket));
+    redis.say(as_requests({"PSYNC ? -1"}));
+  });
+  CHECK(redis.hears("remarkable"));
+  at(node).expect({{"SET k later", "OK"}});
+  CHECK(redis.hears("later"));
 }
 
 TEST_CASE_METHOD(Lone, "a long script is answered although the next one starts as it ends") {
