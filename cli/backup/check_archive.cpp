@@ -85,7 +85,8 @@ Status check_any(const CheckOptions& options) {
   const Folder folder{node::posix_disk(), options.data.path};
   const Result<std::vector<std::string>> parcels = folder.parcel_names();
   const bool searches = options.key || !options.command.empty();
-  if (!folder.has_manifest() && (!parcels || parcels->empty()) && !searches) return check(options);
+  const bool is_archive = parcels && (!parcels->empty() || folder.has_manifest());
+  if (!is_archive && !searches) return check(options);
 
   TRY(Moment::find(folder, std::nullopt));
   const node::archive::Manifest manifest = TRY(folder.read_manifest());
