@@ -51,12 +51,13 @@ Status LiveCluster::serve_lag(uint16_t port, const char* outlet,
 }
 
 Status LiveCluster::check_sentinels(const Work& work) const {
+  // A cluster that refuses the secret is not gone, so a cut-over must not go on without it. After a
+  // rotation, a restart reads the new secret.
+  const std::string problems = client_.connection_problems();
+  if (problems.find("differ in cluster-secret") != std::string::npos) return fail(problems);
   Result<topology::TopologyPtr> known = latest();
-  if (known) return {};
-  // A cluster that refuses the secret is not gone, so a cut-over must not go on without it.
-  const bool is_refused = known.message().find("differ in cluster-secret") != std::string::npos;
   const bool is_late = loop_.unix_time() - started_ > Admin::kUsualPatience;
-  return is_refused || (is_late && work.needs_sentinels) ? Status{known.take_error()} : Status{};
+  return !known && is_late && work.needs_sentinels ? Status{known.take_error()} : Status{};
 }
 
 Status LiveCluster::run(const Work& work) {

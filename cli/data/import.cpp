@@ -23,6 +23,10 @@ Status import_data(const ImportOptions& options) {
   ImportTarget target = TRY(ImportTarget::open(to, std::move(selection), options.merge));
   if (!Endpoint::has_scheme(options.source.path)) return import_files(options.source, target);
   const Endpoint source = TRY(options.target.prepare(options.source.path, options.source_login));
+  // A shard's stream also has what moves bring in and clear away.
+  const Result<InfoFields> server = TRY(RemoteServer::open(source))->info("server");
+  if (server && !(*server)["picket_version"].empty())
+    return fail("{} is a Picket: use picket mirror, or REPLICAOF", source.address.text());
   return import_live(source, options.until_idle_seconds, target);
 }
 

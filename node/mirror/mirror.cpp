@@ -20,12 +20,6 @@ Status set_standby(Target& target, const char* value) {
   return {};
 }
 
-Result<bool> is_standby(Target& target) {
-  if (!target.is_picket()) return false;
-  const resp::Value reply = TRY(target.server_of("").call({"CONFIG", "GET", "standby"}));
-  return reply.elements.size() == 2 && reply.elements[1].text == "yes";
-}
-
 }  // namespace
 
 Mirror::Mirror(const feed::Source& source, Destination destination, Options options, Random random,
@@ -61,7 +55,7 @@ Status Mirror::run() {
 
 Status Mirror::attempt(Target& target) {
   TRY(target.connect());
-  if (!TRY(claim(target))) return set_standby(target, "no");
+  if (!TRY(claim(target))) return {};
   if (position_.phase != Phase::Opening) {
     TRY(set_standby(target, "yes"));
     TRY(follow(target));
@@ -79,8 +73,7 @@ Result<bool> Mirror::claim(Target& target) {
     return give_up("the target is the very cluster that is to be mirrored");
   if (stored.empty()) {
     // An earlier try at the cut-over has come as far as this.
-    if (options_.cuts_over && (position_.phase == Phase::Opening || TRY(is_standby(target))))
-      return false;
+    if (position_.phase == Phase::Opening) return false;
     if (term_ != 0 && position_.applied != 0)
       return give_up("the target has lost the mirror's position: it was cut over, or flushed");
     TRY(check_unclaimed(target));
@@ -211,8 +204,9 @@ Status Mirror::cut_over(Target& target) {
     position_.omissions.count += evictions - position_.evictions_at_start;
     if (position_.omissions.first.empty()) position_.omissions.first = "keys that it has evicted";
   }
-  TRY(target.remove_position());
-  return set_standby(target, "no");
+  // The position goes last, since it is what lets a second try finish the job.
+  TRY(set_standby(target, "no"));
+  return target.remove_position();
 }
 
 }  // namespace picket::node::mirror

@@ -128,6 +128,18 @@ def test_no_data_is_given_up_without_replace(lab, node):
     assert sorted(node.call("KEYS", "*")) == ["beacon", "theirs"]
 
 
+def test_the_manual_s_switch_there_and_back(lab):
+    first, second = lab.cluster(2, 0), lab.cluster(1, 0)
+    first.proxy.call("SET", "written", "at the first")
+    first.admin("config", "set", "standby", "yes")
+    cut_over(first, second.proxy)
+    assert second.proxy.call("GETSET", "written", "at the second") == "at the first"
+    second.admin("config", "set", "standby", "yes")
+    assert "--replace" in cut_over(second, first.proxy, check=False).stderr
+    cut_over(second, first.proxy, "--replace")
+    assert first.proxy.call("GETSET", "written", "back") == "at the second"
+
+
 def test_what_the_target_cannot_hold_is_reported(lab):
     cluster, peer = lab.cluster(1, 0), lab.peer("redis", databases=2)
     cluster.proxy.call("JSON.SET", "copied", "$", "{}")

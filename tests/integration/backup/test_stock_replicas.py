@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import wait_until
+from tests.harness import picket, wait_until
 from tests.integration.persistence.samples import assert_same, contents, fill
 
 from .tools import wait_until_mirrored
@@ -47,3 +47,8 @@ def test_a_stock_replica_gets_only_released_writes_and_is_no_copy(lab):
     assert peer.log().count("Full resync") == 1
     assert "rror" not in peer.log().partition("Full resync")[2].replace("reading from", "")
     assert len(cluster.status()["shards"][0]["nodes"]) == 2
+
+
+def test_a_live_import_does_not_take_a_node_for_a_redis(lab, node):
+    done = picket("import", f"redis://{lab.node().address}", "--to", node.address, check=False)
+    assert "use picket mirror" in done.stderr
