@@ -1,5 +1,7 @@
 #include "cli/backup/archives.hpp"
 
+#include <fmt/format.h>
+
 #include "cli/backup/times.hpp"
 #include "cli/remote/progress.hpp"
 

@@ -1,5 +1,7 @@
 // picket restore
 
+#include <fmt/format.h>
+
 #include "cli/backup/archives.hpp"
 #include "cli/backup/commands.hpp"
 #include "cli/backup/times.hpp"
