@@ -207,8 +207,11 @@ constexpr PieceKind kPieceKinds[] = {
 }  // namespace
 
 Status apply_piece(Context& ctx, Args args) {
-  // From a client it could reach a replica whose release does not know it.
-  if (!ctx.is_replayed()) return fail("ERR PICKET PIECE is only for moves between shards");
+  // A mirror repeats what the stream commands write. From any client, a piece could reach a replica
+  // whose release does not know it.
+  const bool is_of_commands = args[3] == "HISTORY" || args[3] == "PRODUCERS" || args[3] == "FORGET";
+  if (!ctx.is_replayed() && !(is_of_commands && ctx.has_level(topology::FeatureLevel::Redis8)))
+    return fail("ERR PICKET PIECE is only for moves between shards");
   const auto* kind = std::ranges::find(kPieceKinds, args[3], &PieceKind::name);
   if (kind == std::end(kPieceKinds)) return syntax_error();
   TRY(kind->apply(ctx, args[2], args.subspan(4)));

@@ -43,6 +43,32 @@ def test_a_target_equals_the_source_after_the_cut_over(lab, kind):
     cluster.admin("verify", "--against", target.address)
 
 
+@pytest.mark.parametrize("kind", ["picket", "redis"])
+def test_a_stream_s_history_and_producers_are_mirrored(lab, kind):
+    cluster = lab.cluster(1, 0)
+    target = lab.cluster(2, 1).proxy if kind == "picket" else lab.peer(kind)
+    process = mirror(lab, cluster, target)
+    wait_until_mirrored(cluster.proxy, target)
+    request = ("XADD", "stream", "IDMP", "producer", "request", "*", "field", 1)
+    first = cluster.proxy.call(*request)
+    run_all(
+        cluster.proxy,
+        [
+            request,
+            *(("XADD", "stream", f"{2**50}-{n}", "field", n) for n in range(5)),
+            ("XDEL", "stream", f"{2**50}-0"),
+            ("XGROUP", "CREATE", "stream", "group", 0),
+            ("XREADGROUP", "GROUP", "group", "reader", "COUNT", 1, "STREAMS", "stream", ">"),
+            ("XREADGROUP", "GROUP", "group", "reader", "NOACK", "STREAMS", "stream", ">"),
+            ("XTRIM", "stream", "MAXLEN", 2, "ACKED"),
+        ],
+    )
+    process.stop()
+    cut_over(cluster, target)
+    assert_same(contents(target), contents(cluster.proxy))
+    assert target.call(*request) == first
+
+
 def test_a_standby_takes_no_other_writes_and_expires_nothing(lab):
     cluster, standby = lab.cluster(1, 0), lab.cluster(2, 1)
     process = mirror(lab, cluster, standby.proxy)

@@ -119,7 +119,7 @@ def dump_samples(scratch: Connection) -> dict[str, bytes]:
 def write_commands(catalog: Sequence[Any]) -> Iterator[Any]:
     """`catalog` is the reply to COMMAND. Scripts are left out, since every form runs in one.
 
-    So is PICKET PIECE, which no client may send.
+    So is PICKET PIECE, which only moves and mirrors send.
     """
     for row in catalog:
         if row[0] == "picket|piece":

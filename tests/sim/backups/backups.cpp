@@ -39,6 +39,8 @@ class Backups::Tool final : public Server {
     outcome.reset();
     const auto done = [this](Status status) {
       if (up && !status) world_.report(fmt::format("{} ended: {}", port, status.message()));
+      if (up && mirror_ && mirror_->position().omissions.count > 0)
+        world_.report("the mirror's target could not hold " + mirror_->position().omissions.first);
       if (up) outcome = std::move(status);
     };
     const Random random{world_.random.next()};
