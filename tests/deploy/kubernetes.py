@@ -36,7 +36,7 @@ class Machine:
         for _ in range(count):
             path = self.box.shell("folder=$(mktemp -d -p /volumes); echo $folder")
             spec = {
-                "capacity": {"storage": "4Gi"},
+                "capacity": {"storage": "50Gi"},
                 "accessModes": ["ReadWriteOnce"],
                 "local": {"path": path},
                 "nodeAffinity": {"required": {"nodeSelectorTerms": [_THIS_NODE]}},
