@@ -68,6 +68,9 @@ void draw_backups(Dice& dice, Config& config) {
   // The model of deadlines has one clock.
   if (!config.features.deadlines) config.clock_skew = dice.one_of({0ms, 20ms, 500ms});
   if (dice.chance(0.7)) config.settings.repl_backlog_size = 256 << 10;
+  // Time marks never rest, so a replica must be able to fsync within the primary's patience.
+  if (config.settings.appendfsync == AppendFsync::Always)
+    config.settings.replica_patience_milliseconds = 100ms;
   if (dice.chance(0.1)) config.settings.feed_max_lag = 64 << 10;
 }
 

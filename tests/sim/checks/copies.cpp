@@ -92,6 +92,18 @@ std::string shown(const node::Entry* entry) {
                      entry->deadline());
 }
 
+/// Of the key, of a field, or of a request that a stream remembers.
+UnixMillis first_deadline_of(const node::Entry& entry) {
+  UnixMillis of_part = node::kNever;
+  if (entry.type() == node::Type::Hash) of_part = entry.object()->next_field_deadline();
+  if (entry.type() == node::Type::Stream && entry.as<node::Stream>().producers().size() > 0) {
+    const node::Producers& producers = entry.as<node::Stream>().producers();
+    of_part = static_cast<UnixMillis>(producers.by_oldest().begin()->first.millis +
+                                      1000 * producers.limits.seconds);
+  }
+  return std::min(entry.deadline(), of_part);
+}
+
 void for_each_entry(Node& holder, FunctionRef<void(int db, const node::Entry&)> visit) {
   holder.with_engine([&](node::Engine& engine) {
     for (int db = 0; db < engine.keyspace().databases_in_use(); ++db) {
@@ -123,10 +135,8 @@ std::string find_difference(Node& first, Node& second) {
 }
 
 void Contents::add(int db, const node::Entry& entry) {
-  const UnixMillis of_field =
-      entry.type() == node::Type::Hash ? entry.object()->next_field_deadline() : node::kNever;
-  values_[{db, std::string{entry.key()}}] = {digest_of(entry).sum(),
-                                             std::min(entry.deadline(), of_field), shown(&entry)};
+  values_[{db, std::string{entry.key()}}] = {digest_of(entry).sum(), first_deadline_of(entry),
+                                             shown(&entry)};
 }
 
 void Contents::add(Node& holder) {
