@@ -39,8 +39,10 @@ Status Archiver::start(std::function<void(Status)> done) {
     TRY(folder_.write_manifest({}));
   manifest_ = TRY(folder_.read_manifest());
   TRY(remove_strays());
-  if (options_.follows && !manifest_.series.empty())
+  if (options_.follows && !manifest_.series.empty()) {
     current_ = std::make_unique<Run>(*this, manifest_.series.back(), manifest_.bookmark);
+    current_->reader.keep_from(manifest_.bookmark);
+  }
   done_ = std::move(done);
   ticker_.every(kBasesAgain, [this] { step_soon(); });
   step_soon();
@@ -104,6 +106,7 @@ Status Archiver::step() {
   if (next_->reader.time() < from || (current_ && current_->reader.time() < from)) return {};
   if (current_) TRY(publish(*current_));
   current_ = std::move(next_);
+  if (options_.follows) current_->reader.keep_from(current_->reader.bookmark());
   manifest_.series.push_back(current_->series);
   last_setback_.clear();
   return publish(*current_);

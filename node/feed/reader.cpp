@@ -47,7 +47,6 @@ struct Reader::Tail {
   std::optional<Start> start;
   size_t base_index = 0;
   uint64_t base_bytes_left = 0;
-  std::optional<uint64_t> kept_from;
   uint64_t goal = 0;
   Time goal_time = 0;
 };
@@ -97,6 +96,7 @@ void Reader::follow_topology() {
     if (const Status whole = merger_->retire(shard); !whole)
       return end(Ending::Gap, whole.message());
     tails_.erase(shard);
+    kept_from_.erase(shard);
   }
   for (const auto& [shard, tail] : tails_) connect(*tail);
 }
@@ -128,8 +128,10 @@ void Reader::acknowledge(Tail& tail) {
   // Until the first frame, the node would take it for a command.
   if (!tail.line || !tail.problem.empty()) return;
   const uint64_t received = merger_ ? merger_->track(tail.shard)->received().offset : 0;
+  const auto kept = kept_from_.find(tail.shard);
+  const bool will_return = kept != kept_from_.end();
   tail.line->requests().bulks(
-      {"ACK", NumberText{tail.kept_from.value_or(received)}, tail.kept_from ? "1" : "0",
+      {"ACK", NumberText{will_return ? kept->second : received}, will_return ? "1" : "0",
        NumberText{merger_ ? merger_->latest_time() : 0}, NumberText{goal_}});
   tail.line->flush();
 }
@@ -272,8 +274,9 @@ std::string Reader::take(size_t bytes) {
 
 void Reader::keep_from(const Bookmark& stored) {
   for (const Place& place : stored.places) {
-    if (const auto found = tails_.find(place.shard); found != tails_.end())
-      found->second->kept_from = place.offset;
+    const bool is_first = kept_from_.insert_or_assign(place.shard, place.offset).second;
+    const auto tail = tails_.find(place.shard);
+    if (is_first && tail != tails_.end()) acknowledge(*tail->second);
   }
 }
 

@@ -61,7 +61,8 @@ class Reader {
   /// The bases and the changes make a whole only from this time on.
   [[nodiscard]] Time whole_from() const { return whole_from_; }
   [[nodiscard]] Bookmark bookmark() const { return merger_->bookmark(); }
-  /// Asks the shards to keep what follows `stored` for a later reader.
+  /// Asks the shards to keep what follows `stored` for a later reader. They are told of the first
+  /// bookmark at once, so call this before that one is stored, and after each later one.
   void keep_from(const Bookmark& stored);
 
   /// Notes the present moment. has_caught_up() then tells whether every write that was acknowledged
@@ -100,6 +101,7 @@ class Reader {
   std::optional<Merger> merger_;
   std::string cluster_;
   std::map<std::string, std::unique_ptr<Tail>> tails_;
+  std::map<std::string, uint64_t> kept_from_;
   std::vector<Base> bases_;
   size_t missing_bases_ = 0;
   Time whole_from_ = 0;

@@ -117,6 +117,7 @@ Status Mirror::follow(Target& target) {
                       [this] { strand_.wake(); }};
   Applier applier{target, position_, source_.loop};
   if (copies) TRY(copy_bases(reader, applier));
+  reader.keep_from(reader.bookmark());
 
   bool has_goal = false;
   for (Instant written = Instant::min();;) {
