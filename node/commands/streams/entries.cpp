@@ -1,6 +1,8 @@
 // Commands that add, read and remove a stream's entries.
 #include <algorithm>
 
+#include <boost/container/small_vector.hpp>
+
 #include "node/commands/families.hpp"
 #include "node/commands/streams/idempotence.hpp"
 #include "node/commands/streams/removal.hpp"
@@ -102,7 +104,7 @@ struct AddRequest {
     AddRequest request;
     Options options{words};
     TrimOptions trimming;
-    while (options.more()) {
+    while (options.more() && words.front() != "*") {
       if (options.take("nomkstream")) {
         request.may_create = false;
       } else if (!TRY(trimming.take(options)) && !TRY(request.idempotence.take(options))) {
@@ -129,13 +131,11 @@ struct AddRequest {
 void replicate_entry(Context& ctx, std::string_view key, std::string_view id, Args fields,
                      std::optional<size_t> trimmed_to) {
   const NumberText length{trimmed_to.value_or(0)};
-  std::vector<std::string_view> effect;
-  effect.reserve(fields.size() + 5);
-  effect.insert(effect.end(), {"XADD", key});
+  boost::container::small_vector<std::string_view, 32> effect{"XADD", key};
   if (trimmed_to) effect.insert(effect.end(), {"MAXLEN", length});
   effect.push_back(id);
   effect.insert(effect.end(), fields.begin(), fields.end());
-  ctx.replicate_as(effect);
+  ctx.replicate_as(Args{effect.data(), effect.size()});
 }
 
 Status xadd(Context& ctx, Args args) {
@@ -153,7 +153,7 @@ Status xadd(Context& ctx, Args args) {
   const StreamId id = TRY(wanted.after(stream->history().last_id, ctx.now()));
   stream->append(id, fields,
                  {ctx.settings.stream_node_max_entries, ctx.settings.stream_node_max_bytes});
-  const std::string id_text = id.text();
+  const StreamIdText id_text{id};
   ctx.reply.bulk(id_text);
 
   bool trimmed = trim && references == References::Keep && stream->trim(*trim) > 0;

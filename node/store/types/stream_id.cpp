@@ -1,10 +1,16 @@
 #include "node/store/types/stream_id.hpp"
 
-#include <fmt/core.h>
+#include <charconv>
 
 namespace picket::node {
 
-std::string StreamId::text() const { return fmt::format("{}-{}", millis, sequence); }
+StreamIdText::StreamIdText(StreamId id) {
+  char* at = std::to_chars(chars_.data(), chars_.data() + kDigits, id.millis).ptr;
+  *at++ = '-';
+  size_ = std::to_chars(at, at + kDigits, id.sequence).ptr - chars_.data();
+}
+
+std::string StreamId::text() const { return std::string{StreamIdText{*this}}; }
 
 std::optional<StreamId> StreamId::next() const {
   if (sequence != UINT64_MAX) return StreamId{millis, sequence + 1};

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace picket::node {
 
@@ -22,6 +24,18 @@ struct StreamId {
   [[nodiscard]] std::optional<StreamId> previous() const;
 
   auto operator<=>(const StreamId&) const = default;
+};
+
+/// StreamId::text() without an allocation.
+class StreamIdText {
+ public:
+  explicit StreamIdText(StreamId id);
+  operator std::string_view() const { return {chars_.data(), size_}; }
+
+ private:
+  static constexpr size_t kDigits = 20;
+  std::array<char, 2 * kDigits + 1> chars_;
+  size_t size_;
 };
 
 }  // namespace picket::node
