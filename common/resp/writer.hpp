@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <utility>
 
 #include "common/base/buffer.hpp"
 #include "common/base/text.hpp"
@@ -37,6 +38,8 @@ class Writer {
   void verbatim(std::string_view text);
 
   void bulk(std::string_view bytes) {
+    if (bytes.size() > kAlwaysWritten && omits(bytes.size())) [[unlikely]]
+      return;
     char* at = put_header(out_->reserve(kMaxHeader + bytes.size() + 2), '$', bytes.size());
     if (!bytes.empty()) std::memcpy(at, bytes.data(), bytes.size());
     out_->commit_to(put_line_end(at + bytes.size()));
@@ -62,8 +65,26 @@ class Writer {
   /// Bytes that are already RESP.
   void raw(std::string_view bytes) { out_->append(bytes); }
 
+  /// For a reply that would be refused anyway: longer bulk strings are left out, and whoever made
+  /// the reply must then replace it.
+  struct Limit {
+    size_t longest = 0;  ///< 0 for none.
+    bool was_passed = false;
+  };
+  void set_limit(Limit* limit) { limit_ = limit; }
+  [[nodiscard]] bool take_omission() {
+    return limit_ != nullptr && std::exchange(limit_->was_passed, false);
+  }
+
  private:
   static constexpr size_t kMaxHeader = 24;
+  static constexpr size_t kAlwaysWritten = 64 << 10;
+
+  bool omits(size_t bytes) {
+    if (limit_ == nullptr || limit_->longest == 0 || bytes <= limit_->longest) return false;
+    limit_->was_passed = true;
+    return true;
+  }
 
   static char* put_line_end(char* at) {
     std::memcpy(at, "\r\n", 2);
@@ -78,6 +99,7 @@ class Writer {
   void line(char type, std::string_view text);
 
   Buffer* out_;
+  Limit* limit_ = nullptr;
   Protocol protocol_;
 };
 

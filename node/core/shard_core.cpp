@@ -79,6 +79,7 @@ void ShardCore::end_turn() {
   watch_wait_deadlines();
   expiry_.end_turn();
   engine_.dispatcher().resumable().proceed();
+  clients_.serve_next_shares();
 }
 
 void ShardCore::hand_on_stream() {

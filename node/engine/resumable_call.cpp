@@ -70,7 +70,8 @@ void ResumableCall::run_until_suspended() {
   woken_ = false;
   redirect_reply(*output_);
   const size_t start = output_->size();
-  output_->append(reply_.view());
+  start == 0 && reply_.size() > kReusedBytes ? output_->swap(reply_)
+                                             : output_->append(reply_.view());
   reply_.clear();
   reply_.recycle(kReusedBytes);
   const Call call = *call_;

@@ -29,6 +29,8 @@ Status Runner::run(const Call& call, resp::Writer& reply) {
   keyspace.set_known_keys({});
   if (is_too_long(reply) && outcome && call.origin != Origin::Stream) [[unlikely]]
     outcome = fail("ERR the command ran, but its reply would be longer than 1 GB");
+  if (reply.take_omission() && outcome) [[unlikely]]
+    outcome = fail(kReplyOverLimit);
   if (!outcome) reply.buffer().truncate(start);
 
   if (ctx.verbatim_ && !ctx.rewritten_ && stream.enabled() && call.origin != Origin::Stream) {

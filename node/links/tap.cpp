@@ -7,6 +7,7 @@
 #include "common/catalog/blocking.hpp"
 #include "common/resp/error_code.hpp"
 #include "node/commands/arguments.hpp"
+#include "node/engine/reply_limit.hpp"
 
 namespace picket::node {
 namespace {
@@ -16,8 +17,6 @@ using catalog::Flag;
 constexpr size_t kLargestStoredReply = 32 << 20;
 constexpr std::string_view kReplyNotStored =
     "-ERR the command was applied, but its reply was lost in a failover\r\n";
-constexpr std::string_view kReplyTooLarge =
-    "-ERR the command ran, but its reply is larger than the node's client-output-buffer-limit\r\n";
 
 /// What would close a client's own connection costs a link only the request.
 Status check_request_size(const Call& call, const Settings& settings) {
@@ -63,6 +62,7 @@ Links::Tap::Tap(Links& owner, Session& session, LinkRecord* link, uint64_t last_
 }
 
 Links::Tap::~Tap() {
+  session_.reply.set_limit(nullptr);
   if (link_ != nullptr) link_->cut_off = nullptr;
   std::erase(owner_.untidy_, this);
 }
@@ -144,6 +144,8 @@ Status Links::Tap::admit(const Call& call) {
   if (!rules_refusal_.empty()) [[unlikely]]
     return fail("ERR the node refused this user's rules: {}", rules_refusal_);
   TRY(check_request_size(call, settings_));
+  reply_limit_.longest = settings_.client_output_buffer_limit.normal.hard;
+  session_.reply.set_limit(&reply_limit_);
   const bool writes = call.command.flags.any(Flag::Write | Flag::MayReplicate);
   if (link_ == nullptr ? writes && !call.command.has(Flag::ReadOnly) : engine_.is_replica()) {
     return not_primary();
@@ -238,7 +240,7 @@ void Links::Tap::amend(const LinkRequest& request, const catalog::Command* comma
   const size_t most = settings_.client_output_buffer_limit.normal.hard;
   if (most != 0 && out.size() - start > most && ran && !stopped_) [[unlikely]] {
     out.truncate(start);
-    out.append(kReplyTooLarge);
+    resp::Writer{out}.error(kReplyOverLimit);
   } else if (request.wants_age && !is_error) [[unlikely]] {
     out.insert(start, fmt::format("*2\r\n:{}\r\n", to_micros(age_of_what_was_read())));
   }

@@ -55,6 +55,7 @@ class Links::Tap final : public ReplyTap, private Seats::Link {
   ReplyPlace shared_up_to_;
   /// The request that is being answered.
   LinkRequest request_;
+  resp::Writer::Limit reply_limit_;
   uint64_t behalf_ends_ = 0;  ///< The last command that PICKET FOR is about.
   bool greeted_ = false;
   bool stopped_ = false;

@@ -153,10 +153,12 @@ Link& Backend::shared_link(const LinkKey& key, size_t lane) {
     shared_.resize(key.shard + 1);
   std::vector<Link*>& links = shared_[key.shard];
   if (links.empty()) [[unlikely]]
-    links.resize(kKeysPerShard * lanes_);
+    links.resize(kKeysPerShard * (lanes_ + 1));
   const size_t kind = (key.database * 2 + (key.protocol == Protocol::Resp3 ? 1 : 0)) * kLinkKinds +
                       static_cast<size_t>(key.kind);
-  Link*& link = links[kind * lanes_ + (lanes_ == 1 ? 0 : lane % lanes_)];
+  const bool is_aside =
+      lane == Lane::kSide && key.kind != LinkKind::Waiting && key.kind != LinkKind::Urgent;
+  Link*& link = links[kind * (lanes_ + 1) + (is_aside ? lanes_ : lanes_ == 1 ? 0 : lane % lanes_)];
   if (link == nullptr) [[unlikely]]
     link = &add_link(key, Link::Use::Shared);
   return *link;
@@ -188,6 +190,7 @@ void Backend::on_topology(const topology::Topology& topology) {
 
 void Backend::tick() {
   now_ = host_.now();
+  trial_ = {};
   for_each_link([](Link& link) { link.tick(); });
   retire_spare_links();
 }

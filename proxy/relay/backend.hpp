@@ -7,6 +7,7 @@
 #include "common/base/random.hpp"
 #include "common/resp/merge.hpp"
 #include "common/settings/settings.hpp"
+#include "proxy/relay/lane.hpp"
 #include "proxy/relay/link.hpp"
 #include "proxy/routing/routes.hpp"
 
@@ -51,6 +52,11 @@ class Backend {
   [[nodiscard]] Random& random() { return random_; }
   [[nodiscard]] BackendStats& stats() { return stats_; }
   [[nodiscard]] size_t link_count() const { return links_.size(); }
+  [[nodiscard]] Lane::Trial& trial() { return trial_; }
+  /// Whether a request or a reply of that size holds others up: 32 KB by default.
+  [[nodiscard]] bool is_large(size_t bytes) const {
+    return bytes >= settings_.proxy_buffer_limit / 2048;
+  }
   /// The time of the last tick, which is good enough for deadlines.
   [[nodiscard]] Instant now() const { return now_; }
   [[nodiscard]] Duration hold_time() const { return settings_.proxy_hold_milliseconds; }
@@ -80,10 +86,11 @@ class Backend {
   Routes routes_;
   std::string cluster_id_;
   BackendStats stats_;
+  Lane::Trial trial_;
   bool shut_down_ = false;
 
   std::vector<std::unique_ptr<Link>> links_;
-  /// By shard, then by the rest of the key and the lane.
+  /// By shard, then by the rest of the key and the lane. The side lane is the last.
   std::vector<std::vector<Link*>> shared_;
   /// Links for one client at a time that nobody has now; the longest unused come first.
   std::map<LinkKey, std::vector<Link*>> spare_;

@@ -177,7 +177,15 @@ bool Client::start_admitted(const catalog::Command& command, Args args, std::str
   }
   if (transaction_ && transaction_->is_open() && !command.has(Flag::NeverQueued)) {
     const Status queued = transaction_->queue(command, args);
+    if (backend_.is_large(transaction_->bytes())) lane_.on_large_message();
     queued ? respond("+QUEUED\r\n") : refuse(queued.message());
+    return true;
+  }
+
+  if (subscriber_ && subscriber_->would_hear(command, args)) [[unlikely]] {
+    if (!outbox_.empty()) return false;
+    subscriber_->publish(command, args);
+    must_drain_ = true;
     return true;
   }
 
@@ -268,6 +276,9 @@ void Client::run(const Plan& plan, const catalog::Command& command, Args args) {
 }
 
 Request& Client::defer(Footprint reads) {
+  if (backend_.is_large(request_size_)) [[unlikely]]
+    lane_.on_large_message();
+  if (outbox_.empty()) lane_.choose();
   Request& request = backend_.make_request(envelope(0, false));
   request.waiter = this;
   request.reads = reads;
@@ -298,13 +309,14 @@ void Client::on_reply(Request& request, std::string_view reply) {
   const Duration took = relay_.turn_time() - request.started;
   if (request.own_command != nullptr) [[unlikely]]
     relay_.own_commands().on_finished(*request.own_command, took, true);
+  lane_.on_reply(backend_.is_large(reply.size()));
+  outbox_.answer(request, reply);
   if (cancel_) [[unlikely]] {
     cancel_ = nullptr;
     last_active_ = backend_.now();
-  } else {
-    relay_.stats().latencies.add(took);
+    return attend_later(Relay::Urgency::Woken);
   }
-  outbox_.answer(request, reply);
+  relay_.stats().latencies.add(took);
   attend_later();
 }
 
@@ -341,8 +353,8 @@ void Client::send_more_of_file() {
   wire_->output().append(*part);
 }
 
-void Client::attend_later() {
-  if (!std::exchange(attention_due_, true)) relay_.attend_later(*this);
+void Client::attend_later(Relay::Urgency urgency) {
+  if (!std::exchange(attention_due_, true)) relay_.attend_later(*this, urgency);
 }
 
 bool Client::attend() {

@@ -59,7 +59,7 @@ class Client final : public frontend::Connection, private Wire::Handler, private
             identity.protocol,
             writes,
             LinkKind::Resumable,
-            static_cast<uint16_t>(id()),
+            lane_.number(),
             1,
             &outbox_,
             static_cast<uint8_t>((ignores_own_changes ? Envelope::kNamed : 0) |
@@ -132,13 +132,14 @@ class Client final : public frontend::Connection, private Wire::Handler, private
   void respond(std::string_view reply);
   void refuse(std::string_view message) { respond(encode_error(message)); }
   void update_account();
-  void attend_later();
+  void attend_later(Relay::Urgency urgency = Relay::Urgency::Usual);
 
   Relay& relay_;
   Backend& backend_;
   const Peer peer_;
   std::unique_ptr<Wire> wire_;
   Outbox outbox_;
+  Lane lane_{backend_.trial(), peer_.id};
   frontend::Limits limits_;
   frontend::ClientMemory::Account account_;
   resp::RequestParser parser_;

@@ -16,9 +16,8 @@ namespace {
 constexpr size_t kAcknowledgeAfterBytes = 16 * 1024;
 constexpr size_t kStoredReplyOverhead = 64;
 constexpr size_t kMaxLoadedScripts = 4096;
-// Fractions of proxy-buffer-limit: 32 KB, 4 MB and 16 MB by default. A client is paced after a
-// burst of large replies, if the rest of its requests would bring a flood.
-constexpr size_t kLargeRepliesInLimit = 2048;
+// Fractions of proxy-buffer-limit: 4 MB and 16 MB by default. A client is paced after a burst of
+// large replies, if the rest of its requests would bring a flood.
 constexpr size_t kBurstsInLimit = 16;
 constexpr size_t kFloodsInLimit = 4;
 
@@ -164,9 +163,8 @@ void Link::finish(Request& request, std::string_view reply) {
     pacer_.on_answered(request);
     backend_.host().wake();
   }
-  const bool is_small =
-      reply.size() < backend_.settings().proxy_buffer_limit / kLargeRepliesInLimit;
-  is_small ? backend_.answer(request, reply) : on_large_reply(request, reply);
+  backend_.is_large(reply.size()) ? on_large_reply(request, reply)
+                                  : backend_.answer(request, reply);
 }
 
 /// Nothing tells the size of a reply beforehand, and a request cannot be taken back. But a break

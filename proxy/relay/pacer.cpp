@@ -4,45 +4,45 @@
 
 namespace picket::proxy {
 
-Pacer::Lane* Pacer::lane_of(const Request& request) {
+Pacer::Paced* Pacer::find(const Request& request) {
   const Sender* sender = request.envelope.sender;
-  const auto found = sender != nullptr ? lanes_.find(sender->id()) : lanes_.end();
-  return found != lanes_.end() ? &found->second : nullptr;
+  const auto found = sender != nullptr ? paced_.find(sender->id()) : paced_.end();
+  return found != paced_.end() ? &found->second : nullptr;
 }
 
 bool Pacer::holds_back(Request& request) {
-  Lane* lane = lane_of(request);
-  if (lane != nullptr) lane->waiting.push(request);
-  return lane != nullptr;
+  Paced* paced = find(request);
+  if (paced != nullptr) paced->waiting.push(request);
+  return paced != nullptr;
 }
 
 void Pacer::on_answered(const Request& request) {
-  if (Lane* lane = lane_of(request)) lane->awaits_reply = false;
+  if (Paced* paced = find(request)) paced->awaits_reply = false;
 }
 
 LinkQueue Pacer::take_due() {
   LinkQueue due;
-  for (auto& [id, lane] : lanes_) {
-    if (lane.awaits_reply || lane.waiting.empty()) continue;
-    lane.awaits_reply = lane.waiting.front()->envelope.sender->takes_replies();
-    if (lane.awaits_reply) due.push(lane.waiting.pop());
+  for (auto& [id, paced] : paced_) {
+    if (paced.awaits_reply || paced.waiting.empty()) continue;
+    paced.awaits_reply = paced.waiting.front()->envelope.sender->takes_replies();
+    if (paced.awaits_reply) due.push(paced.waiting.pop());
   }
   return due;
 }
 
 void Pacer::give_back(LinkQueue& queue) {
-  for (auto& [id, lane] : lanes_) {
-    while (!lane.waiting.empty()) queue.push(lane.waiting.pop());
-    lane.awaits_reply = false;
+  for (auto& [id, paced] : paced_) {
+    while (!paced.waiting.empty()) queue.push(paced.waiting.pop());
+    paced.awaits_reply = false;
   }
 }
 
 void Pacer::forget_idle_senders() {
-  std::erase_if(lanes_, [](const auto& entry) { return entry.second.waiting.empty(); });
+  std::erase_if(paced_, [](const auto& entry) { return entry.second.waiting.empty(); });
 }
 
 void Pacer::extend_deadlines(Instant deadline) {
-  for (const auto& [id, lane] : lanes_) proxy::extend_deadlines(lane.waiting, deadline);
+  for (const auto& [id, paced] : paced_) proxy::extend_deadlines(paced.waiting, deadline);
 }
 
 void extend_deadlines(const LinkQueue& queue, Instant deadline) {

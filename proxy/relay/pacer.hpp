@@ -15,10 +15,10 @@ using LinkQueue = RequestQueue<&Request::next_on_link>;
 /// sent on the present connection.
 class Pacer {
  public:
-  [[nodiscard]] bool empty() const { return lanes_.empty(); }
+  [[nodiscard]] bool empty() const { return paced_.empty(); }
 
   /// Paces `sender` until it has nothing left here.
-  void add(const Sender& sender) { lanes_.try_emplace(sender.id()); }
+  void add(const Sender& sender) { paced_.try_emplace(sender.id()); }
   /// Takes `request` if its sender is paced.
   bool holds_back(Request& request);
   void on_answered(const Request& request);
@@ -31,14 +31,14 @@ class Pacer {
   void extend_deadlines(Instant deadline);
 
  private:
-  struct Lane {
+  struct Paced {
     LinkQueue waiting;
     bool awaits_reply = false;
   };
 
-  Lane* lane_of(const Request& request);
+  Paced* find(const Request& request);
 
-  std::map<uint64_t, Lane> lanes_;
+  std::map<uint64_t, Paced> paced_;
 };
 
 /// Lets no request of `queue` be due before `deadline`.

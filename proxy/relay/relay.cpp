@@ -66,7 +66,13 @@ Client* Relay::find_client(uint64_t id) const {
 }
 
 void Relay::flush() {
+  constexpr size_t kWokenInTurn = 16;
   attending_.swap(waiting_);
+  // Their share grows with the others', so that they keep up however busy the thread is.
+  const size_t share = std::min(woken_.size(), kWokenInTurn + attending_.size());
+  attending_.insert(attending_.end(), woken_.begin(), woken_.begin() + share);
+  woken_.erase(woken_.begin(), woken_.begin() + share);
+  if (!woken_.empty()) host_.wake();
   for (Client* client : attending_) {
     if (!client->attend()) clients_.erase(client->id());
   }
@@ -91,9 +97,9 @@ void Relay::for_each_client(FunctionRef<void(Client&)> visit) {
   for (const auto& [id, client] : clients_) visit(*client);
 }
 
-void Relay::attend_later(Client& client) {
+void Relay::attend_later(Client& client, Urgency urgency) {
   if (waiting_.empty()) host_.wake();
-  waiting_.push_back(&client);
+  urgency == Urgency::Woken ? woken_.push_back(&client) : waiting_.push_back(&client);
 }
 
 }  // namespace picket::proxy

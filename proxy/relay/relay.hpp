@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -87,8 +88,10 @@ class Relay {
   [[nodiscard]] frontend::ClientMemory& client_memory() { return client_memory_; }
   [[nodiscard]] bool holds_too_much() const { return client_memory_.exceeds(client_budget()); }
 
+  /// One write may wake thousands of blocked clients, so a turn attends to only some of those.
+  enum class Urgency : uint8_t { Usual, Woken };
   /// Has flush() attend to `client`, which asks only once until then.
-  void attend_later(Client& client);
+  void attend_later(Client& client, Urgency urgency);
 
  private:
   void attend_to_time_and_routes();
@@ -115,6 +118,7 @@ class Relay {
   frontend::ClientMemory client_memory_;
   std::unordered_map<uint64_t, std::unique_ptr<Client>> clients_;
   std::vector<Client*> waiting_;
+  std::deque<Client*> woken_;
   std::vector<Client*> attending_;
 };
 

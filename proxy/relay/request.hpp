@@ -84,7 +84,7 @@ struct Envelope {
   /// It may change something, and so must not run twice.
   bool writes = false;
   LinkKind kind = LinkKind::Resumable;
-  /// Picks one of the shared links. A client keeps to one, so that its requests stay in order.
+  /// Picks one of the shared links. See Lane.
   uint16_t lane = 0;
   /// The number of commands in the request. Only the reply to the last one counts.
   uint32_t commands = 1;

@@ -56,6 +56,10 @@ class Subscriber::Feed final : private NodeConnection {
     finish_telling();
   }
 
+  void catch_up() {
+    if (is_connected()) finish_telling();
+  }
+
  private:
   void send(Topic topic, std::string_view verb, std::string_view name) {
     resp::Writer{output()}.bulks({for_topic(topic, verb), name});
@@ -154,6 +158,25 @@ void Subscriber::tell_shards(Topic topic, std::string_view verb, Args changed,
                    verb == "subscribe"};
   for (const auto& [shard, feed] : feeds_) feed->tell(topic, verb, changed);
   sync();
+}
+
+bool Subscriber::would_hear(const catalog::Command& command, Args args) const {
+  if (command.name == "spublish") return names(Topic::ShardChannel).contains(args[1]);
+  const auto matches = [args](std::string_view pattern) { return glob_match(pattern, args[1]); };
+  return command.name == "publish" && (names(Topic::Channel).contains(args[1]) ||
+                                       std::ranges::any_of(names(Topic::Pattern), matches));
+}
+
+void Subscriber::publish(const catalog::Command& command, Args args) {
+  const Pending pending{client_};
+  Request& request = pending.part(Footprint::of(command, args).slot(), encode_request(args),
+                                  plan_for(command).writes);
+  pending.ask(request, [this, pending](std::string_view reply) {
+    const Backend& backend = pending.backend();
+    confirmation_ = {pending, std::string{reply}, backend.now() + backend.hold_time()};
+    for (const auto& [shard, feed] : feeds_) feed->catch_up();
+    confirm_if_settled();
+  });
 }
 
 void Subscriber::write_confirmation(resp::Writer& out, Topic topic, std::string_view verb,

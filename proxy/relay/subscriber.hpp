@@ -30,6 +30,11 @@ class Subscriber {
   void subscribe(Topic topic, Args names);
   /// With no names, from all. It is confirmed in the same way, so that PUBLISH counts rightly.
   void unsubscribe(Topic topic, Args names, resp::Writer& reply);
+  /// Whether the command publishes to one of the subscriptions.
+  [[nodiscard]] bool would_hear(const catalog::Command& command, Args args) const;
+  /// Runs such a command. Its message comes by another connection, so the reply is held until the
+  /// shards have sent all that they have, and the message then follows it at once.
+  void publish(const catalog::Command& command, Args args);
   /// Drops all without a word.
   void stop();
   /// Follows changes in the routes, and checks the deadline.

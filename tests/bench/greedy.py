@@ -1,4 +1,4 @@
-"""What a well-behaved client of the proxy feels of a greedy one on the same thread and link."""
+"""What a well-behaved client of the proxy feels of a greedy one on the same thread and shard."""
 
 import gc
 import multiprocessing
@@ -140,6 +140,7 @@ def perform(bench: Bench, cluster: Cluster, neighbour: Neighbour, report: Pipe) 
     with ExitStack() as opened:
         acts = neighbour(Stage(bench, cluster, opened))
         report.send(next(acts))
+        report.recv()
         end, moved = time.perf_counter() + SECONDS, 0
         for size in acts:
             moved += size
@@ -186,13 +187,15 @@ def behave(client: Connection, is_over: Callable[[], bool]) -> tuple[list[float]
 def beside(bench: Bench, cluster: Cluster, neighbour: Neighbour) -> Episode:
     node = cluster.nodes[0]
     forking = multiprocessing.get_context("fork")
-    reports, report = forking.Pipe(duplex=False)
+    reports, report = forking.Pipe()
     child = forking.Process(target=perform, args=(bench, cluster, neighbour, report), daemon=True)
     child.start()
     report.close()
-    reports.recv()
-    sent_before, began = node.info("stats")["total_net_output_bytes"], time.perf_counter()
     with cluster.proxy.connect() as client:
+        reports.recv()
+        client("GET", "read")
+        sent_before, began = node.info("stats")["total_net_output_bytes"], time.perf_counter()
+        reports.send("begin")
         gc.disable()
         waits, errors = behave(client, reports.poll)
         gc.enable()

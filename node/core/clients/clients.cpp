@@ -67,10 +67,15 @@ void Clients::list(Connection& connection) {
 }
 
 void Clients::serve_soon(Connection& connection) {
-  tasks_.post([this, id = connection.id()] {
-    if (const auto found = connections_.find(id); found != connections_.end())
-      found->second->serve();
-  });
+  tasks_.post([this, id = connection.id()] { serve(id); });
+}
+
+void Clients::serve(uint64_t id) {
+  if (const auto found = connections_.find(id); found != connections_.end()) found->second->serve();
+}
+
+void Clients::serve_next_shares() {
+  for (const uint64_t id : std::exchange(next_links_, {})) serve(id);
 }
 
 void Clients::issue_tickets() {

@@ -31,6 +31,8 @@ class Clients {
   void issue_tickets();
   /// The second half: sends what the gate passes, and ends the connections that are over.
   void release();
+  /// Goes on with the links that have more to do. Right after release(), no reply waits for that.
+  void serve_next_shares();
   void close_all();
 
   struct Traffic {
@@ -59,6 +61,7 @@ class Clients {
   /// Has the connection looked at when this turn ends, and at each later one while it waits.
   void list(Connection& connection);
   void serve_soon(Connection& connection);
+  void serve(uint64_t id);
 
   void check_timeouts();
 
@@ -73,6 +76,7 @@ class Clients {
   std::set<uint64_t> on_probation_;
   std::vector<Connection*> listed_;
   std::vector<Connection*> releasing_;
+  std::vector<uint64_t> next_links_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
 };
 

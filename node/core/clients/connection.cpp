@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kUnsentOutputLimit = 256 << 20;
 /// A proxy always reads, so more would only delay the other clients of its link.
 constexpr size_t kUnsentOutputOfLink = 4 << 20;
+/// What one link may do before the other connections have a turn.
+constexpr size_t kOutputInTurn = 256 << 10;
+constexpr Duration kTimeInTurn = 500us;
 constexpr resp::RequestLimits kRequestOfLink{.max_bulk = INT64_MAX};
 constexpr Duration kLongestProbation = 1s;
 
@@ -38,10 +41,11 @@ Connection::~Connection() {
 
 void Connection::serve() {
   ++clients_.traffic.cycles;
-  while (can_execute() && execute_batch()) continue;
+  Share share{socket_.output_end() + kOutputInTurn};
+  while (can_execute() && execute_batch(share)) continue;
 
   if (!is_link()) enforce(limits_.check_input(socket_.input().size()));
-  throttled_ = session_.state == State::Ready && !can_execute();
+  throttled_ = session_.state == State::Ready && (share.is_spent || !can_execute());
   const bool held_back = throttled_ && (is_waiting() || is_link());
   held_back || session_.state == State::Closing ? socket_.pause_reading()
                                                 : socket_.resume_reading();
@@ -72,7 +76,7 @@ size_t Connection::unsent_output_limit() const {
   return budget == 0 ? kUnsentOutputLimit : std::min(kUnsentOutputLimit, budget / 4);
 }
 
-bool Connection::execute_batch() {
+bool Connection::execute_batch(Share& share) {
   if (socket_.input().empty()) return false;
   Engine& engine = clients_.engine();
   const Dataset* data = engine.keyspace().db(session_.db).dataset();
@@ -84,13 +88,16 @@ bool Connection::execute_batch() {
   }
 
   engine.units().refresh_time();
+  share.ends = std::min(share.ends, engine.units().now() + kTimeInTurn);
   for (const Request& request : batch_.requests()) {
     on_probation_ ? execute_on_probation(request) : engine.dispatcher().execute(session_, request);
     if (session_.state != State::Postponed) {
       socket_.consume(request.bytes.size());
       clients_.traffic.input_bytes += request.bytes.size();
     }
-    if (!can_execute()) [[unlikely]] {
+    share.is_spent = is_link() && !socket_.input().empty() &&
+                     (socket_.output_end() > share.output_end || engine.units().now() > share.ends);
+    if (share.is_spent || !can_execute()) [[unlikely]] {
       batch_.rewind();
       return false;
     }
@@ -161,7 +168,10 @@ bool Connection::release(const repl::Gate& gate) {
   send_passed(gate);
   update_account();
   if (held_.is_stranded(gate)) return false;
-  if (throttled_ && can_execute()) on_resumed();
+  if (throttled_ && can_execute()) {
+    throttled_ = false;
+    is_link() ? clients_.next_links_.push_back(id()) : clients_.serve_soon(*this);
+  }
   if (session_.state != State::Closing) return true;
   clients_.engine().sessions().reset(session_);
   return is_waiting() || (socket_.backlog() > 0 && !peer_closed_ && !new_owner_);

@@ -46,6 +46,13 @@ class Connection final : private io::Socket::Handler, private Transport {
  private:
   friend class Clients;
 
+  /// A link's part of one turn.
+  struct Share {
+    uint64_t output_end = 0;
+    Instant ends = Instant::max();
+    bool is_spent = false;
+  };
+
   void on_input() override { serve(); }
   void on_drained() override;
   void on_closed(std::string_view cause) override;
@@ -58,7 +65,7 @@ class Connection final : private io::Socket::Handler, private Transport {
   [[nodiscard]] bool can_execute() const;
   [[nodiscard]] size_t unsent_output_limit() const;
   /// Runs one batch of requests. Returns whether there may be another.
-  bool execute_batch();
+  bool execute_batch(Share& share);
   void send_passed(const repl::Gate& gate);
   void update_account();
   /// Whether it is outside `maxmemory-clients`, as the cluster's own connections are.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import cycle, filterfalse
+from itertools import cycle
 from threading import Lock
 from typing import Self
 
@@ -12,20 +12,13 @@ from redis.crc import key_slot
 from tests.harness import Cluster, Connection, ReplyError, wait_until
 
 from .grammar import Command
-from .sequence import Round, Script, Step
+from .sequence import Round, Script
 
 LAYOUTS = ["one-slot", "many-slots", "database"]
 
 
 def name_of(command: Command) -> bytes:
     return command[0].upper()
-
-
-def publishes_to_itself(step: Step) -> bool:
-    """Those messages come by another connection, in no set place among the replies."""
-    names = set(map(name_of, step))
-    subscribes = names & {b"SUBSCRIBE", b"PSUBSCRIBE", b"SSUBSCRIBE"}
-    return bool(subscribes and names & {b"PUBLISH", b"SPUBLISH"})
 
 
 @dataclass
@@ -52,7 +45,7 @@ class Fitter:
         ]
         for step in steps:
             self.slots.update(*map(self._slots_of, step))
-        return Round([], [*filterfalse(publishes_to_itself, steps), [[b"UNWATCH"]]])
+        return Round([], [*steps, [[b"UNWATCH"]]])
 
     def _slots_of(self, command: Command) -> set[int]:
         self.redis.send("COMMAND", "GETKEYS", *command)

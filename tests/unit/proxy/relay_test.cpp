@@ -234,6 +234,45 @@ TEST_CASE("a client that does not read gets no more replies made for it") {
   CHECK(slow.pipe->sent.size() == 300 * 100'011U);
 }
 
+TEST_CASE("large replies, also those of a crowd of newcomers, leave the usual link to the others") {
+  Bench bench{1};
+  const User modest{bench};
+  CHECK(modest("SETRANGE big 99999 x") == ":100000");
+  std::deque<User> crowd;
+  for (int i = 0; i < 5; ++i) crowd.emplace_back(bench);
+  const auto on_usual_link = [&] {
+    for (const User& user : crowd) user.send("GET big");
+    for (int turn = 0; turn < 3; ++turn) bench.turn();
+    TestNode& node = *bench.shards[0].primary;
+    node.serve(SIZE_MAX);
+    const size_t count = node.connections.front().output.size() / 100'000;
+    for (const User& user : crowd) CHECK(user.await().size() > 100'000);
+    return count;
+  };
+  CHECK(on_usual_link() == 1);
+  CHECK(on_usual_link() == 0);
+  for (int i = 0; i < 16; ++i) CHECK(crowd[0]("STRLEN big") == ":100000");
+  CHECK(on_usual_link() == 1);
+}
+
+TEST_CASE("a crowd that is woken at once does not hold up another client's reply") {
+  Bench bench{1};
+  const User pusher{bench};
+  CHECK(pusher("EXISTS jobs") == ":0");
+  std::deque<User> crowd;
+  std::string push = "RPUSH jobs";
+  for (int i = 0; i < 100; ++i, push += " x") crowd.emplace_back(bench).send("BLPOP jobs 0");
+  bench.settle();
+  run_unreplicated(bench, pusher, push);
+  bench.reply(0);
+  bench.turn();
+  const auto is_served = [](const User& user) { return !user.pipe->sent.empty(); };
+  CHECK(pusher.take() == ":100");
+  CHECK(std::ranges::count_if(crowd, is_served) < 50);
+  bench.settle();
+  CHECK(std::ranges::all_of(crowd, is_served));
+}
+
 TEST_CASE("a paced client loses no reply and no order, whatever happens to its link") {
   Settings settings;
   settings.proxy_buffer_limit = 16 * 1024;
@@ -370,6 +409,15 @@ TEST_CASE("a subscription hears each shard once, also after a failover") {
         "*3 $7 message $4 news $1 x *3 $7 message $4 news $1 y *3 $8 smessage $1 a $1 z");
   CHECK(listener("GET a").starts_with("-ERR Can't execute 'get'"));
   CHECK(listener("RESET;GET a") == "+RESET $1 1");
+}
+
+TEST_CASE("a client's own message comes right after the reply to its PUBLISH") {
+  Bench bench{2};
+  const User user{bench};
+  REQUIRE(user("HELLO 3;SUBSCRIBE news;SSUBSCRIBE a").ends_with("ssubscribe $1 a :1"));
+  CHECK(user("PUBLISH news x;PING;SPUBLISH a y;UNSUBSCRIBE news") ==
+        ":1 >3 $7 message $4 news $1 x +PONG :1 >3 $8 smessage $1 a $1 y "
+        ">3 $11 unsubscribe $4 news :0");
 }
 
 TEST_CASE("a scan covers every key although primaries change under it") {
