@@ -118,7 +118,8 @@ def test_stored_replies_evict_nothing_even_after_their_proxy_has_died(lab, stack
     node = cluster.primary()
     clients = connect(stack, cluster.proxy, 12)
     fill_cache(node)
-    assert cluster.proxy.call("EXISTS", "key0") == 1
+    # Newcomers would use the side lane, whose link cannot be opened to a paused node.
+    assert [client("EXISTS", "key0") for client in clients] == [1] * 12
     node.pause()
     for client in clients:
         client.send(*LARGE_REPLY)
