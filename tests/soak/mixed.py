@@ -36,6 +36,7 @@ DATABASES = [0, 3]
 # Only keys with deadlines are evicted, and the ledger's have none.
 NODE_SETTINGS = {"maxmemory": "6mb", "maxmemory_policy": "volatile-lru", "repl_backlog_size": "1mb"}
 LOG_SETTINGS = {"aof_segment_size": "1mb", "auto_aof_rewrite_min_size": "4mb"}
+MEMORY_FOR_A_MOVE = "24mb"
 STEP_PAUSE = 0.02
 SECONDS_BETWEEN_EVENTS = 4
 MB = 1 << 20
@@ -146,9 +147,18 @@ class Soak:
         self.cluster.admin("failover", self.dice.choice(SHARDS))
 
     def move(self) -> None:
+        """A move evicts nothing to make room, so its target gets more memory meanwhile."""
         first = self.dice.randrange(15000)
         what = [("--slots", f"{first}-{first + 1000}")] * 3 + [("--databases", DATABASES[1])]
-        self.cluster.admin("move", *self.dice.choice(what), "--to", self.dice.choice(SHARDS))
+        target = self.dice.choice(SHARDS)
+        self.limit_memory(target, MEMORY_FOR_A_MOVE)
+        self.cluster.admin("move", *self.dice.choice(what), "--to", target)
+        self.limit_memory(target, NODE_SETTINGS["maxmemory"])
+
+    def limit_memory(self, shard: str, size: str) -> None:
+        for node in self.cluster.nodes:
+            if node.shard == shard:
+                node.call("CONFIG", "SET", "maxmemory", size)
 
     def snapshot(self) -> None:
         for node in self.cluster.nodes:
