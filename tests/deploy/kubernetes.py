@@ -72,6 +72,12 @@ class Namespace:
     def picket(self, *arguments: object) -> str:
         return self.kubectl("exec", "deploy/picket-proxy", "--", "picket", *arguments)
 
+    def shell(self, pod: str, script: str) -> str:
+        """All that the script prints, whether or not it succeeds."""
+        command = ("kubectl", "-n", self.name, "exec", pod, "--", "sh", "-c", script)
+        result = self.machine.box.attempt(*command)
+        return result.stdout + result.stderr
+
     def is_ready(self, pod: str) -> bool:
         return bool(self.get(pod)["status"]["containerStatuses"][0]["ready"])
 

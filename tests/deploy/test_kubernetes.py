@@ -160,9 +160,16 @@ class TestBase:
             ask = f"exec 3<>/dev/tcp/{address}/{port}; printf 'GET {path} HTTP/1.0\\r\\n\\r\\n' >&3"
             return space.machine.box.shell(f"{ask}; head -n 1 <&3").split()[1]
 
+        space.kubectl("scale", "sts/picket-sentinel", "--replicas=2")
+        space.kubectl("wait", "--for=delete", "--timeout=300s", "pod/picket-sentinel-2")
+        needed = "picket-sentinel-1"
+        may_stop = f"picket may-stop {needed}.picket-sentinel:26379"
+        wait_until(lambda: "majority" in space.shell(needed, may_stop), "it to be needed")
         space.kubectl("scale", "sts/picket-sentinel", "--replicas=1")
-        doomed = ("pod/picket-sentinel-1", "pod/picket-sentinel-2")
-        space.kubectl("delete", "--now", "--ignore-not-found", *doomed)
+        processes = "cat /proc/[0-9]*/cmdline"
+        wait_until(lambda: "wait-to-stop" in space.shell(needed, processes), "its hook to wait")
+        space.shell(needed, "kill 1")
+        space.kubectl("wait", "--for=delete", "--timeout=60s", f"pod/{needed}")
         wait_until(lambda: probe("picket-sentinel-0", 30579, "/readyz") == "503", "no quorum")
         assert probe("picket-sentinel-0", 30579, "/healthz") == "200"
         assert probe("picket-node-0", 10579, "/healthz") == "200"

@@ -25,7 +25,8 @@ ADMIN = (
 def test_cmake_installs_under_any_prefix(tmp_path):
     run("cmake", "--install", PICKET.parent, "--prefix", tmp_path)
     assert run(tmp_path / "bin/picket", "--version").stdout == picket("--version").stdout
-    assert {unit.stem for unit in (tmp_path / "lib/systemd/system").iterdir()} == set(UNITS)
+    installed = {unit.stem for unit in (tmp_path / "lib/systemd/system").iterdir()}
+    assert installed == {*UNITS, "picket-backup"}
 
 
 def test_picket_up_runs_from_the_package_on_a_bare_debian(package):
