@@ -75,10 +75,17 @@ def caches(cluster):
         yield caches
 
 
+def reporting(cluster):
+    return [node.info("clients")["tracking_clients"] > 0 for node in cluster.nodes]
+
+
 @pytest.fixture
 def writer(cluster):
+    """In an empty cluster, whose flush no later cache hears of."""
+    wait_until(lambda: not any(reporting(cluster)))
     with cluster.proxies[1].connect() as connection:
         connection("FLUSHALL")
+        assert connection("DBSIZE") == 0  # It waits for the shards that commit after the reply.
         yield connection
 
 
@@ -281,15 +288,12 @@ def test_clients_may_leave_before_their_orders_are_confirmed(cluster, writer):
 
 
 def test_the_primaries_stop_reporting_when_the_last_client_stops_tracking(cluster):
-    def reporting():
-        return [node.info("clients")["tracking_clients"] > 0 for node in cluster.nodes]
-
     with cluster.proxy.connect(protocol=3) as client:
         for stop in (["CLIENT", "TRACKING", "OFF"], ["RESET"]):
             client("CLIENT", "TRACKING", "ON")
-            assert all(reporting())
+            assert all(reporting(cluster))
             client(*stop)
-            wait_until(lambda: not any(reporting()))
+            wait_until(lambda: not any(reporting(cluster)))
 
 
 def test_a_sentinel_accepts_tracking(cluster):
