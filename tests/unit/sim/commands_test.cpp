@@ -144,6 +144,13 @@ TEST_CASE_METHOD(TwoShards, "a proxy puts together what the shards answer") {
                     {"DBSIZE", "0"}});
 }
 
+TEST_CASE_METHOD(TwoShards, "commands that a proxy splits are put together across a failover") {
+  const User user = at(proxy);
+  user.expect({{"CONFIG SET proxy-split-commands yes", "OK"}, {"MSET {a}k 1 {b}k 2", "OK"}});
+  cluster.primary().crash();
+  user.expect({{"MGET {b}k {a}none {a}k", "2 nil 1"}, {"DEL {a}k {b}k {b}none", "2"}});
+}
+
 TEST_CASE_METHOD(TwoShards, "a proxy reads at the primary when the replica falls silent") {
   const User user = at(proxy);
   user.expect({{"SET {b}k v", "OK"}, {"READONLY", "OK"}, {"GET {b}k", "v"}});
