@@ -17,6 +17,7 @@ struct WholeCounter {
   /// Holds the sum of any two.
   using Sum = __int128;
   static constexpr std::string_view kEvent = "incrby";
+  static constexpr std::string_view kTooFar = "ERR applied increment would overflow";
 
   static Result<Number> parse(std::string_view text, std::string_view what) {
     if (const auto number = to_integer(text)) return *number;
@@ -30,6 +31,7 @@ struct FloatCounter {
   using Number = long double;
   using Sum = long double;
   static constexpr std::string_view kEvent = "incrbyfloat";
+  static constexpr std::string_view kTooFar = "ERR applied increment would be Infinity";
 
   static Result<Number> parse(std::string_view text, std::string_view what) {
     if (const auto number = to_long_double(text)) return *number;
@@ -114,7 +116,7 @@ Status increment_within_bounds(Context& ctx, std::string_view key, const IncrexO
   const bool refused = !options.saturate && (sum < lowest || sum > highest);
   const Number result = refused ? old : static_cast<Number>(std::clamp<Sum>(sum, lowest, highest));
   const Sum applied = Sum{result} - old;
-  if (applied < kLeast || applied > kMost) return fail("ERR applied increment would overflow");
+  if (applied < kLeast || applied > kMost) return fail(Counter::kTooFar);
   ctx.reply.array(2);
   Counter::reply(ctx.reply, result);
   Counter::reply(ctx.reply, static_cast<Number>(applied));

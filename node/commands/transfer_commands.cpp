@@ -69,8 +69,11 @@ Status restore(Context& ctx, Args args) {
   const int64_t ttl = TRY(parse_integer(args[2]));
   if (ttl < 0) return fail("ERR Invalid TTL value, must be >= 0");
   const DeadlineForm form{.unit = TimeUnit::Milliseconds, .relative = !options.absolute};
-  const UnixMillis deadline = ttl == 0 ? kNever : TRY(form.deadline(ctx, ttl));
-  EntryPtr entry = TRY(restore_value(args[3], key, deadline, container_limits(ctx.settings)));
+  Result<UnixMillis> due = ttl == 0 ? kNever : form.deadline(ctx, ttl);
+  // As in Redis, a bad payload is reported before a bad deadline.
+  EntryPtr entry =
+      TRY(restore_value(args[3], key, due ? *due : kNever, container_limits(ctx.settings)));
+  const UnixMillis deadline = TRY(std::move(due));
   if (is_of_redis8(*entry)) TRY(ctx.require_level(topology::FeatureLevel::Redis8));
 
   ctx.reply.ok();

@@ -112,6 +112,13 @@ def claimed_idle_times(reply: Reply) -> Reply:
     return at(2, shape)(reply) if is_claimed_entry else each(reply, claimed_idle_times)
 
 
+def coordinates(reply: Reply) -> Reply:
+    """Redis now and then prints a seventeenth digit that the number does not need."""
+    if re.fullmatch(rb"-?\d+\.\d{12,}(e-\d+)?", reply.text):
+        return replace(reply, text=repr(float(reply.text)).encode())
+    return each(reply, coordinates)
+
+
 def array_info(reply: Reply) -> Reply:
     """After its first three fields, ARINFO describes each server's own layout."""
     names, values = reply.items[::2], reply.items[1::2]
@@ -134,6 +141,7 @@ NORMALISERS: list[tuple[str, Normaliser]] = [
     (r"XPENDING", idle_times),
     (r"XREADGROUP", claimed_idle_times),
     (r"ARINFO", array_info),
+    (r"GEO(POS|RADIUS|SEARCH)\S*", coordinates),
 ]
 # A script that is given one of these as its last argument returns that command's reply.
 RELAYED_READS = (b"hgetall", b"smembers")
@@ -141,7 +149,8 @@ RELAYED_READS = (b"hgetall", b"smembers")
 
 def normalised(command: Command, reply: Reply) -> Reply:
     if reply.kind == "-":
-        return reply
+        # Redis quotes an argument only up to its first zero byte.
+        return replace(reply, text=reply.text.partition(b"\0")[0])
     if re.match(rb"(?i)EVAL|FCALL", command[0]) and reply.items and command[-1] in RELAYED_READS:
         command = [command[-1]]
     words = b" ".join(command[:4]).decode("latin-1").upper()

@@ -44,5 +44,7 @@ def test_a_replica_and_a_restart_have_what_the_primary_had(lab):
         catch_up(replica, primary)
         copy = contents(replica, as_replicated)
         require_same(f"seed {seed}", copy, original, ["replica", "primary"])
-        copy = contents(primary.restart(kill=True), as_replicated)
+        # CONFIG SET does not outlast a process, and the form of a HyperLogLog follows a setting.
+        settings = {name.replace("-", "_"): value for name, value in script.settings.items()}
+        copy = contents(primary.restart(kill=True, **settings), as_replicated)
         require_same(f"seed {seed}", copy, original, ["restarted", "primary"])

@@ -95,6 +95,31 @@ def test_picket_answers_as_redis_does_and_its_replica_follows(
             require_same(title, copy, original, ["replica", "primary"])
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "INCREX absent BYFLOAT 1 LBOUND inf UBOUND inf SATURATE",
+        "RESTORE absent 9223372036854775807 junk",
+    ],
+)
+def test_commands_that_few_seeds_draw_are_refused_in_the_same_words(deployment, start_peer, words):
+    replies = []
+    for server in (deployment[0], start_peer("redis")):
+        with server.connect() as connection:
+            connection.send(*words.split())
+            replies.append(connection.read_raw())
+    assert replies[0] == replies[1]
+
+
+def without_newer_reads(script):
+    """The old version keeps `XREAD +`, which Redis 7.2 lacks."""
+    for current in script.rounds:
+        current.steps = [
+            step for step in current.steps if step[0][0] != b"XREAD" or b"+" not in step[0]
+        ]
+    return script
+
+
 @pytest.mark.parametrize("protocol", [2, 3])
 def test_with_the_old_version_picket_answers_as_redis_7_does(lab, start_peer, protocol):
     settings = {"save": "", "appendonly": False, "notify_keyspace_events": EVENTS["redis72"]}
@@ -104,7 +129,7 @@ def test_with_the_old_version_picket_answers_as_redis_7_does(lab, start_peer, pr
     ]
     for seed in seeds():
         for families in (SUITES["mixed"], changed):
-            script = generate(families, seed * 2 + protocol)
+            script = without_newer_reads(generate(families, seed * 2 + protocol))
             configure(servers, script)
             seen, expected = (
                 Player(server, protocol, True).play(script) + contents(server, normalised)

@@ -36,6 +36,6 @@ FAMILY = Family(
         = (BLMOVE <key> <key> (<side> | junk) <side> | BRPOPLPUSH <key> <key>) <timeout>
         = BLMPOP <timeout> <keys> <side> [COUNT <count>]
         = MULTI ; BLPOP <key> 0 ; BLMOVE <key> <key> LEFT LEFT 0 ; BLMPOP 0 1 <key> LEFT ; EXEC
-        = DEL $key ; RPUSH $key {{a}} ; OBJECT ENCODING $key
+        = DEL '{k}unawaited' ; RPUSH '{k}unawaited' {{a}} ; OBJECT ENCODING '{k}unawaited'
     """,
 )

@@ -14,7 +14,7 @@ FAMILY = Family(
     templates="""
         = DEL $key ; (RPUSH | SADD) $key {{<number>}} [[word | 1e999]]
         = DEL '{k}sort-list' ; RPUSH '{k}sort-list' {{<number>}}
-        ZADD '{k}sort-sorted' {<index> <number>}
+        = ZADD '{k}sort-sorted' {<index> <number>}
         = SET ('{k}w1' | '{k}w2' | '{k}w3' | '{k}w10') (<number> | <number> | word)
         = HSET ('{k}h1' | '{k}h2' | '{k}h3' | '{k}h10') f <number>
         = <calm> ; (SORT | SORT_RO) <any_key> [<limit>] [ASC | DESC] [ALPHA] <gets>

@@ -33,10 +33,11 @@ FAMILY = Family(
         """,
         "reading": "GROUP <group> <consumer> [COUNT <count>] [[NOACK]]",
     },
-    # Their group is never moved back: then XDEL would serve them here, but not in Redis.
+    # XDEL makes them look again here, but not in Redis. So their group is never moved back, and
+    # their consumers are never deleted.
     waiters="""
         XREAD [COUNT 1] BLOCK 0 STREAMS <key> <key> ('$' | 3-2) '$'
-        XREADGROUP GROUP g1 <consumer> [COUNT <count>] [[NOACK]] BLOCK 0 STREAMS <key> >
+        XREADGROUP GROUP g1 (bob | cy) [COUNT <count>] [[NOACK]] BLOCK 0 STREAMS <key> >
     """,
     templates="""
         = XADD <key> (1-* | 2-*) <fields> ; XADD <key> (2-* | 3-*) <fields>
@@ -57,7 +58,8 @@ FAMILY = Family(
         XGROUP CREATE <key> <group> 0 MKSTREAM
         XGROUP SETID <key> g2 (0 | '$' | <id>) [ENTRIESREAD <count>]
         = XGROUP SETID <key> g1 '$' [ENTRIESREAD <count>]
-        XGROUP (DESTROY <key> <group> | (CREATECONSUMER | DELCONSUMER) <key> <group> <consumer>)
+        XGROUP (DESTROY <key> <group> | CREATECONSUMER <key> <group> <consumer>)
+        XGROUP DELCONSUMER <key> (g1 ann | g2 <consumer>)
         XREADGROUP <reading> STREAMS <key> >
         XREADGROUP <reading> STREAMS (<key> (0 | <id>) | <key> <key> (> | 0) >)
         = XREADGROUP <reading> BLOCK 1 STREAMS <key> (> | 0)
