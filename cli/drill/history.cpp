@@ -22,10 +22,10 @@ void History::on_granted(int64_t lock) {
   if (++grants_[lock] > 1) ++findings_.double_grants;
 }
 
-Findings History::judge(const std::vector<std::string>& list) const {
+DrillFindings History::judge(const std::vector<std::string>& list) const {
   // An entry that was never acknowledged may be there or not, but never twice.
   const std::unordered_set<std::string_view> present(list.begin(), list.end());
-  Findings findings = findings_;
+  DrillFindings findings = findings_;
   findings.doubled_writes = list.size() - present.size();
   for (const std::string& entry : acknowledged_) {
     if (!present.contains(entry)) ++findings.lost_writes;

@@ -10,7 +10,7 @@
 namespace picket::cli {
 
 /// What a drill's clients did, and how often a promise to them was broken.
-struct Findings {
+struct DrillFindings {
   size_t writes = 0;  ///< Acknowledged.
   size_t reads = 0;
   size_t lock_grants = 0;
@@ -47,13 +47,13 @@ class History {
   void on_proxy_error() { ++findings_.proxy_errors; }
 
   /// `list` is what the cluster holds once all clients have stopped.
-  [[nodiscard]] Findings judge(const std::vector<std::string>& list) const;
+  [[nodiscard]] DrillFindings judge(const std::vector<std::string>& list) const;
 
  private:
   std::vector<std::string> acknowledged_;
   std::map<int64_t, size_t> grants_;
   int64_t longest_seen_ = 0;
-  Findings findings_;
+  DrillFindings findings_;
 };
 
 /// The longest time between two neighbours of `moments`, which is in order.

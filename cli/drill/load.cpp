@@ -162,7 +162,7 @@ std::string Load::lock_key(int64_t lock) const {
   return fmt::format("{}lock:{}", options_.prefix, lock);
 }
 
-Result<Findings> Load::judge(const Address& server) const {
+Result<DrillFindings> Load::judge(const Address& server) const {
   const Words list = TRY(call_once(server, options_.password, {"LRANGE", list_key(), "0", "-1"}));
   return history_.judge(list);
 }

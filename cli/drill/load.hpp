@@ -41,7 +41,7 @@ class Load {
   /// The first is the one that counts: the proxy's, or without a proxy all nodes' together.
   [[nodiscard]] const std::vector<Lane>& lanes() const { return lanes_; }
   /// Compares the history with what `server` holds.
-  [[nodiscard]] Result<Findings> judge(const Address& server) const;
+  [[nodiscard]] Result<DrillFindings> judge(const Address& server) const;
   [[nodiscard]] Status delete_keys(const Address& server) const;
   [[nodiscard]] const std::string& first_proxy_error() const { return first_proxy_error_; }
 

@@ -15,7 +15,7 @@ boost::json::object trial_json(const Trial& trial, bool passed) {
   for (const auto& [at, text] : trial.events) {
     events.push_back(boost::json::object{{"at_ms", to_millis(at - trial.began)}, {"text", text}});
   }
-  const Findings& found = trial.findings;
+  const DrillFindings& found = trial.findings;
   return {{"scenario", trial.scenario->name},
           {"passed", passed},
           {"outage_ms", to_millis(trial.outage)},
@@ -36,7 +36,7 @@ boost::json::object trial_json(const Trial& trial, bool passed) {
 }  // namespace
 
 std::string describe_violations(const Trial& trial) {
-  const Findings& found = trial.findings;
+  const DrillFindings& found = trial.findings;
   return fmt::format(
       "{} writes lost, {} doubled, {} stale reads, {} locks granted twice, {}{} proxy errors{}",
       found.lost_writes, found.doubled_writes, found.stale_reads, found.double_grants,
@@ -70,7 +70,7 @@ std::vector<std::vector<std::string>> DrillReport::rows() const {
   std::vector<std::vector<std::string>> table{{"SCENARIO", "OUTAGE", "WRITES", "LOST", "DOUBLED",
                                                "STALE READS", "DOUBLE LOCKS", "ERRORS", "RESULT"}};
   for (const Trial& trial : trials) {
-    const Findings& found = trial.findings;
+    const DrillFindings& found = trial.findings;
     auto& row = table.emplace_back();
     row = {std::string{trial.scenario->name}, fmt::format("{} ms", to_millis(trial.outage))};
     for (const size_t count : {found.writes, found.lost_writes, found.doubled_writes,

@@ -43,7 +43,7 @@ struct Trial {
   std::vector<Event> events;
   std::vector<Lane> lanes;
   Duration outage{};
-  Findings findings;
+  DrillFindings findings;
   std::string first_proxy_error;
 };
 
