@@ -3,6 +3,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include "common/base/numbers.hpp"
+#include "node/store/prefetch.hpp"
 #include "node/store/prefetcher.hpp"
 #include "node/store/types/sorted_set.hpp"
 
@@ -15,13 +16,6 @@ struct Reordering {
   Args args;
 };
 using Reorderings = boost::container::static_vector<Reordering, RequestBatch::kMaxRequests>;
-
-void fetch_keys(const Dataset& data, std::span<const Key> keys) {
-  for (const Key& key : keys) __builtin_prefetch(&data.slot(key.slot));
-  Prefetcher prefetcher;
-  for (const Key& key : keys) prefetcher.add(data.slot(key.slot), key.hash);
-  prefetcher.fetch();
-}
 
 /// A member follows its key, or is last after a score.
 Reorderings fetch_members(const Dataset& data, std::span<const Request> requests) {
@@ -60,7 +54,7 @@ void fetch_places(const Reorderings& reorderings) {
       if (score) searches.push_back({set->order(), {member, *score}});
     }
   }
-  if (searches.size() > 1) SkipList::prefetch({searches.data(), searches.size()});
+  if (searches.size() > 1) SkipList::fetch_ways({searches.data(), searches.size()});
 }
 
 }  // namespace
@@ -68,6 +62,24 @@ void fetch_places(const Reorderings& reorderings) {
 void look_ahead(const Dataset& data, std::span<const Key> keys, std::span<const Request> requests) {
   fetch_keys(data, keys);
   if (requests.size() > 1) fetch_places(fetch_members(data, requests));
+}
+
+void fetch_keys(const Dataset& data, std::span<const Key> keys) {
+  for (const Key& key : keys) prefetch(&data.slot(key.slot));
+  Prefetcher prefetcher;
+  for (const Key& key : keys) prefetcher.add(data.slot(key.slot), key.hash);
+  prefetcher.fetch();
+}
+
+std::span<const Key> Forecast::keys_in(std::span<const std::string_view> inputs) {
+  keys_.clear();
+  for (const std::string_view input : inputs) {
+    if (!input.starts_with('*')) continue;
+    words_.clear();
+    if (resp::RequestParser{}.parse(input.substr(0, kLongestRequest), words_) && words_.size() > 1)
+      keys_.push_back(Key::of(words_[1]));
+  }
+  return keys_;
 }
 
 }  // namespace picket::node

@@ -1,5 +1,7 @@
 #include "node/store/prefetcher.hpp"
 
+#include "node/store/prefetch.hpp"
+
 namespace picket::node {
 
 // A prefetch that misses the TLB holds the processor up like a load, and only those that are close
@@ -16,11 +18,11 @@ void Prefetcher::fetch() {
   size_t found = 0;
   // Each round goes one bucket further along the overflow chains.
   while (true) {
-    for (size_t i = 0; i < count_; ++i) __builtin_prefetch(probes_[i].bucket);
+    for (size_t i = 0; i < count_; ++i) prefetch(probes_[i].bucket);
     for (size_t i = 0; i < found; ++i) {
-      __builtin_prefetch(items[i]);
-      __builtin_prefetch(items[i] + kSecondLine);
-      __builtin_prefetch(items[i] + kThirdLine);
+      prefetch(items[i]);
+      prefetch(items[i] + kSecondLine);
+      prefetch(items[i] + kThirdLine);
     }
     if (count_ == 0) return;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/check.hpp"
+#include "node/store/prefetch.hpp"
 #include "node/store/slabs.hpp"
 
 namespace picket::node {
@@ -33,10 +34,10 @@ void RawTable::Bucket::prefetch_all() const {
   constexpr int kEndOfKey = 40;
   for (uint64_t rest = occupied(); rest != 0; rest &= rest - 1) {
     const auto* start = static_cast<const char*>(item(first_slot(rest)));
-    __builtin_prefetch(start);
-    __builtin_prefetch(start + kEndOfKey);
+    prefetch(start);
+    prefetch(start + kEndOfKey);
   }
-  if (overflow != nullptr) __builtin_prefetch(overflow);
+  if (overflow != nullptr) prefetch(overflow);
 }
 
 RawTable::Array RawTable::Array::allocate(uint32_t count) {

@@ -52,3 +52,15 @@ def test_logic_with_chance_of_its_own_is_found():
     text = "auto id = Random::from_entropy().id();\n"
     [problem] = problems({"node/core/a.cpp": text, "node/server/a.cpp": text})
     assert problem.startswith("node/core/a.cpp uses from_entropy")
+
+
+def test_two_types_of_one_name_are_found():
+    shared = "namespace picket {\nstruct Tally {\n};\n}  // namespace picket\n"
+    own = "namespace picket {\nnamespace {\nclass Tally {\n};\n}  // namespace\n"
+    [problem] = problems({"cli/a.hpp": shared, "cli/b.cpp": own, "cli/c.hpp": shared})
+    assert problem == "cli/c.hpp defines picket::Tally, as cli/a.hpp does"
+
+
+def test_a_bare_prefetch_is_found():
+    [problem] = problems({"node/store/a.cpp": "__builtin_prefetch(item);\n"})
+    assert "the compiler may drop" in problem

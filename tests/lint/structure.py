@@ -18,6 +18,12 @@ IO_HEADER = re.compile(
 )
 # What a simulator could neither steer nor survive.
 UNSTEERABLE = re.compile(r"\b(?:from_entropy|_Exit|this_thread|steady_clock|system_clock)\b")
+SCOPE_OR_TYPE = re.compile(
+    r"^(?:namespace ?(?P<opens>[\w:]*) \{$|(?P<closes>\}  // namespace)"
+    r"|(?:struct|class|enum class) (?P<type>\w+)(?: final)? [:{])",
+    re.MULTILINE,
+)
+PREFETCH = "node/store/prefetch.hpp"
 
 
 def module_of(path: str) -> str:
@@ -52,8 +58,32 @@ def include_problem(source: str, header: str) -> str | None:
     return None
 
 
+def shared_types(text: str) -> Iterator[str]:
+    """The full names of the types that a file defines for the whole program."""
+    scopes: list[str] = []
+    for found in SCOPE_OR_TYPE.finditer(text):
+        if found["closes"]:
+            scopes.pop()
+        elif not found["type"]:
+            scopes.append(found["opens"])
+        elif all(scopes):
+            yield "::".join([*scopes, found["type"]])
+
+
+def silent_mistakes(sources: dict[str, str]) -> Iterator[str]:
+    """What compiles and links without a word, and then does not do what it says."""
+    homes: dict[str, str] = {}
+    for path, text in sources.items():
+        for name in shared_types(text):
+            if homes.setdefault(name, path) != path:
+                yield f"{path} defines {name}, as {homes[name]} does"
+        if "__builtin_prefetch" in text and path != PREFETCH:
+            yield f"{path} has a prefetch that the compiler may drop: use {PREFETCH}"
+
+
 def problems(sources: dict[str, str]) -> Iterator[str]:
     """`sources` maps each path, relative to the repository, to its text."""
+    yield from silent_mistakes(sources)
     uses: dict[str, set[str]] = {}
     for path, text in sources.items():
         if text.count("\n") > MAX_LINES:

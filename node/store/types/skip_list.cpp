@@ -7,6 +7,7 @@
 
 #include "common/base/check.hpp"
 #include "common/base/random.hpp"
+#include "node/store/prefetch.hpp"
 #include "node/store/slabs.hpp"
 
 namespace picket::node {
@@ -20,8 +21,8 @@ SkipList::Path SkipList::descend(Passes passes) const {
   for (int level = height_ - 1; level >= 0; --level) {
     for (Node::Link link = node->link(level); link.next != nullptr; link = node->link(level)) {
       // Should this link lead too far, the one below is next: wait for both nodes at once.
-      if (level > 0) __builtin_prefetch(node->link(level - 1).next);
-      __builtin_prefetch(reinterpret_cast<Node::Link*>(link.next) - level);
+      if (level > 0) prefetch(node->link(level - 1).next);
+      prefetch(reinterpret_cast<Node::Link*>(link.next) - level);
       if (!passes(*link.next, rank + link.span)) break;
       node = link.next;
       rank += link.span;
@@ -32,7 +33,7 @@ SkipList::Path SkipList::descend(Passes passes) const {
   return path;
 }
 
-void SkipList::prefetch(std::span<const Search> searches) {
+void SkipList::fetch_ways(std::span<const Search> searches) {
   /// It has come to `node`, and is to look next at the far end of that node's link.
   struct Descent {
     const Scored* value;
@@ -55,8 +56,8 @@ void SkipList::prefetch(std::span<const Search> searches) {
     count = unfinished;
     for (const Descent& descent : std::span{descents}.first(count)) {
       if (descent.ahead == nullptr) continue;
-      __builtin_prefetch(descent.ahead);
-      __builtin_prefetch(reinterpret_cast<Node::Link*>(descent.ahead) - descent.level);
+      prefetch(descent.ahead);
+      prefetch(reinterpret_cast<Node::Link*>(descent.ahead) - descent.level);
     }
   }
 }

@@ -75,7 +75,7 @@ class SkipList {
   static constexpr size_t kMaxSearches = 64;
   /// Brings the nodes on the way of each search into the cache. One descent waits for memory at
   /// nearly every step; these take their steps in turn, and so wait together.
-  static void prefetch(std::span<const Search> searches);
+  static void fetch_ways(std::span<const Search> searches);
 
   SkipList();
   SkipList(const SkipList&) = delete;
