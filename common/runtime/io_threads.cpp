@@ -6,8 +6,6 @@
 
 #include <pthread.h>
 
-#include "common/runtime/shuttle.hpp"
-
 namespace picket::runtime {
 namespace {
 
@@ -198,7 +196,9 @@ class NearEnd final : public io::Socket::Driver, public std::enable_shared_from_
 /// One thread, and the two ends of each of its connections.
 class IoThreads::Pair {
  public:
-  explicit Pair(EventLoop& near) : near_(near) {}
+  Pair(EventLoop& near, const Shuttle::Preview& preview)
+      : near_(near),
+        inward_(far_, near_, outward_, std::bind_front(&Pair::pass_in, this), preview) {}
 
   io::Socket adopt(uint64_t id, Socket socket) {
     io::Socket stand_in{std::make_shared<NearEnd>(near_ends_, id, near_, outward_, socket)};
@@ -229,7 +229,7 @@ class IoThreads::Pair {
   EventLoop& near_;
   EventLoop far_;
   Shuttle outward_{near_, far_, inward_, std::bind_front(&Pair::pass_out, this)};
-  Shuttle inward_{far_, near_, outward_, std::bind_front(&Pair::pass_in, this)};
+  Shuttle inward_;
   NearEnd::All near_ends_;
   FarEnd::All far_ends_;
   std::thread thread_{[this] {
@@ -238,8 +238,8 @@ class IoThreads::Pair {
   }};
 };
 
-IoThreads::IoThreads(EventLoop& loop, size_t count) {
-  while (pairs_.size() < count) pairs_.push_back(std::make_unique<Pair>(loop));
+IoThreads::IoThreads(EventLoop& loop, size_t count, const Shuttle::Preview& preview) {
+  while (pairs_.size() < count) pairs_.push_back(std::make_unique<Pair>(loop, preview));
 }
 
 IoThreads::~IoThreads() { stop(); }

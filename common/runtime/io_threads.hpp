@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/runtime/shuttle.hpp"
 #include "common/runtime/socket.hpp"
 
 namespace picket::runtime {
@@ -19,7 +20,8 @@ class IoThreads {
   /// How long the output of a connection that was closed in good order may wait for its peer.
   static constexpr Duration kLinger = 2min;
 
-  IoThreads(EventLoop& loop, size_t count);
+  /// `preview` sees the input of several connections, just before their handlers do.
+  IoThreads(EventLoop& loop, size_t count, const Shuttle::Preview& preview = {});
   /// After the sockets that adopt() returned.
   ~IoThreads();
 

@@ -60,6 +60,11 @@ void ShardCore::discard(Garbage garbage) {
   reclaimer_->submit([garbage = std::move(garbage)]() mutable { garbage.reset(); });
 }
 
+void ShardCore::expect(std::span<const std::string_view> inputs) {
+  const Dataset* data = engine_.keyspace().db(0).dataset();
+  if (data != nullptr && inputs.size() > 1) fetch_keys(*data, forecast_.keys_in(inputs));
+}
+
 void ShardCore::request_turn() {
   if (!std::exchange(turn_requested_, true)) tasks_.post([this] { end_turn(); });
 }

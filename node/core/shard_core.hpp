@@ -13,6 +13,7 @@
 #include "node/engine/engine.hpp"
 #include "node/engine/eviction.hpp"
 #include "node/engine/expiry_cycle.hpp"
+#include "node/engine/look_ahead.hpp"
 #include "node/links/links.hpp"
 #include "node/scripting/scripting.hpp"
 #include "node/storage/persistence.hpp"
@@ -53,6 +54,8 @@ class ShardCore final : private Host {
   Status start();
 
   void accept(io::Socket socket) { clients_.accept(std::move(socket)); }
+  /// A hint that clients have sent `inputs`, which their sockets will deliver next.
+  void expect(std::span<const std::string_view> inputs);
   /// For a signal: leaves the shard, saves, and has the process stop. Takes SHUTDOWN's `options`.
   void stop(const std::vector<std::string>& options = {});
   void follow(const settings::SecretFiles& files) { configuration_.follow(files); }
@@ -94,6 +97,7 @@ class ShardCore final : private Host {
   Engine engine_;
   ExpiryCycle expiry_{engine_};
   Eviction eviction_{engine_};
+  Forecast forecast_;
   Links links_{engine_};
   std::unique_ptr<Persistence> persistence_;
   Admin admin_{engine_, attach_process(engine_, process_, clients_)};

@@ -92,7 +92,8 @@ class NodeServer {
 
   runtime::EventLoop loop_;
   const size_t thread_count_;
-  runtime::IoThreads io_threads_{loop_, thread_count_ - 1};
+  runtime::IoThreads io_threads_{loop_, thread_count_ - 1,
+                                 [this](auto inputs) { core_.expect(inputs); }};
   PosixProcess process_{loop_};
   GrpcControl control_;
   ShardCore core_;
