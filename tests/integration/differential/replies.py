@@ -83,8 +83,9 @@ def stream_info(reply: Reply, ever_active: bool = True) -> Reply:
     """Hides when consumers were last seen, and the size of Redis's radix tree."""
     hidden: tuple[bytes, ...]
     hidden = (b"radix-tree-nodes", b"seen-time", b"active-time", b"idle", b"inactive")
-    if not ever_active:
-        # A copy packs a stream anew when it loads it.
+    is_empty = reply.items[:2] == (Reply("$", b"length"), Reply(":", b"0"))
+    if is_empty or not ever_active:
+        # A copy packs a stream anew as it loads, and Redis may keep a block that a trim empties.
         hidden += (b"radix-tree-keys",)
 
     def fields() -> Iterator[Reply]:
