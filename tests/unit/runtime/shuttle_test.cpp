@@ -6,35 +6,40 @@
 namespace picket::runtime {
 namespace {
 
-/// Sends a note in each of `rounds` rounds of a loop. Returns the size of each parcel.
-std::vector<size_t> parcels_of(size_t rounds) {
-  struct Both {
-    EventLoop loop;
-    std::vector<size_t> parcels;
-    std::vector<std::string> previewed;
-    size_t received = 0;
-    size_t awaited = 0;
-    Shuttle back{loop, loop, forth, [](const Shuttle::Note&, std::string_view) {}};
-    Shuttle forth{loop, loop, back,
-                  [this](const Shuttle::Note&, std::string_view bytes) {
-                    CHECK(previewed.at(received) == bytes);
-                    CHECK(bytes == std::to_string(received));
-                    if (++received == awaited) loop.stop();
-                  },
-                  [this](std::span<const std::string_view> inputs) {
-                    parcels.push_back(inputs.size());
-                    previewed.insert(previewed.end(), inputs.begin(), inputs.end());
-                  }};
-  } both;
-  both.awaited = rounds;
+/// Sends one note in each round of a loop.
+struct Courier {
+  void send() {
+    if (sent + 1 < rounds) loop.post([this] { send(); });
+    forth.send(1, Shuttle::Note::Kind::Bytes, std::to_string(sent++));
+  }
+  void preview(std::span<const std::string_view> inputs) {
+    parcels.push_back(inputs.size());
+    previewed.insert(previewed.end(), inputs.begin(), inputs.end());
+  }
+  void receive(const Shuttle::Note&, std::string_view bytes) {
+    CHECK(previewed.at(received) == bytes);
+    CHECK(bytes == std::to_string(received));
+    if (++received == rounds) loop.stop();
+  }
+
+  size_t rounds = 0;
   size_t sent = 0;
-  const std::function<void()> send = [&] {
-    if (sent + 1 < rounds) both.loop.post(send);
-    both.forth.send(1, Shuttle::Note::Kind::Bytes, std::to_string(sent++));
-  };
-  both.loop.post(send);
-  both.loop.run();
-  return both.parcels;
+  size_t received = 0;
+  std::vector<size_t> parcels;
+  std::vector<std::string> previewed;
+  EventLoop loop;
+  Shuttle back{loop, loop, forth, {}};
+  Shuttle forth{loop, loop, back, std::bind_front(&Courier::receive, this),
+                std::bind_front(&Courier::preview, this)};
+};
+
+/// The number of notes in each.
+std::vector<size_t> parcels_of(size_t rounds) {
+  Courier courier;
+  courier.rounds = rounds;
+  courier.loop.post([&] { courier.send(); });
+  courier.loop.run();
+  return courier.parcels;
 }
 
 TEST_CASE("a parcel leaves after a round without a note, or once it is full") {
