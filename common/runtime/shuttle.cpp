@@ -28,7 +28,7 @@ void Shuttle::add(const Note& note) {
 }
 
 void Shuttle::dispatch_when_quiet() {
-  if (notes_ >= kFullParcel || std::exchange(notes_before_round_, notes_) == notes_)
+  if (!preview_ || notes_ >= kFullParcel || std::exchange(notes_before_round_, notes_) == notes_)
     return dispatch();
   sender_.post([this] { dispatch_when_quiet(); });
 }

@@ -12,8 +12,9 @@
 namespace picket::runtime {
 
 /// Carries notes about connections from one loop to another, in order and in parcels. Waking the
-/// receiver costs more than many notes, so a parcel waits while each round adds to it, up to
-/// kFullParcel notes. The sender's thread.
+/// receiver costs more than many notes, so a parcel that will be previewed waits while each round
+/// adds to it, up to kFullParcel notes. Others leave with their round, which may be a long one of
+/// the keyspace. The sender's thread.
 class Shuttle {
  public:
   struct Note {

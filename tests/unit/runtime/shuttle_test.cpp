@@ -48,5 +48,21 @@ TEST_CASE("a parcel leaves after a round without a note, or once it is full") {
   CHECK(parcels_of(Shuttle::kFullParcel + 3) == std::vector<size_t>{Shuttle::kFullParcel, 3});
 }
 
+TEST_CASE("without a preview, a note does not wait for those of later rounds") {
+  EventLoop loop;
+  size_t sent = 0;
+  Shuttle shuttle{loop, loop, shuttle,
+                  [&](const Shuttle::Note&, std::string_view) { loop.stop(); }};
+  std::function<void()> send;
+  send = [&] {
+    loop.post(send);
+    shuttle.credit(1, ++sent);
+  };
+  loop.post(send);
+  loop.run();
+  // One round each to send, to dispatch and to receive.
+  CHECK(sent == 3);
+}
+
 }  // namespace
 }  // namespace picket::runtime
